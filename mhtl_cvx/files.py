@@ -1,0 +1,37 @@
+"""Writing files so that a crash leaves the old file or the new one, never a part."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+from mhtl_cvx.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+TEMPORARY_SUFFIX = ".partial"
+"""Ends the name of a file that is still being written. Only a killed process leaves one behind."""
+
+
+def write_atomically(path: PathLike, content: bytes | str) -> None:
+    """Write `content` (text as UTF-8) to `path`, keeping the permissions of a file that it replaces."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise InputError(f"cannot write {path}: it is not a regular file. Give the name of a file.")
+    temporary = target.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
+    try:
+        with open(temporary, "xb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, temporary)
+        os.replace(temporary, target)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}. Choose another path.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
