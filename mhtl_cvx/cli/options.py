@@ -1,0 +1,182 @@
+"""The options that commands share. Annotate a parameter with a group, and it arrives filled in:
+
+    def command(data: DataOptions, problem: ProblemOptions, as_json: JsonFlag = False) -> None:
+        dataset = data.load()
+        posed = problem.build(dataset)
+
+A command's own parameters must not reuse the name of a field of its groups.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from mhtl_cvx.errors import InputError
+
+if TYPE_CHECKING:
+    from mhtl_cvx.data import Dataset
+    from mhtl_cvx.problem import Problem
+
+JsonFlag = Annotated[bool, Option("--json", help="Print one JSON object instead of the summary.")]
+
+
+def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+DATA, FILE, PROBLEM, SOLVER = "Data", "When the file is ambiguous", "Problem", "Solver"
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Where the labelled data are, and what to do to them. The fields are those of `load_dataset`."""
+
+    data: Annotated[
+        str,
+        Argument(
+            metavar="DATA",
+            help="A file (delimited text, xlsx, NPY, NPZ, MAT, ARFF, LIBSVM), or iris, wine, digits or wdbc.",
+        ),
+    ]
+    label: Annotated[
+        str | None,
+        _option(
+            DATA,
+            "COLUMN",
+            "The class column: a name, first, last, or a position from 1. In NPZ and MAT files, also a "
+            "variable. Default: one named like label or class, else the only text column, else the last.",
+        ),
+    ] = None
+    drop: Annotated[list[str] | None, _option(DATA, "COLUMN", "Leave out a column. May be repeated.")] = None
+    drop_missing: Annotated[
+        bool, _option(DATA, None, "Leave out the rows that have a missing value.", "--drop-missing")
+    ] = False
+    standardize: Annotated[
+        bool, _option(DATA, None, "Give each column mean 0 and standard deviation 1.", "--standardize")
+    ] = False
+    pca: Annotated[
+        int | None, _option(DATA, "D", "Keep the first D principal components (after --standardize).")
+    ] = None
+    features: Annotated[
+        str | None, _option(FILE, "VARIABLE", "The variable of an NPZ or MAT file that holds the features.")
+    ] = None
+    sheet: Annotated[str | None, _option(FILE, "SHEET", "The sheet of a workbook, by name or position.")] = (
+        None
+    )
+    header: Annotated[
+        bool | None, _option(FILE, None, "Whether the first row names the columns.", "--header/--no-header")
+    ] = None
+    delimiter: Annotated[
+        str | None, _option(FILE, "MARK", "comma, semicolon, tab, space, or one character.")
+    ] = None
+    decimal: Annotated[str | None, _option(FILE, "MARK", "The decimal mark: point or comma.")] = None
+    encoding: Annotated[str | None, _option(FILE, "NAME", "The text encoding, such as cp1251.")] = None
+
+    def load(self) -> Dataset:
+        """Read and prepare the data, and refuse them if they are too large to solve."""
+        from mhtl_cvx.data import load_dataset
+        from mhtl_cvx.limits import check_size
+
+        dataset = load_dataset(**{**asdict(self), "drop": self.drop or ()})
+        check_size(*dataset.X.shape)
+        return dataset
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that `load` reads, for `output.check_outputs`."""
+        return [Path(self.data)] if os.path.isfile(self.data) else []
+
+
+@dataclass(frozen=True)
+class ProblemOptions:
+    """The parameters of Problem (1), or the rules that choose them."""
+
+    source: Annotated[
+        str,
+        _option(PROBLEM, "NAME|FILE", "The source metric: identity (default), zero, mahalanobis, or a file."),
+    ] = "identity"
+    beta: Annotated[
+        str, _option(PROBLEM, "B|auto", "The weight of the source; auto finds the best one. Default: 1.")
+    ] = "1"
+    lam: Annotated[
+        float | None, _option(PROBLEM, "L", "The weight of the penalty. Default: by the paper's rule.")
+    ] = None
+    margins: Annotated[
+        tuple[float, float] | None,
+        _option(
+            PROBLEM,
+            "NEAR FAR",
+            "The squared distance wanted within a class (at most) and between classes (at least). "
+            "Default: by the margin rule.",
+        ),
+    ] = None
+    margin_rule: Annotated[
+        str,
+        _option(
+            PROBLEM,
+            "R",
+            "The margins are the 5th and 95th percentiles of the source's: distance (default) or squared.",
+        ),
+    ] = "distance"
+    penalty: Annotated[
+        str, _option(PROBLEM, "P", "squared (default), as in the paper's proofs, or norm, as it is printed.")
+    ] = "squared"
+
+    def build(self, dataset: Dataset) -> Problem:
+        """The problem on `dataset`."""
+        from mhtl_cvx.rules import from_rules
+
+        return from_rules(dataset.X, dataset.y, **self.keywords(dataset))
+
+    def keywords(self, dataset: Dataset) -> dict[str, Any]:
+        """The keyword arguments of `from_rules`, with a source file read."""
+        return {**asdict(self), "source": self._source(dataset), "beta": self._beta()}
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that `build` reads, for `output.check_outputs`."""
+        return [Path(self.source)] if os.path.isfile(self.source) else []
+
+    def _source(self, dataset: Dataset) -> Any:
+        from mhtl_cvx.data import read_matrix
+        from mhtl_cvx.rules import SOURCES
+
+        if self.source in SOURCES:
+            return self.source
+        if not os.path.exists(self.source):
+            raise InputError(f"--source {self.source} is neither a file nor one of {', '.join(SOURCES)}.")
+        return read_matrix(self.source, size=dataset.X.shape[1], names=dataset.feature_names)
+
+    def _beta(self) -> float | str:
+        try:
+            return self.beta if self.beta == "auto" else float(self.beta)
+        except ValueError:
+            raise InputError(f"--beta must be a number or auto, not {self.beta!r}.") from None
+
+
+@dataclass(frozen=True)
+class SolverOptions:
+    """How to solve. The fields are those of `solve`."""
+
+    solver: Annotated[
+        str, _option(SOLVER, "S", "The first SDP solver to try: SCS (default), Clarabel, or any in CVXPY.")
+    ] = "SCS"
+    method: Annotated[
+        str, _option(SOLVER, "M", "auto (default), or full: one slack for every pair, which is slow.")
+    ] = "auto"
+    tol: Annotated[
+        float | None,
+        _option(SOLVER, "T", "The relative gap to prove. Default: 1e-9, or 1e-6 with --penalty norm."),
+    ] = None
+    time_limit: Annotated[
+        float | None, _option(SOLVER, "SECONDS", "Stop after this long, with the bounds proven so far.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """The keyword arguments of `solve`."""
+        return asdict(self)

@@ -1,0 +1,189 @@
+"""What the commands print, and where. Results go to standard output; everything else to standard error."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.files import PathLike
+
+YES, NO, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+QUIET_SECONDS = 2.0
+"""Away from a terminal, progress is logged at most this often, so a short run logs nothing."""
+
+
+@dataclass
+class Session:
+    """What one run of the command line has printed so far."""
+
+    printed_json: bool = False
+
+
+_session = Session()
+
+
+@contextlib.contextmanager
+def session() -> Iterator[Session]:
+    """Begin a run of the command line."""
+    _session.printed_json = False
+    for stream in (sys.stdout, sys.stderr):
+        # A console that lacks λ or an accented column name should not end the run.
+        with contextlib.suppress(AttributeError):
+            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    yield _session
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A Rich console on which strings are text, never markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a file's content cannot steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def show(text: str) -> None:
+    """Print a result on standard output."""
+    _write(sys.stdout, text)
+
+
+def note(text: str) -> None:
+    """Print a remark on standard error."""
+    _write(sys.stderr, text)
+
+
+def warn(text: str) -> None:
+    note(f"warning: {text}")
+
+
+def error(text: str) -> None:
+    note(f"error: {text}")
+
+
+def _write(stream: TextIO, text: str) -> None:
+    print(printable(text), file=stream, flush=True)
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    """Print `result` as one strict JSON object. Arrays become lists; infinities and NaN become null."""
+    show(json.dumps(_strict(result), allow_nan=False))
+    _session.printed_json = True
+
+
+def _strict(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+@contextlib.contextmanager
+def guarded_stdout() -> Iterator[None]:
+    """Send to standard error whatever is printed meanwhile, by Python, a C library or a child process."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _flush_c_streams()
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+def _flush_c_streams() -> None:
+    import ctypes
+
+    with contextlib.suppress(OSError, TypeError, AttributeError):
+        ctypes.CDLL(None).fflush(None)
+
+
+@contextlib.contextmanager
+def progress(title: str) -> Iterator[Callable[[str], None]]:
+    """Show long work on standard error. Yields a function to call with a phrase for each stage.
+
+    A terminal gets a spinner that disappears afterwards; a log gets a line now and then. Standard output is
+    guarded meanwhile, so print the result after the block.
+    """
+    screen = console(stderr=True)
+    with guarded_stdout():
+        if screen.is_terminal:
+            with screen.status(Text(title)) as status:
+                yield lambda stage: status.update(Text(printable(f"{title}: {stage}")))
+        else:
+            yield _progress_log(title)
+
+
+def _progress_log(title: str) -> Callable[[str], None]:
+    started = last = time.monotonic()
+
+    def log(stage: str) -> None:
+        nonlocal last
+        now = time.monotonic()
+        if now - last >= QUIET_SECONDS:
+            note(f"{title}: {stage} ({now - started:.0f} s)")
+            last = now
+
+    return log
+
+
+def check_outputs(outputs: Mapping[str, PathLike | None], *, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any work, files that cannot be written or that would replace an input or each other.
+
+    `outputs` maps each option, such as "--out", to its path or to None.
+    """
+    taken = {Path(path): "an input of this command" for path in inputs}
+    for option, given in outputs.items():
+        if given is None:
+            continue
+        path = Path(given)
+        for other, role in taken.items():
+            if _same_file(path, other):
+                raise InputError(f"{option} {given} would overwrite {role}. Choose another path.")
+        _check_writable(option, path)
+        taken[path] = f"the file of {option}"
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _check_writable(option: str, path: Path) -> None:
+    target = Path(os.path.realpath(path))
+    try:
+        if target.exists() and not target.is_file():
+            reason = "it is a folder" if target.is_dir() else "it is not a regular file"
+        elif not target.parent.is_dir():
+            reason = f"there is no folder {path.parent}"
+        elif target.exists() and not os.access(target, os.W_OK):
+            reason = "the file is read-only"
+        else:
+            tempfile.TemporaryFile(dir=target.parent).close()
+            return
+    except OSError as failure:
+        reason = failure.strerror or str(failure)
+    raise InputError(f"cannot write {option} {path}: {reason}. Choose another path.")
