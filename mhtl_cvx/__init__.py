@@ -1,6 +1,60 @@
 """Metric hypothesis transfer learning (Perrot & Habrard, ICML 2015), solved with a proof."""
 
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from mhtl_cvx._version import __version__
 from mhtl_cvx.errors import CertificateError, InputError, MhtlError, MhtlWarning, NotCertifiedError
 
-__all__ = ["CertificateError", "InputError", "MhtlError", "MhtlWarning", "NotCertifiedError", "__version__"]
+if TYPE_CHECKING:
+    from mhtl_cvx import stability, validation
+    from mhtl_cvx.certificate.solution import Solution, load
+    from mhtl_cvx.estimator import MHTL
+    from mhtl_cvx.problem import Problem
+    from mhtl_cvx.rules import from_rules
+    from mhtl_cvx.solver import certify, solve, solve_path
+
+__all__ = [
+    "MHTL",
+    "CertificateError",
+    "InputError",
+    "MhtlError",
+    "MhtlWarning",
+    "NotCertifiedError",
+    "Problem",
+    "Solution",
+    "__version__",
+    "certify",
+    "from_rules",
+    "load",
+    "solve",
+    "solve_path",
+    "stability",
+    "validation",
+]
+
+_HOMES = {
+    "MHTL": "estimator",
+    "Problem": "problem",
+    "Solution": "certificate.solution",
+    "certify": "solver",
+    "from_rules": "rules",
+    "load": "certificate.solution",
+    "solve": "solver",
+    "solve_path": "solver",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that checking a certificate loads no solver."""
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,172 @@
+"""Turning what a caller passes into checked, read-only copies."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mhtl_cvx.errors import InputError
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+LARGEST_VALUE = 1e150
+"""Sums of squares of values below this stay finite in double precision."""
+
+ASYMMETRY = 1e-6
+"""Rounding, in single precision or in the inverse of an ill-conditioned matrix, stays below this."""
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """The same array, made read-only."""
+    array.flags.writeable = False
+    return array
+
+
+def number(name: str, value: Any, *, positive: bool) -> float:
+    """A finite float that is above 0 or, without `positive`, at least 0."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    wanted = "a finite number " + ("above 0" if positive else "that is 0 or more")
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise InputError(f"{name} must be {wanted}, not {value!r}.")
+    try:
+        result = float(value)
+    except OverflowError:
+        result = math.inf
+    if not math.isfinite(result) or result < 0 or (positive and result == 0):
+        raise InputError(f"{name} must be {wanted}, not {result!r}.")
+    return result
+
+
+def choice(name: str, value: Any, options: Sequence[str]) -> str:
+    """One of `options`."""
+    if not isinstance(value, str) or value not in options:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+    return str(value)
+
+
+def _refuse(name: str, wrong: NDArray[np.bool_], values: NDArray[Any], remedy: str) -> None:
+    if wrong.any():
+        place = tuple(int(k) for k in np.argwhere(wrong)[0])
+        raise InputError(f"{name}{list(place)} is {values[place]}: {remedy}")
+
+
+def real_array(name: str, value: Any) -> Floats:
+    """A float64 copy that holds exactly the values given."""
+    if hasattr(value, "toarray"):
+        value = value.toarray()
+    if np.ma.is_masked(value):
+        _refuse(name, np.ma.getmaskarray(value), value, "it is masked. Drop the row or fill the value in.")
+    try:
+        raw = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a rectangular array. Give rows of equal length.") from error
+    if raw.dtype.kind == "c":
+        raise InputError(f"{name} is complex. Give real values, such as the real and imaginary parts.")
+    if raw.dtype.kind == "O":
+        real = [isinstance(item, numbers.Real | np.bool_) for item in raw.flat]
+        _refuse(name, ~np.reshape(np.array(real, bool), raw.shape), raw, "give a real number.")
+    elif raw.dtype.kind not in "biuf":
+        raise InputError(f"{name} holds values of type {raw.dtype}, not numbers. Convert or drop them.")
+    try:
+        with np.errstate(over="ignore"):
+            array = np.array(raw, dtype=np.float64, order="C")
+    except OverflowError as error:
+        raise InputError(f"{name} holds a number beyond double precision. Rescale it.") from error
+    _refuse(name, ~np.isfinite(array), raw, "values must be finite. Drop the row or fill the value in.")
+    _refuse(name, np.abs(array) > LARGEST_VALUE, raw, "its square overflows. Rescale the values.")
+    if raw.dtype.kind in "iu" and np.abs(array).max(initial=0) >= 2.0**53:
+        changed = array.astype(object) != raw.astype(object)
+        _refuse(name, changed, raw, "no double holds it. Subtract an offset, or convert to float yourself.")
+    return array
+
+
+def data_matrix(X: Any) -> Floats:
+    """The examples, (n, d) with n ≥ 2 and d ≥ 1."""
+    array = real_array("X", X)
+    if array.ndim != 2 or array.shape[1] == 0:
+        raise InputError(
+            f"X has shape {array.shape}. Give one row an example and at least one column; "
+            "for a single feature, X.reshape(-1, 1)."
+        )
+    if len(array) < 2:
+        raise InputError(f"X has {len(array)} row(s). A pair needs at least two rows.")
+    return frozen(array)
+
+
+def square_matrix(name: str, value: Any, d: int) -> Floats:
+    """A (d, d) matrix."""
+    if isinstance(value, str):
+        raise InputError(f"{name} must be a {d}×{d} matrix here, not {value!r}. from_rules takes names.")
+    array = real_array(name, value)
+    if array.shape != (d, d):
+        raise InputError(f"{name} has shape {array.shape}, but X has {d} column(s). Give a {d}×{d} matrix.")
+    return array
+
+
+def source_matrix(value: Any, d: int) -> Floats:
+    """A (d, d) matrix, symmetrised if it is asymmetric by rounding alone."""
+    S = square_matrix("source", value, d)
+    root = np.sqrt(np.abs(np.diag(S)))
+    allowed = ASYMMETRY * np.maximum(np.outer(root, root), np.abs(S)) + 1e-13 * np.abs(S).max()
+    wrong = np.argwhere(np.abs(S - S.T) > allowed)
+    if len(wrong):
+        a, b = wrong[0]
+        raise InputError(
+            f"source is not symmetric: source[{a}, {b}] is {S[a, b]} and source[{b}, {a}] is {S[b, a]}. "
+            "Is it a factor L? Then give L.T @ L."
+        )
+    return frozen((S + S.T) / 2)
+
+
+def margin_pair(value: Any) -> tuple[float, float]:
+    """(near, far), with near ≥ 0 and far > 0."""
+    try:
+        near, far = () if isinstance(value, str | bytes | set | dict) else value
+    except (TypeError, ValueError):
+        raise InputError(f"margins must be two numbers (near, far), not {value!r}.") from None
+    pair = number("margins[0] (near)", near, positive=False), number("margins[1] (far)", far, positive=True)
+    _refuse("margins", np.array(pair) > LARGEST_VALUE, np.array(pair), "its square overflows. Rescale it.")
+    return pair
+
+
+def _is_label(item: Any) -> bool:
+    try:
+        hash(item)
+        return item is not None and bool(item == item) and item not in ("", b"", math.inf, -math.inf)
+    except (TypeError, ValueError):  # Lists do not hash, and pandas' NA has no truth value.
+        return False
+
+
+def labels(y: Any, n: int) -> tuple[NDArray[Any], Indices, tuple[Any, ...]]:
+    """The labels as given, their integer codes, and the class of each code."""
+    if y is None:
+        raise InputError("y is missing. Give one label for each row of X.")
+    if np.ma.is_masked(y):
+        _refuse("y", np.ma.getmaskarray(y), y, "the label is missing. Drop the row or label it.")
+    # A list goes through dtype=object, because NumPy would turn [1, "1"] into two equal strings.
+    array = np.array(y) if hasattr(y, "dtype") else np.array(y, dtype=object)
+    if array.shape not in ((n,), (n, 1)):
+        raise InputError(f"y has shape {array.shape}, but X has {n} rows. Give one label for each row.")
+    array = array.reshape(n)
+    items = [item.item() if isinstance(item, np.generic) else item for item in array.tolist()]
+    if any(isinstance(item, complex) for item in items):
+        raise InputError("y is complex. Give labels as integers, real numbers or strings.")
+    missing = np.array([not _is_label(item) for item in items])
+    _refuse("y", missing, array, "the label is missing or unusable. Drop the row or label it.")
+    kinds = {type(item) for item in items}
+    if array.dtype.kind == "O" and len(kinds) == 1 and kinds <= {bool, int, float, str}:
+        plain = np.array(items)
+        array = plain if plain.tolist() == items else array
+    try:
+        classes = tuple(sorted(set(items)))
+    except TypeError:
+        classes = tuple(dict.fromkeys(items))
+    code = {label: k for k, label in enumerate(classes)}
+    return frozen(array), frozen(np.array([code[item] for item in items], dtype=np.intp)), classes

@@ -1,0 +1,1 @@
+"""Exact bounds, solutions and the certificate file. Nothing here trusts a solver."""

@@ -1,0 +1,228 @@
+"""Check an mhtl-cvx certificate in exact arithmetic, with the standard library alone.
+
+    python checker.py FILE        exit status: 0 valid, 1 refused, 2 no file to read
+
+The problem, over the pairs p = (i, j) with i < j, and with w = 2/n^2:
+
+    F* = min over PSD M of   F(M) = w sum_p max(r_p(M), 0) + lam |M - S|^2      (penalty "norm": lam |M - S|)
+    r_p(M) = s_p (d_p' M d_p - g_p),   d_p = x_i - x_j,   (s_p, g_p) = (1, near) within a class, else (-1, far)
+
+Upper bound: M = L'L is PSD, so F* <= F(M).
+Lower bound: for any PSD M, Z = R'R and a_p in [0, 1], max(r_p, 0) >= a_p r_p and <Z, M> >= 0. Put
+H = w sum_p a_p s_p d_p d_p' - Z and c = <H, S> - w sum_p a_p s_p g_p. Then F(M) >= c + <H, M - S> + penalty.
+So F* >= c - |H|^2 / (4 lam) for "squared". For "norm", scaling a and Z by min(1, lam/|H|) gives
+F* >= c min(1, lam/|H|). And F* >= 0.
+"""
+
+import json
+import math
+import re
+import sys
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+MAX_BYTES = 64 * 2**20
+MAX_DEPTH = 32
+MAX_DIGITS = 4000
+MAX_ROWS, MAX_COLUMNS, MAX_FACTOR_ROWS = 10_000, 100, 1000
+
+Number = float | Fraction  # A float stands for its exact value; it never enters arithmetic as a float.
+Matrix = list[list[Number]]
+
+
+class Refused(Exception):
+    """The file is not a valid certificate."""
+
+
+class Certificate(NamedTuple):
+    X: Matrix
+    y: list[int]
+    source: Matrix
+    lam: Number
+    margins: list[Number]
+    penalty: str
+    L: Matrix
+    R: Matrix
+    alpha: dict[tuple[int, int], Number]
+    lower: Number
+    upper: Number
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Refused(reason)
+
+
+def read(path: Any) -> Any:
+    with open(path, "rb") as stream:
+        return decode(stream.read(MAX_BYTES + 1))
+
+
+def decode(raw: bytes) -> Any:
+    """The JSON, within the limits, with no repeated key and no NaN or infinity."""
+    require(len(raw) <= MAX_BYTES, f"the file is larger than {MAX_BYTES // 2**20} MiB")
+
+    def unique(items: list[tuple[str, Any]]) -> dict[str, Any]:
+        require(len(dict(items)) == len(items), "a key appears twice in one object")
+        return dict(items)
+
+    def short(text: str) -> str:
+        require(len(text) <= MAX_DIGITS, f"a number has more than {MAX_DIGITS} digits")
+        return text
+
+    try:
+        document = json.loads(
+            raw.decode("utf-8-sig"),
+            object_pairs_hook=unique,
+            parse_int=lambda text: int(short(text)),
+            parse_float=lambda text: float(short(text)),
+            parse_constant=lambda text: require(False, f"{text} is not a finite number"),
+        )
+    except RecursionError:
+        raise Refused(f"the file is nested more than {MAX_DEPTH} deep") from None
+    except ValueError as error:
+        raise Refused(f"the file is not UTF-8 JSON: {error}") from None
+    level = [document]
+    for _ in range(MAX_DEPTH):
+        inner = (v.values() if type(v) is dict else v for v in level if type(v) in (dict, list))
+        level = [item for items in inner for item in items if type(item) in (dict, list)]
+    require(not level, f"the file is nested more than {MAX_DEPTH} deep")
+    return document
+
+
+def fields(value: Any, name: str, *keys: str) -> list[Any]:
+    require(type(value) is dict, f"{name} is not a JSON object")
+    for key in keys:
+        require(key in value, f"{name} lacks the key '{key}'")
+    return [value[key] for key in keys]
+
+
+def number(value: Any, name: str, rational: bool = False) -> Number:
+    if rational and type(value) is str:
+        require(re.fullmatch(f"-?[0-9]{{1,{MAX_DIGITS}}}/[0-9]{{1,{MAX_DIGITS}}}", value),
+                f"{name} holds a string that is not p/q with at most {MAX_DIGITS} digits each")  # fmt: skip
+        p, q = map(int, value.split("/"))
+        require(q.bit_count() == 1, f"{name} holds a p/q whose q is not a power of two")
+        return Fraction(p, q)
+    require(type(value) in (int, float), f"{name} holds something other than a number")
+    nearest = float(str(value)) if type(value) is int else value
+    require(math.isfinite(nearest), f"{name} holds a number that is not finite")
+    return nearest
+
+
+def matrix(rows: Any, name: str, most: int, d: int, rational: bool = False) -> Matrix:
+    require(type(rows) is list and len(rows) <= most, f"{name} is not a list of at most {most} rows")
+    require(all(type(row) is list and len(row) == d for row in rows), f"a row of {name} is not of length {d}")
+    return [[number(value, name, rational) for value in row] for row in rows]
+
+
+def parse(document: Any) -> Certificate:
+    """Check everything but the claim."""
+    require(fields(document, "the file", "format") == ["mhtl-certificate"], "format is not mhtl-certificate")
+    (version,) = fields(document, "the file", "version")
+    require(type(version) is int and version == 1, "the version is unknown: this checker reads version 1")
+    problem, witness, claim = fields(document, "the file", "problem", "witness", "claim")
+    X, y, S, lam, margins, penalty = fields(
+        problem, "problem", "X", "y", "source", "lam", "margins", "penalty"
+    )
+    L, R, listed = fields(witness, "witness", "L", "R", "alpha")
+    lower, upper = (number(value, "claim", True) for value in fields(claim, "claim", "lower", "upper"))
+
+    require(type(X) is list and len(X) >= 2 and type(X[0]) is list, "X is not a list of two or more rows")
+    n, d = len(X), len(X[0])
+    require(1 <= d <= MAX_COLUMNS, f"X has {d} columns, not 1 to {MAX_COLUMNS}")
+    X, S = matrix(X, "X", MAX_ROWS, d), matrix(S, "source", d, d)
+    L, R = matrix(L, "L", MAX_FACTOR_ROWS, d, True), matrix(R, "R", MAX_FACTOR_ROWS, d, True)
+    require(type(y) is list and len(y) == n and all(type(c) is int for c in y), f"y is not {n} integers")
+    require(len(S) == d, f"source does not have {d} rows")
+    require(all(S[a][b] == S[b][a] for a in range(d) for b in range(a)), "source is not symmetric")
+    lam, (margins,) = number(lam, "lam"), matrix([margins], "margins", 1, 2)
+    require(lam > 0, "lam is not above 0")
+    require(margins[0] >= 0 and margins[1] > 0, "the margins do not have near >= 0 and far > 0")
+    require(penalty in ("squared", "norm"), "penalty is neither 'squared' nor 'norm'")
+    require(type(listed) is list, "alpha is not a list")
+    alpha: dict[tuple[int, int], Number] = {}
+    for k, row in enumerate(listed):
+        require(type(row) is list and len(row) == 3, f"alpha[{k}] is not [i, j, value]")
+        i, j, value = row[0], row[1], number(row[2], f"alpha[{k}]", True)
+        require(type(i) is int and type(j) is int and 0 <= i < j < n, f"alpha[{k}] lacks 0 <= i < j < n")
+        require((i, j) not in alpha, f"alpha[{k}] repeats a pair")
+        require(0 <= value <= 1, f"alpha[{k}] is outside [0, 1]")
+        alpha[i, j] = value
+    return Certificate(X, y, S, lam, margins, penalty, L, R, alpha, lower, upper)
+
+
+def integers(rows: Matrix) -> tuple[list[list[int]], int]:
+    """Integers and one denominator. Every denominator is a power of two, so the largest serves."""
+    unit = max((value.as_integer_ratio()[1] for row in rows for value in row), default=1)
+    return [[int(Fraction(value) * unit) for value in row] for row in rows], unit
+
+
+def terms(cert: Certificate) -> tuple[Fraction, Fraction, Fraction, Fraction]:
+    """The loss at M = L'L, |M - S|^2, c and |H|^2."""
+    (X, x_unit), (L, l_unit), (R, r_unit) = integers(cert.X), integers(cert.L), integers(cert.R)
+    ((near, far),), g_unit = integers([cert.margins])
+    a_unit = integers([list(cert.alpha.values())])[1]
+    n, d, q_unit = len(X), len(X[0]), (x_unit * l_unit) ** 2
+    Y = [[sum(u * v for u, v in zip(x, row, strict=True)) for row in L] for x in X]
+    hinges = weighted_margins = 0
+    pull = [[0] * d for _ in X]  # sum_p a_p s_p d_p d_p' = sum_i x_i pull_i'
+    for i in range(n):
+        for j in range(i + 1, n):
+            s, g = (1, near) if cert.y[i] == cert.y[j] else (-1, far)
+            r = s * (sum((u - v) ** 2 for u, v in zip(Y[i], Y[j], strict=True)) * g_unit - g * q_unit)
+            hinges += max(r, 0)
+            a = int(Fraction(cert.alpha[i, j]) * a_unit) if (i, j) in cert.alpha else a_unit * (r > 0)
+            weighted_margins += a * s * g
+            for k in range(d if a else 0):
+                step = a * s * (X[i][k] - X[j][k])
+                pull[i][k] += step
+                pull[j][k] -= step
+
+    w = Fraction(2, n * n)
+    c = -w * Fraction(weighted_margins, a_unit * g_unit)
+    shift = H_squared = Fraction(0)
+    for k in range(d):
+        for m in range(d):
+            S = Fraction(cert.source[k][m])
+            G = w * Fraction(sum(X[i][k] * pull[i][m] for i in range(n)), a_unit * x_unit**2)
+            H = G - Fraction(sum(row[k] * row[m] for row in R), r_unit**2)
+            shift += (Fraction(sum(row[k] * row[m] for row in L), l_unit**2) - S) ** 2
+            c += H * S
+            H_squared += H * H
+    return w * Fraction(hinges, q_unit * g_unit), shift, c, H_squared
+
+
+def check(cert: Certificate) -> None:
+    """Refuse the certificate unless its witness proves lower <= F* <= upper."""
+    loss, shift, c, H_squared = terms(cert)
+    lam, lower, upper = Fraction(cert.lam), Fraction(cert.lower), Fraction(cert.upper)
+    if cert.penalty == "squared":
+        lower_holds = lower <= c - H_squared / (4 * lam)
+        upper_holds = upper >= loss + lam * shift
+    else:
+        lower_holds = lower <= c and lower**2 * H_squared <= lam**2 * c**2
+        upper_holds = upper >= loss and (upper - loss) ** 2 >= lam**2 * shift
+    require(lower <= 0 or lower_holds, "the claimed lower bound is above what the witness proves")
+    require(upper_holds, "the claimed upper bound is below what the witness proves")
+
+
+def main(arguments: list[str]) -> int:
+    if len(arguments) != 1:
+        print("usage: python checker.py FILE", file=sys.stderr)
+        return 2
+    try:
+        cert = parse(read(arguments[0]))
+        check(cert)
+    except OSError as error:
+        print(f"cannot read the file: {error}", file=sys.stderr)
+        return 2
+    except Refused as reason:
+        print(f"refused: {reason}")
+        return 1
+    print(f"valid: {cert.lower} <= F* <= {cert.upper}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,176 @@
+"""A metric together with the proof of how good it is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mhtl_cvx import arguments
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate import rounding, storage
+from mhtl_cvx.certificate.bounds import Terms, Witness, allowed_gap, evaluate
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.errors import CertificateError
+from mhtl_cvx.files import PathLike
+from mhtl_cvx.problem import Problem
+
+RANK_TOLERANCE = 1e-7
+"""A singular value of the equilibrated factor below this share of the largest does not count."""
+
+DOUBLE_DIGITS = 17
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """A metric `M` with lower ≤ F* ≤ upper, proven in exact arithmetic on the whole problem.
+
+    `solve`, `certify` and `load` make these. `info` says how the witness was found, and `notes` holds the
+    information keys of a loaded file. Neither is evidence.
+    """
+
+    problem: Problem
+    witness: Witness
+    terms: Terms
+    info: Mapping[str, Any] = field(default_factory=dict)
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    @staticmethod
+    def prove(problem: Problem, witness: Witness) -> Solution:
+        """Evaluate a witness, however good or poor it is."""
+        terms, trimmed = evaluate(problem, witness)
+        return Solution(problem, trimmed, terms)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the cached arrays out: they would come back writeable."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def __repr__(self) -> str:
+        return f"Solution(lower={self.lower!r}, upper={self.upper!r}, radius={self.radius:.3g})"
+
+    @cached_property
+    def _interval(self) -> tuple[Fraction, Fraction]:
+        return self.terms.interval(self.problem)
+
+    @cached_property
+    def _exact_M(self) -> Dyadic:
+        return self.witness.L.T @ self.witness.L
+
+    @property
+    def exact_lower(self) -> Fraction:
+        return self._interval[0]
+
+    @property
+    def exact_upper(self) -> Fraction:
+        return self._interval[1]
+
+    @property
+    def exact_gap(self) -> Fraction:
+        return self.exact_upper - self.exact_lower
+
+    @property
+    def lower(self) -> float:
+        """The lower bound on F*, rounded down."""
+        return rounding.round_down(self.exact_lower)
+
+    @property
+    def upper(self) -> float:
+        """The upper bound on F*, rounded up."""
+        return rounding.round_up(self.exact_upper)
+
+    @property
+    def gap(self) -> float:
+        """The exact difference of the bounds, rounded up. It can be far below `upper - lower`."""
+        return rounding.round_up(self.exact_gap)
+
+    @cached_property
+    def M(self) -> Floats:
+        """The metric, (d, d): the witness's LᵀL with each entry rounded to the nearest double."""
+        return arguments.frozen(self._exact_M.floats())
+
+    @cached_property
+    def L(self) -> Floats:
+        """A factor with M = LᵀL up to rounding, padded to (d, d) with rows of zeros."""
+        L, d = self.witness.L.floats(), self.problem.d
+        L = np.linalg.qr(L, mode="r") if len(L) > d else np.vstack([L, np.zeros((d - len(L), d))])
+        return arguments.frozen(L)
+
+    @cached_property
+    def radius(self) -> float:
+        """A proven bound on ‖M − M*‖_F, the rounding of `M` included. Infinite for penalty="norm"."""
+        if self.problem.penalty != "squared" or not np.isfinite(self.M).all():
+            return math.inf
+        error = Dyadic.of(self.M) - self._exact_M
+        to_optimum = rounding.sqrt_up(self.exact_gap / Fraction(self.problem.lam))
+        return rounding.round_up(to_optimum + rounding.sqrt_up((error * error).total()))
+
+    @property
+    def rank(self) -> int:
+        """The numerical rank of `M`, with the columns' units divided out. It is not proven of M*."""
+        spread = np.ptp(self.problem.X, axis=0)
+        factors = (self.L, self.L * spread) if np.isfinite(self.L).all() else (self.L != 0,)
+        return max(int(np.linalg.matrix_rank(factor, rtol=RANK_TOLERANCE)) for factor in factors)
+
+    @property
+    def alpha(self) -> tuple[tuple[int, int, float | Fraction], ...]:
+        """The rows (i, j, α) of the certificate. A value that no double holds is a Fraction."""
+        values = storage.plain_numbers(self.witness.alpha)
+        return tuple((i, j, a) for (i, j), a in zip(self.witness.pairs.tolist(), values, strict=True))
+
+    def meets(self, tol: float) -> bool:
+        """Whether gap ≤ tol · max(upper, 1e-6 · max(margins)), in exact arithmetic."""
+        tol = arguments.number("tol", tol, positive=False)
+        return self.exact_gap <= allowed_gap(self.problem, self.exact_upper, tol)
+
+    def decimal_bounds(self) -> tuple[str, str]:
+        """The bounds in decimal, rounded outward, two digits past the last one that is proven."""
+        bits = self._proven_bits()
+        digits = max(DOUBLE_DIGITS if bits is None else math.ceil(bits * math.log10(2)) + 2, 6)
+        return (
+            rounding.to_decimal(self.exact_lower, digits, up=False),
+            rounding.to_decimal(self.exact_upper, digits, up=True),
+        )
+
+    def _proven_bits(self) -> int | None:
+        """The leading bits that the bounds share, or None where doubles show all that was asked for."""
+        asked = math.ceil(-math.log2(self.info.get("tol", 1.0)))
+        if self.exact_gap == 0 or (storage.in_doubles(self.witness) and self.meets(2.0**-50)):
+            return asked if asked > 48 else None
+        return max(rounding.log2(self.exact_upper / self.exact_gap), 0)
+
+    def save(self, path: PathLike, *, notes: Mapping[str, Any] | None = None) -> None:
+        """Write the certificate, atomically. `notes` are further top-level keys, as information."""
+        bits = self._proven_bits() or 0
+        if bits > 48 or math.isinf(self.upper):
+            bits = min(bits + 16, storage.MAX_CLAIM_BITS)
+            claim = (
+                rounding.dyadic_down(self.exact_lower, bits),
+                -rounding.dyadic_down(-self.exact_upper, bits),
+            )
+        else:
+            claim = Fraction(self.lower), Fraction(self.upper)
+        storage.write(path, self.problem, self.witness, claim, {**self.notes, **(notes or {})})
+
+
+def load(path: PathLike) -> Solution:
+    """Read a certificate and prove its claim again.
+
+    Raises:
+        InputError: the file cannot be opened.
+        CertificateError: it is damaged, or its witness does not prove its claim.
+    """
+    problem, witness, (lower, upper), notes = storage.read(path)
+    terms, trimmed = evaluate(problem, witness)
+    solution = Solution(problem, trimmed, terms, notes=notes)
+    if not terms.proves_lower(problem, lower):
+        failure = f"the claimed lower bound is above the {solution.lower!r}"
+    elif not terms.proves_upper(problem, upper):
+        failure = f"the claimed upper bound is below the {solution.upper!r}"
+    else:
+        return solution
+    raise CertificateError(f"{path} is refused: {failure} that its witness proves. {storage.REMEDY}")

@@ -1,0 +1,153 @@
+"""The certificate file, version 1. `checker.py` parses it, so both readers accept the same files."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Mapping
+from fractions import Fraction
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from mhtl_cvx import arguments
+from mhtl_cvx._version import __version__
+from mhtl_cvx.certificate import checker
+from mhtl_cvx.certificate.bounds import Witness
+from mhtl_cvx.certificate.dyadic import Dyadic, to_float
+from mhtl_cvx.errors import CertificateError, InputError
+from mhtl_cvx.files import PathLike, write_atomically
+from mhtl_cvx.problem import Problem
+
+PROOF_KEYS = ("format", "version", "problem", "witness", "claim")
+OWN_KEYS = ("classes", "origin", "written_by")
+
+MAX_CLAIM_BITS = 4000
+"""Well inside the checker's limit on digits, and well past the smallest tolerance."""
+
+REMEDY = "Get an unchanged copy, or solve the problem again."
+
+
+def _plain(value: Fraction) -> float | Fraction:
+    nearest = to_float(value.numerator, value.denominator)
+    return nearest if nearest == value else value
+
+
+def plain_numbers(array: Dyadic) -> list[float | Fraction]:
+    """The entries in a flat list: as a float where one is exact, else as a Fraction."""
+    if _in_doubles(array):
+        return array.floats().ravel().tolist()
+    return [_plain(value) for value in array.fractions().flat]
+
+
+def _in_doubles(array: Dyadic) -> bool:
+    floats = array.floats()
+    return bool(np.isfinite(floats).all() and not (Dyadic.of(floats) - array).ints.any())
+
+
+def in_doubles(witness: Witness) -> bool:
+    """Whether the witness needs no "p/q" string."""
+    return all(map(_in_doubles, (witness.L, witness.R, witness.alpha)))
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, Fraction):
+        return f"{value.numerator}/{value.denominator}"
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"a value of type {type(value).__name__} is not JSON")
+
+
+def _rows(factor: Dyadic) -> list[list[float | Fraction]]:
+    return np.array(plain_numbers(factor), dtype=object).reshape(factor.shape).tolist()
+
+
+def write(
+    path: PathLike,
+    problem: Problem,
+    witness: Witness,
+    claim: tuple[Fraction, Fraction],
+    notes: Mapping[str, Any],
+) -> None:
+    """Write the file, one top-level key a line."""
+    _require_path(path)
+    for key in notes:
+        if key in PROOF_KEYS + OWN_KEYS or not isinstance(key, str):
+            raise InputError(
+                f"notes cannot use the key {key!r}. Choose a string that the format leaves free."
+            )
+    alpha = zip(witness.pairs.tolist(), plain_numbers(witness.alpha), strict=True)
+    document = {
+        "format": "mhtl-certificate",
+        "version": 1,
+        "claim": {"lower": _plain(claim[0]), "upper": _plain(claim[1])},
+        "problem": {"X": problem.X, "y": problem.codes}
+        | {name: getattr(problem, name) for name in ("source", "lam", "margins", "penalty")},
+        "witness": {"L": _rows(witness.L), "R": _rows(witness.R), "alpha": [[*p, a] for p, a in alpha]},
+        "classes": [c if isinstance(c, str | int | float) else str(c) for c in problem.classes],
+        "origin": {"beta": problem.beta, "base_source": problem.base_source, "rules": problem.rules},
+        "written_by": f"mhtl-cvx {__version__}",
+        **notes,
+    }
+    encoder = json.JSONEncoder(default=_encode, allow_nan=False, separators=(",", ":"))
+    try:
+        text = "{" + ",\n ".join(f"{json.dumps(k)}: {encoder.encode(v)}" for k, v in document.items()) + "}\n"
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cannot write {path}: {error}. Give notes that are plain JSON.") from error
+    try:
+        checker.parse(checker.decode(text.encode()))
+    except checker.Refused as reason:
+        raise InputError(f"cannot write {path}: it would not open again, since {reason}.") from None
+    write_atomically(path, text)
+
+
+def _require_path(path: Any) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must be a file name, not {type(path).__name__}.")
+
+
+def read(path: PathLike) -> tuple[Problem, Witness, tuple[Fraction, Fraction], dict[str, Any]]:
+    """The problem, the witness, the claim (not yet checked) and the notes."""
+    _require_path(path)
+    try:
+        document = checker.read(path)
+        cert = checker.parse(document)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from error
+    except checker.Refused as reason:
+        raise CertificateError(f"{path} is refused: {reason}. {REMEDY}") from None
+
+    # The format allows values too large to solve with, so the constructor's checks are passed over.
+    problem = Problem.__new__(Problem)
+    margins = float(cert.margins[0]), float(cert.margins[1])
+    y = _labels(cert.y, document.get("classes"))
+    problem._fill(np.array(cert.X), y, np.array(cert.source), float(cert.lam), margins, cert.penalty)
+    _restore_origin(problem, document.get("origin"))
+    L, R = (Dyadic.of_numbers(chain(*rows), (len(rows), problem.d)) for rows in (cert.L, cert.R))
+    pairs = np.array(list(cert.alpha), dtype=np.intp).reshape(-1, 2)
+    witness = Witness(L, R, pairs, Dyadic.of_numbers(cert.alpha.values(), (len(pairs),)))
+    notes = {key: value for key, value in document.items() if key not in PROOF_KEYS + OWN_KEYS}
+    return problem, witness, (Fraction(cert.lower), Fraction(cert.upper)), notes
+
+
+def _labels(codes: list[int], classes: Any) -> list[Any]:
+    """The class names, if they name the codes one to one. Information must never change the problem."""
+    if isinstance(classes, list) and set(codes) == set(range(len(classes))):
+        named = [classes[code] for code in codes]
+        if all(isinstance(label, str | int | float) for label in classes):
+            with contextlib.suppress(InputError):
+                if len(arguments.labels(named, len(named))[2]) == len(classes):
+                    return named
+    return codes
+
+
+def _restore_origin(problem: Problem, origin: Any) -> None:
+    """Take β, the unweighted source and the rules from the file, if they agree with the problem."""
+    with contextlib.suppress(InputError, TypeError, KeyError, AttributeError), np.errstate(over="ignore"):
+        beta = arguments.number("beta", origin["beta"], positive=False)
+        base = arguments.source_matrix(origin["base_source"], problem.d)
+        rules = {name: rule for name, rule in origin["rules"].items() if isinstance(rule, str)}
+        if np.array_equal(beta * base, problem.source):
+            problem._with_origin(beta, base, rules)
