@@ -11,6 +11,25 @@ MAX_COLUMNS = 100
 """Up to d(d+1)/2 pairs sit on their margins, and a Newton step costs the cube of that."""
 
 
+FULL_MODEL_BYTES = 8 * 2**30
+"""The most memory that method="full" may be expected to need."""
+
+
+def full_model_bytes(n: int, d: int) -> int:
+    """An estimate: CVXPY and the solver keep copies of pairs × d² numbers, and Clarabel a d⁴ block."""
+    return n * (n - 1) // 2 * (120 * d * d + 1500) + 30 * d**4
+
+
+def check_full_model(n: int, d: int) -> None:
+    """Refuse a model with one slack for every pair that would not fit in memory."""
+    if full_model_bytes(n, d) > FULL_MODEL_BYTES:
+        raise InputError(
+            f"method='full' would need about {full_model_bytes(n, d) / 2**30:,.0f} GiB for {n:,} rows and "
+            f"{d} columns, and the limit is {FULL_MODEL_BYTES // 2**30} GiB. Use method='auto' (--method "
+            "auto), which proves the same bounds."
+        )
+
+
 def check_size(n: int, d: int = 1) -> None:
     """Refuse data with more than `MAX_ROWS` rows or `MAX_COLUMNS` columns."""
     if n > MAX_ROWS:

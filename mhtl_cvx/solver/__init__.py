@@ -1,0 +1,5 @@
+"""Finding witnesses. Everything here only proposes: `certificate` decides what has been proven."""
+
+from mhtl_cvx.solver.interface import certify, solve, solve_path
+
+__all__ = ["certify", "solve", "solve_path"]

@@ -1,0 +1,52 @@
+"""Coordinates M = W N Wᵀ in which the hinges and the penalty have about the same curvature everywhere."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dgejsv
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.problem import Problem
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """W = V diag(scale), with V orthogonal. The change keeps the cone and leaves the penalty diagonal."""
+
+    V: Floats
+    scale: Floats
+
+    @staticmethod
+    def of(problem: Problem) -> Coordinates:
+        """With V diag(e) Vᵀ the mean of d_p d_pᵀ: scale ∝ (2λ + e²/γ)^(−1/4), and N = I gives distances γ."""
+        centred = problem.X - problem.X[0]
+        centred = (centred - centred.mean(axis=0)) * np.sqrt(2 / (problem.n - 1))
+        padded = np.vstack([centred, np.zeros((max(problem.d - problem.n, 0), problem.d))])
+        # One-sided Jacobi keeps the small directions accurate when the columns differ much in scale.
+        values, _, V, work, _, failed = dgejsv(padded, joba=0, jobu=3, jobv=0)
+        if failed or not centred.any():
+            values, V, work = np.zeros(problem.d), np.eye(problem.d), np.ones(2)
+        margin = max(problem.margins)
+        e = (values * (work[0] / work[1])) ** 2
+        floor = np.sqrt(2 * problem.lam) * np.sqrt(margin)
+        scale = 1 / np.sqrt(np.hypot(floor, e))
+        # Where the penalty rules, N should be of order 1 at the source; elsewhere, at the margins.
+        share = e * scale**2
+        source = np.abs(np.diag(V.T @ problem.source @ V)) / scale**2
+        reachable = min(margin / share.sum(), max(margin, source.max())) if share.any() else margin
+        return Coordinates(V, scale * np.sqrt(reachable))
+
+    @property
+    def W(self) -> Floats:
+        return self.V * self.scale
+
+    @property
+    def W_inverse(self) -> Floats:
+        return (self.V / self.scale).T
+
+    @property
+    def weights(self) -> Floats:
+        """‖M − M_S‖ = ‖weights ∘ N − Vᵀ M_S V‖."""
+        return np.outer(self.scale, self.scale)

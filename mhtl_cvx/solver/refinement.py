@@ -1,0 +1,2 @@
+def refine(search):
+    pass
