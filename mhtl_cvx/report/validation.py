@@ -1,0 +1,127 @@
+"""Assessments and runs of the conformance suite, as plain text."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from mhtl_cvx.certificate.rounding import to_decimal
+from mhtl_cvx.validation import Assessment, Case, CaseResult, Conformance
+
+WIDTH = 100
+OUTPUT_LINES = 8
+"""The last lines of a solver's printing that a report shows. The JSON form has more."""
+
+
+def describe_assessment(result: Assessment) -> str:
+    """The verdict, the proven intervals and the diagnosis."""
+    feasibility = result.feasibility
+    rows = [
+        ("F*", interval((result.reference.lower, result.reference.upper), digits=12)),
+        *_measurements(result),
+        ("symmetric", f"{_yes(feasibility.symmetric)}: ‖M − Mᵀ‖_F ≤ {bound(feasibility.asymmetry)}"),
+        (
+            "PSD",
+            f"{_yes(feasibility.psd)}: the least eigenvalue is in {interval(feasibility.least_eigenvalue)}",
+        ),
+        ("allowance", f"{feasibility.allowance:.2g} for each, which is 1e-9 ‖M‖_F"),
+    ]
+    parts = [_headline(result), _indent(columns(rows))]
+    if result.projection is not None:
+        parts += [f"Its PSD projection: {_headline(result.projection)}"]
+        parts += [_indent(columns(_measurements(result.projection)))]
+    causes = f" [{', '.join(result.causes)}]" if result.causes else ""
+    return "\n".join([*parts, _wrap(result.diagnosis + causes)])
+
+
+def describe_conformance(run: Conformance) -> str:
+    """A row for each case, the reasons for cases without an answer, and the verdict."""
+    header = ("case", "n", "d", "result", "error ≤", "distance ≤", "seconds", "causes")
+    parts = [columns([header, *map(_case_row, run.cases)])]
+    failed = [result for result in run.cases if not result.passed]
+    if len(failed) == 1:
+        parts.append(_details(failed[0]))
+    else:
+        parts += _breakdowns(result for result in failed if result.assessment is None)
+    count = f"{len(run.cases) - len(failed)} of {len(run.cases)} cases pass at tol = {run.tol:g}"
+    seconds = sum(result.seconds for result in run.cases)
+    verdict = f"{'FAILED' if failed else 'PASSED'}: {count}. The solver took {seconds:.2f} s."
+    parts.append(f"{verdict}\n{_wrap(run.diagnosis)}" if failed else verdict)
+    return "\n\n".join(parts)
+
+
+def describe_cases(cases: Iterable[Case]) -> str:
+    """A row for each case, with the mistake that it exposes."""
+    rows = [(case.name, case.tier, str(case.problem.n), str(case.problem.d), case.exposes) for case in cases]
+    return columns([("case", "tier", "n", "d", "exposes"), *rows])
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    """Rows of cells as aligned lines."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def bound(value: float, *, digits: int = 2, up: bool = True) -> str:
+    """A short decimal that is still a bound."""
+    if value == 0 or math.isinf(value):
+        return f"{value + 0.0:g}"
+    rounded = float(to_decimal(Fraction(value), digits, up=up))
+    return f"{rounded:.{digits - 1}e}" if digits <= 2 else f"{rounded:.{digits}g}"
+
+
+def interval(ends: tuple[float, float], *, digits: int = 4) -> str:
+    return f"[{bound(ends[0], digits=digits, up=False)}, {bound(ends[1], digits=digits)}]"
+
+
+def _headline(result: Assessment) -> str:
+    return f"{'PASSED' if result.passed else f'FAILED ({result.status})'} at tol = {result.tol:g}"
+
+
+def _measurements(result: Assessment) -> list[tuple[str, str]]:
+    return [
+        ("F(M) − F*", interval(result.suboptimality)),
+        ("relative error", interval(result.error)),
+        ("‖M − M*‖_F", interval(result.distance)),
+    ]
+
+
+def _case_row(result: CaseResult) -> tuple[str, ...]:
+    found, problem = result.assessment, result.case.problem
+    errors = ("-", "-") if found is None else (bound(found.error[1]), bound(found.distance[1]))
+    size = str(problem.n), str(problem.d)
+    return result.name, *size, result.status, *errors, f"{result.seconds:.3f}", ", ".join(result.causes)
+
+
+def _details(result: CaseResult) -> str:
+    body = _wrap(result.reason) if result.assessment is None else describe_assessment(result.assessment)
+    return "\n".join([_wrap(f"{result.name} exposes {result.case.exposes}."), body, *_printed(result)])
+
+
+def _breakdowns(results: Iterable[CaseResult]) -> list[str]:
+    """One paragraph for each distinct reason, with the output of its first case."""
+    groups: dict[str, list[CaseResult]] = {}
+    for result in results:
+        groups.setdefault(result.reason, []).append(result)
+    return [
+        "\n".join([_wrap(f"{', '.join(result.name for result in group)}: {reason}"), *_printed(group[0])])
+        for reason, group in groups.items()
+    ]
+
+
+def _printed(result: CaseResult) -> list[str]:
+    return [f"  | {line[: 2 * WIDTH]}" for line in result.output.strip().splitlines()[-OUTPUT_LINES:]]
+
+
+def _yes(holds: bool) -> str:
+    return "yes" if holds else "no"
+
+
+def _wrap(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_on_hyphens=False)
+
+
+def _indent(text: str) -> str:
+    return textwrap.indent(text, "  ")

@@ -1,0 +1,166 @@
+"""Judging one candidate matrix against the certified optimum."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mhtl_cvx.certificate.bounds import exact_objective
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.validation import measures
+from mhtl_cvx.validation.candidate import as_candidate, positive
+from mhtl_cvx.validation.diagnosis import Diagnosis, diagnose
+from mhtl_cvx.validation.feasibility import Feasibility, check_feasibility, project
+from mhtl_cvx.validation.measures import Interval
+from mhtl_cvx.validation.reference import as_reference, ever_tighter
+
+DEFAULT_TOL = 1e-6
+
+SHARP_ENOUGH = {"squared": 1e-9, "norm": 1e-6}
+"""The default tolerances of `solve`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """The verdict on a candidate M. Every pair is a proven interval (low, high).
+
+    objective      F(M)
+    suboptimality  F(M) − F*, which an infeasible M can make negative
+    error          |F(M) − F*| / max(F*, 1e-6 · max(margins)), the number that `tol` limits
+    distance       ‖M − M*‖_F
+    decided        False if even the tightest reference leaves `tol` inside `error`; M then does not pass
+    causes         the mistakes that explain M; `lam_factors` are the c for which M is optimal at c·λ
+    projection     for an infeasible M, the assessment of the nearest PSD matrix
+    reference      the solution measured against: the one given, or a tighter one
+    """
+
+    passed: bool
+    decided: bool
+    tol: float
+    objective: Interval
+    suboptimality: Interval
+    error: Interval
+    distance: Interval
+    feasibility: Feasibility
+    diagnosis: str
+    reference: Solution = field(repr=False)
+    causes: tuple[str, ...] = ()
+    lam_factors: tuple[float, ...] = ()
+    projection: Assessment | None = None
+
+    @property
+    def feasible(self) -> bool:
+        """Whether M is symmetric and PSD to within 1e-9 ‖M‖_F."""
+        return self.feasibility.feasible
+
+    @property
+    def status(self) -> str:
+        """One word: passed, suboptimal, infeasible or undecided."""
+        if not self.feasible:
+            return "infeasible"
+        return "passed" if self.passed else "suboptimal" if self.decided else "undecided"
+
+    def __bool__(self) -> bool:
+        """So that `assert assess(...)` cannot pass by accident."""
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as plain values, as `mhtl-cvx assess --json` prints them."""
+        return {
+            "passed": self.passed,
+            "feasible": self.feasible,
+            "status": self.status,
+            "tol": self.tol,
+            "optimum": (self.reference.lower, self.reference.upper),
+            "objective": self.objective,
+            "suboptimality": self.suboptimality,
+            "error": self.error,
+            "distance": self.distance,
+            **vars(self.feasibility),
+            "causes": self.causes,
+            "lam_factors": self.lam_factors,
+            "diagnosis": self.diagnosis,
+            "projection": None if self.projection is None else self.projection.to_dict(),
+        }
+
+
+def assess(solution: Solution | Problem, M: object, *, tol: float = DEFAULT_TOL) -> Assessment:
+    """Say whether the d × d matrix `M` is optimal, how far off it is, and if it fails, why.
+
+    M passes when it is feasible and |F(M) − F*| ≤ tol · max(F*, 1e-6 · max(margins)) is proven. A `Problem`
+    is solved first, and a `Solution` too wide to decide is solved again, tighter.
+    """
+    tol = positive("tol", tol)
+    reference = as_reference(solution)
+    candidate = as_candidate(M, reference.problem.d)
+    result = _measure(reference, candidate, tol)
+    if result.passed or not result.decided:
+        return result
+    found = diagnose(result.reference, candidate, feasible=result.feasible)
+    projection = None if result.feasible else _measure(result.reference, project(candidate), tol)
+    return replace(
+        result,
+        causes=found.causes,
+        lam_factors=found.lam_factors,
+        diagnosis=_explanation(result, found, projection),
+        projection=projection,
+    )
+
+
+def _measure(solution: Solution, M: np.ndarray, tol: float) -> Assessment:
+    """Everything but the causes."""
+    feasibility = check_feasibility(M)
+    objective = exact_objective(solution.problem, M)
+    for reference in ever_tighter(solution):
+        error = measures.relative_error(reference, objective)
+        decided = not feasibility.feasible or not error[0] <= tol < error[1]
+        if decided and _is_sharp(reference):
+            break
+    passed = feasibility.feasible and error[1] <= tol
+    low, high = measures.suboptimality(reference, objective)
+    if feasibility.least_eigenvalue[0] >= 0:
+        low = max(low, Fraction(0))
+    return Assessment(
+        passed=passed,
+        decided=decided,
+        tol=tol,
+        objective=measures.outward(objective),
+        suboptimality=measures.outward((low, high)),
+        error=measures.outward(error),
+        distance=measures.distance(reference, M),
+        feasibility=feasibility,
+        diagnosis=_verdict(passed, decided, tol, feasibility),
+        reference=reference,
+    )
+
+
+def _is_sharp(reference: Solution) -> bool:
+    """A rough certificate may settle the verdict, but its M is no base for a distance or a diagnosis."""
+    return reference.meets(SHARP_ENOUGH[reference.problem.penalty])
+
+
+def _verdict(passed: bool, decided: bool, tol: float, feasibility: Feasibility) -> str:
+    if passed:
+        return f"M is feasible, and optimal to within {tol:g}."
+    if not decided:
+        return f"The optimum could not be enclosed tightly enough to decide at {tol:g}. Use a larger tol."
+    faults = []
+    if not feasibility.symmetric:
+        faults.append(f"not symmetric (‖M − Mᵀ‖ = {feasibility.asymmetry:.2g})")
+    if not feasibility.psd:
+        faults.append(f"not PSD (least eigenvalue {feasibility.least_eigenvalue[1]:.2g})")
+    return f"M is {' and '.join(faults)}." if faults else f"M is feasible, but not optimal to within {tol:g}."
+
+
+def _explanation(result: Assessment, found: Diagnosis, projection: Assessment | None) -> str:
+    sentences = [] if result.feasible else [result.diagnosis]
+    if result.suboptimality[1] < 0:
+        sentences.append("It scores below the optimum, which only a matrix outside the PSD cone can.")
+    sentences.append(found.text)
+    if projection is not None and projection.passed:
+        sentences.append("Its PSD projection passes.")
+    return " ".join(sentences)

@@ -1,0 +1,59 @@
+"""One diagnosis from many cases. Causes that fit one problem equally well part company on several."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from mhtl_cvx.validation.diagnosis import CAUSES
+from mhtl_cvx.validation.diagnosis.lam_factor import usual_factors
+
+if TYPE_CHECKING:
+    from mhtl_cvx.validation.conformance import CaseResult
+
+
+def consensus(results: Sequence[CaseResult]) -> tuple[tuple[str, ...], str]:
+    """The causes of a whole run, the commonest first, and a sentence or two that say them."""
+    failed = [result for result in results if not result.passed]
+    if not failed:
+        return (), "Every case passed."
+    fitted = {cause: {result.name for result in failed if cause in result.causes} for cause in CAUSES}
+    slip, agreeing = _commonest_slip(failed)
+    # The unsquared optimum is always the squared one at some λ, but not at the same multiple in every case.
+    if agreeing < len(fitted["unsquared"]):
+        fitted["lam-factor"] -= fitted["unsquared"]
+        slip, agreeing = _commonest_slip([result for result in failed if result.name in fitted["lam-factor"]])
+    causes = [c for c in CAUSES if fitted[c] and not any(fitted[c] < others for others in fitted.values())]
+    causes.sort(key=lambda cause: -len(fitted[cause]))
+    sentences = []
+    for cause in causes:
+        what = CAUSES[cause]
+        if cause == "lam-factor":
+            what = (
+                f"the optimum for {slip}"
+                if 2 * agreeing > len(fitted[cause])
+                else "the optimum for another λ"
+            )
+        sentences.append(f"In {len(fitted[cause])} of {len(failed)} failed cases M matches {what} [{cause}].")
+    return tuple(causes), " ".join(sentences) or _without_a_cause(failed)
+
+
+def _commonest_slip(failed: Sequence[CaseResult]) -> tuple[str, int]:
+    """The factor of λ that most cases agree on, in words, and the number of those cases."""
+    votes: Counter[str] = Counter()
+    for result in failed:
+        usual = usual_factors(result.case.problem.n)
+        for factor in result.assessment.lam_factors if result.assessment is not None else ():
+            slips = [slip for slip, value in usual.items() if math.isclose(value, factor)]
+            votes.update(slips or [f"λ × {factor:.3g}"])
+    return votes.most_common(1)[0] if votes else ("", 0)
+
+
+def _without_a_cause(failed: Sequence[CaseResult]) -> str:
+    counts = Counter(result.status for result in failed)
+    tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
+    if counts["suboptimal"] or counts["infeasible"]:
+        return f"Failed: {tally}. No known mistake fits: the solver is merely unconverged, or unexplained."
+    return f"Failed: {tally}."

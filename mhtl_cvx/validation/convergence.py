@@ -1,0 +1,122 @@
+"""The true error of a solver's iterates."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mhtl_cvx.certificate.bounds import exact_objective
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.validation import measures
+from mhtl_cvx.validation.candidate import as_candidate, positive
+from mhtl_cvx.validation.feasibility import check_feasibility
+from mhtl_cvx.validation.reference import as_reference, tightest
+
+GROWTH = 1.02
+"""A recorder keeps an iterate each time their count has grown by this factor: about 115 a decade."""
+
+
+class Recorder:
+    """A callback that keeps a solver's iterates: call it with M once an iteration.
+
+    The clock starts when it is made, and stops while it copies. It keeps the early iterates, ever fewer of
+    the later ones, and the last; or all of them, with `keep_all`.
+    """
+
+    def __init__(self, *, keep_all: bool = False) -> None:
+        self.iterates: list[np.ndarray] = []
+        self.iterations: list[int] = []
+        self.seconds: list[float] = []
+        self._growth = 1.0 if keep_all else GROWTH
+        self._calls = 0
+        self._origin = time.perf_counter()
+
+    def __call__(self, M: ArrayLike) -> None:
+        now = time.perf_counter()
+        if self._calls > 1 and self.iterations[-1] < self._growth * self.iterations[-2]:
+            del self.iterates[-1], self.iterations[-1], self.seconds[-1]
+        self.iterates.append(np.array(M))
+        self.iterations.append(self._calls)
+        self.seconds.append(now - self._origin)
+        self._calls += 1
+        self._origin += time.perf_counter() - now
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One run of a solver, with a row for each of k iterates.
+
+    `suboptimality`, `error` and `distance` are (k, 2) arrays of proven intervals, as in `Assessment`.
+    `iterations`, `feasible` and `seconds` (None if unknown) have shape (k,).
+    """
+
+    name: str
+    iterations: np.ndarray
+    seconds: np.ndarray | None
+    suboptimality: np.ndarray
+    error: np.ndarray
+    distance: np.ndarray
+    feasible: np.ndarray
+
+    def first_within(self, tol: float) -> int | None:
+        """The row of the first iterate that is proven to pass at `tol`, or None."""
+        rows = np.flatnonzero(self.feasible & (self.error[:, 1] <= positive("tol", tol)))
+        return int(rows[0]) if rows.size else None
+
+
+def trace(
+    solution: Solution | Problem,
+    iterates: Recorder | Iterable[ArrayLike],
+    *,
+    name: str = "solver",
+    iterations: Sequence[int] | None = None,
+    seconds: Sequence[float] | None = None,
+) -> Trace:
+    """Measure each d × d iterate against the optimum. A `Recorder` brings its own iterations and seconds."""
+    if isinstance(iterates, Recorder):
+        iterations = iterates.iterations if iterations is None else iterations
+        seconds = iterates.seconds if seconds is None else seconds
+        iterates = iterates.iterates
+    reference = tightest(as_reference(solution))
+    rows = [_measure(reference, M, number) for number, M in enumerate(iterates)]
+    if not rows:
+        raise InputError("there are no iterates. Have the solver call the recorder with M at each iteration.")
+    return Trace(
+        str(name),
+        _axis("iterations", range(len(rows)) if iterations is None else iterations, len(rows)),
+        None if seconds is None else _axis("seconds", seconds, len(rows)),
+        *(_read_only(np.array(column)) for column in zip(*rows, strict=True)),
+    )
+
+
+def _measure(reference: Solution, iterate: ArrayLike, number: int) -> tuple[object, ...]:
+    try:
+        M = as_candidate(iterate, reference.problem.d)
+    except InputError as error:
+        raise InputError(f"iterate {number}: {error}") from None
+    objective = exact_objective(reference.problem, M)
+    return (
+        measures.outward(measures.suboptimality(reference, objective)),
+        measures.outward(measures.relative_error(reference, objective)),
+        measures.distance(reference, M),
+        check_feasibility(M).feasible,
+    )
+
+
+def _axis(name: str, values: Sequence[float], count: int) -> np.ndarray:
+    axis = np.array(values)
+    numeric = axis.shape == (count,) and axis.dtype.kind in "iuf" and np.isfinite(axis).all()
+    if not numeric or axis[0] < 0 or np.any(axis[1:] < axis[:-1]):
+        raise InputError(f"{name} must hold {count} running totals from 0 or more: one for each iterate.")
+    return _read_only(axis)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,76 @@
+"""Where a correct solver may stand before it has converged. A match in such a place proves no mistake."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.optimize import brentq
+
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.validation.feasibility import project
+
+LONGEST_STEP = 1e6
+"""Projection shortens a step. One that it would shorten by more than this factor is not followed."""
+
+
+def starting_points(problem: Problem) -> dict[str, np.ndarray]:
+    """The matrices that solvers start from, by name."""
+    return {
+        "the source": problem.source,
+        "the PSD part of the source": project(problem.source),
+        "the zero matrix": np.zeros_like(problem.source),
+        "the identity": np.eye(problem.d),
+    }
+
+
+def clearance(problem: Problem, optimum: np.ndarray, M: np.ndarray) -> float:
+    """The distance from `M` to the nearest innocent place.
+
+    Those are the straight lines from the starting points to the optimum, and the first gradient steps from
+    the starting points, of any length, projected or not. Such a step from the source is the exact optimum
+    for some other λ whenever no pair crosses its margin.
+    """
+    distances = []
+    for start in {start.tobytes(): start for start in starting_points(problem).values()}.values():
+        distances.append(_to_line(M, start, optimum - start, longest=1.0))
+        descent = -_subgradient(problem, start)
+        distances.append(_to_line(M, start, descent, longest=np.inf))
+        distances.append(_to_projected_step(M, start, descent))
+    return min(distances)
+
+
+def _to_line(M: np.ndarray, start: np.ndarray, direction: np.ndarray, *, longest: float) -> float:
+    squared_length = np.vdot(direction, direction)
+    t = np.clip(np.vdot(M - start, direction) / squared_length, 0, longest) if squared_length > 0 else 0.0
+    return float(np.linalg.norm(start + t * direction - M))
+
+
+def _to_projected_step(M: np.ndarray, start: np.ndarray, descent: np.ndarray) -> float:
+    """The distance from `M` to the projected step that ends as far from `start` as `M` is."""
+    reach, slope = np.linalg.norm(M - start), np.linalg.norm(descent)
+    if not (reach > 0 and 0 < slope < np.inf):
+        return np.inf
+
+    def step(length: float) -> np.ndarray:
+        return project(start + (length * reach) * (descent / slope))
+
+    def excess(length: float) -> float:
+        return float(np.linalg.norm(step(length) - start) - reach)
+
+    if not excess(0) < 0 < excess(LONGEST_STEP):
+        return float(np.linalg.norm(step(LONGEST_STEP) - M))
+    return float(np.linalg.norm(step(brentq(excess, 0, LONGEST_STEP, disp=False)) - M))
+
+
+def _subgradient(problem: Problem, M: np.ndarray) -> np.ndarray:
+    """A subgradient of F at the symmetric matrix `M`, one row of pairs at a time."""
+    near, far = problem.margins
+    G = np.zeros_like(M)
+    for i in range(problem.n - 1):
+        differences = problem.X[i + 1 :] - problem.X[i]
+        squared = np.sum(differences @ M * differences, axis=1)
+        weights = np.where(problem.codes[i + 1 :] == problem.codes[i], squared > near, -1.0 * (squared < far))
+        G += (differences.T * weights) @ differences
+    offset = M - problem.source
+    if problem.penalty == "norm" and offset.any():
+        offset = offset / (2 * np.linalg.norm(offset))
+    return 2 / problem.n**2 * G + 2 * problem.lam * offset

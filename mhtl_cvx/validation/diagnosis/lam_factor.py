@@ -1,0 +1,145 @@
+"""Finding c such that a candidate is the optimum at c·λ.
+
+Write N(c) for that optimum and ρ(c) = ‖N(c) − M_S‖_F. ρ falls as c grows, so the only c that can fit is the
+one with ρ(c) = ‖M − M_S‖_F. Adding the strong-convexity inequalities of two such problems gives
+
+    (a + c) ‖N(a) − N(c)‖² ≤ |a − c| · |ρ(a)² − ρ(c)²|,
+
+so each solve rules out a whole range of c, and a few solves clear a candidate that is merely unconverged.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+
+import numpy as np
+from scipy.optimize import brentq
+
+from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect
+
+CLOSE_WHEN_FITTED = 1e-3
+"""Gradient methods drift along the path of optima, so a factor fitted to M must match more closely."""
+
+EXACT = 1e-5
+"""A miss this small is the noise of the solves. No other factor can be said to fit better."""
+
+LARGEST_FACTOR = 1e8
+"""n² at the largest n: the loss summed instead of averaged."""
+
+FIRST_STRIDE = 1.5
+LOG_FACTOR_ACCURACY = 1e-7
+MAX_ROOT_STEPS = 30
+
+
+def usual_factors(n: int) -> dict[str, float]:
+    """Common slips, and the factor by which each multiplies λ."""
+    slips = {
+        "2λ, as when the loss is summed over i < j but divided by n²": 2.0,
+        "λ/2, as when the penalty is (λ/2)‖M − M_S‖² or its gradient lacks the 2": 0.5,
+        "λ(n−1)/n, as when the loss is divided by n(n−1) instead of n²": (n - 1) / n,
+        "2λ(n−1)/n, as when the loss is summed over i < j and divided by n(n−1)": 2 * (n - 1) / n,
+        "λ(n−1)/(2n), as when the loss is divided by n(n−1) and the penalty halved": (n - 1) / (2 * n),
+        "λ/n, as when the loss is divided by n instead of n²": 1 / n,
+        "2λ/n², as when the loss is summed over i < j and not divided": 2 / n**2,
+        "λ/n², as when the loss is not divided by n²": 1 / n**2,
+    }
+    return {slip: factor for slip, factor in slips.items() if factor != 1}
+
+
+class _RuledOutError(Exception):
+    """No factor is left."""
+
+
+class FactorSearch:
+    """The factors tried for one candidate, and the range [low, high] of those that may still fit."""
+
+    def __init__(self, suspect: Suspect) -> None:
+        self.suspect = suspect
+        self.reach = self._reach(suspect.M)
+        self.low, self.high = 1 / LARGEST_FACTOR, LARGEST_FACTOR
+        self.optima: dict[float, np.ndarray | None] = {}
+        self._record(1.0, suspect.reference.M)
+
+    def miss(self, factor: float) -> float:
+        """`Suspect.miss` for the optimum at factor·λ; infinite, without a solve, if that cannot be close."""
+        if factor not in self.optima and not self.low <= factor <= self.high:
+            return math.inf
+        return self.suspect.miss(self._optimum(factor))
+
+    def fitting_factors(self) -> tuple[float, ...]:
+        """The usual factors that fit, or else one fitted factor, or none. Several fit where N(c) is flat."""
+        usual = sorted(
+            {*usual_factors(self.suspect.problem.n).values()}, key=lambda factor: abs(math.log(factor))
+        )
+        misses = {factor: self.miss(factor) for factor in usual}
+        least = min(misses.values())
+        if least > EXACT:
+            fitted = self._fit()
+            if self.miss(fitted) <= min(CLOSE_WHEN_FITTED, least * CLOSE):
+                return (fitted,)
+        return tuple(factor for factor in usual if misses[factor] <= min(CLOSE, max(2 * least, EXACT)))
+
+    def _fit(self) -> float:
+        """The factor that fits best, after a search for the root of ρ(c) − ‖M − M_S‖_F."""
+        with contextlib.suppress(_RuledOutError):
+            if min(map(self.miss, self.optima)) > EXACT:
+                brentq(
+                    self._excess,
+                    *self._bracket(),
+                    xtol=LOG_FACTOR_ACCURACY,
+                    maxiter=MAX_ROOT_STEPS,
+                    disp=False,
+                )
+        return min(self.optima, key=self.miss)
+
+    def _bracket(self) -> tuple[float, float]:
+        """Two values of log c between which the excess changes sign."""
+        direction = math.copysign(1, self._excess(0.0))
+        inner, stride = 0.0, math.log(FIRST_STRIDE)
+        while abs(inner) < math.log(LARGEST_FACTOR):
+            edge = math.log(self.low if direction > 0 else self.high)
+            outer = direction * min(max(abs(inner), direction * edge) + stride, math.log(LARGEST_FACTOR))
+            if direction * self._excess(outer) <= 0:
+                return inner, outer
+            inner, stride = outer, 2 * stride
+        raise _RuledOutError
+
+    def _excess(self, log_factor: float) -> float:
+        optimum = self._optimum(math.exp(log_factor)) if self.low <= self.high else None
+        if optimum is None:
+            raise _RuledOutError
+        return self._reach(optimum) - self.reach
+
+    def _optimum(self, factor: float) -> np.ndarray | None:
+        if factor not in self.optima:
+            self._record(factor, self.suspect.neighbour(lam=factor * self.suspect.problem.lam))
+        return self.optima[factor]
+
+    def _record(self, factor: float, optimum: np.ndarray | None) -> None:
+        """Keep an optimum, and narrow the range by the inequality above, allowing for a close miss."""
+        self.optima[factor] = optimum
+        slack = CLOSE * self.suspect.clearance
+        apart = self.suspect.miss(optimum) * self.suspect.clearance - slack
+        if optimum is None or apart <= 0:
+            return
+        reach = self._reach(optimum)
+        room_above = reach**2 - max(self.reach - slack, 0) ** 2
+        room_below = (self.reach + slack) ** 2 - reach**2
+        if self.suspect.problem.penalty == "norm":
+            # The same optima, but at other values of λ: only the side is known.
+            ratio_above, ratio_below = (1.0 if room > 0 else math.inf for room in (room_above, room_below))
+        else:
+            ratio_above, ratio_below = (_least_ratio(apart**2, room) for room in (room_above, room_below))
+        if math.isinf(ratio_below):
+            self.low = max(self.low, factor * ratio_above)
+        if math.isinf(ratio_above):
+            self.high = min(self.high, factor / ratio_below)
+
+    def _reach(self, M: np.ndarray) -> float:
+        return float(np.linalg.norm(M - self.suspect.problem.source))
+
+
+def _least_ratio(squared_distance: float, room: float) -> float:
+    """The least ratio t ≥ 1 of two factors with (t + 1) · squared_distance ≤ (t − 1) · room."""
+    return (room + squared_distance) / (room - squared_distance) if room > squared_distance else math.inf

@@ -1,0 +1,47 @@
+"""Solving the problems next door, and telling whether a candidate is the optimum of one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.validation.reference import best_solution
+
+CLOSE = 0.01
+"""A match must be this much nearer than any innocent place: room for a wrong solver's own inaccuracy."""
+
+NEIGHBOUR_SECONDS = 60.0
+"""A neighbour that takes longer is compared as it stands, so that a diagnosis always ends."""
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    """A failed candidate `M`. `clearance` is its distance from anywhere that a correct solver may pause."""
+
+    reference: Solution
+    M: np.ndarray
+    clearance: float
+
+    @property
+    def problem(self) -> Problem:
+        return self.reference.problem
+
+    def neighbour(self, **changes: Any) -> np.ndarray | None:
+        """The optimum of the problem with these changes, or None if they do not make a problem."""
+        try:
+            changed = self.problem.with_changes(**changes)
+            return best_solution(changed, start=self.reference.M, time_limit=NEIGHBOUR_SECONDS).M
+        except InputError:
+            return None
+
+    def miss(self, N: np.ndarray | None) -> float:
+        """The distance from M to `N`, as a share of the clearance."""
+        return np.inf if N is None else float(np.linalg.norm(self.M - N)) / self.clearance
+
+    def matches(self, N: np.ndarray | None) -> bool:
+        return self.miss(N) <= CLOSE

@@ -1,0 +1,101 @@
+"""Is a matrix of doubles symmetric and positive semidefinite, up to rounding?
+
+Floating point proposes eigenvectors; exact rational arithmetic decides.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from mhtl_cvx.certificate.rounding import round_down, round_up, sqrt_down, sqrt_up
+
+ALLOWANCE = Fraction(1, 10**9)
+"""The asymmetry and the negative eigenvalues that rounding may excuse, as a share of ‖M‖_F."""
+
+
+@dataclass(frozen=True)
+class Feasibility:
+    """`asymmetry` bounds ‖M − Mᵀ‖_F from above, and `least_eigenvalue` encloses that of (M + Mᵀ)/2."""
+
+    symmetric: bool
+    psd: bool
+    asymmetry: float
+    least_eigenvalue: tuple[float, float]
+    allowance: float
+
+    @property
+    def feasible(self) -> bool:
+        return self.symmetric and self.psd
+
+
+def check_feasibility(M: np.ndarray) -> Feasibility:
+    """Compare the asymmetry and the least eigenvalue of the d × d matrix `M` with 1e-9 ‖M‖_F."""
+    exact = _exact(M)
+    allowance_squared = ALLOWANCE**2 * _squared_norm(exact)
+    asymmetry_squared = _squared_norm(exact - exact.transpose())
+    allowance = sqrt_down(allowance_squared)
+    symmetric_part = (exact + exact.transpose()) / 2
+    low, high = _least_eigenvalue(M, symmetric_part)
+    if low < -allowance <= high:
+        psd = _is_psd(symmetric_part + _exact(np.eye(len(M))) * _rational(allowance))
+    else:
+        psd = low >= -allowance
+    return Feasibility(
+        symmetric=asymmetry_squared <= allowance_squared,
+        psd=psd,
+        asymmetry=round_up(sqrt_up(asymmetry_squared)),
+        least_eigenvalue=(round_down(low), round_up(high)),
+        allowance=round_down(allowance),
+    )
+
+
+def project(M: np.ndarray) -> np.ndarray:
+    """The symmetric PSD matrix nearest to `M`, in floating point."""
+    values, vectors, scale = _scaled_eigenpairs(M)
+    part = (vectors * np.maximum(values, 0)) @ vectors.T
+    with np.errstate(over="ignore"):
+        return np.nan_to_num((part + part.T) / 2 * scale)
+
+
+def _scaled_eigenpairs(M: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The eigenpairs of (M + Mᵀ)/(2·scale). The scale, a power of two, keeps them from overflowing."""
+    scale = float(np.ldexp(0.5, np.frexp(np.abs(M).max())[1]))
+    values, vectors = np.linalg.eigh((M / scale + M.T / scale) / 2)
+    return values, vectors, scale
+
+
+def _least_eigenvalue(M: np.ndarray, symmetric_part: fmpq_mat) -> tuple[Fraction, Fraction]:
+    """For any μ, L and v ≠ 0:  μ − ‖S − μI − LᵀL‖_F ≤ λmin(S) ≤ vᵀSv / vᵀv."""
+    values, vectors, scale = _scaled_eigenpairs(M)
+    S = symmetric_part / _rational(scale)
+    v = _exact(vectors[:, :1])
+    L = _exact(np.sqrt(values - values[0])[:, None] * vectors.T)
+    residual = S - _exact(values[0] * np.eye(len(M))) - L.transpose() * L
+    low = Fraction(values[0]) - sqrt_up(_squared_norm(residual))
+    high = _fraction((v.transpose() * S * v)[0, 0]) / _squared_norm(v)
+    return low * Fraction(scale), high * Fraction(scale)
+
+
+def _is_psd(S: fmpq_mat) -> bool:
+    """det(tI + S) has real roots, so none is positive exactly when no coefficient is negative."""
+    return all(coefficient >= 0 for coefficient in (-S).charpoly().coeffs())
+
+
+def _exact(A: np.ndarray) -> fmpq_mat:
+    return fmpq_mat([[_rational(entry) for entry in row] for row in A.tolist()])
+
+
+def _squared_norm(A: fmpq_mat) -> Fraction:
+    return _fraction(sum((entry * entry for entry in A.entries()), fmpq(0)))
+
+
+def _rational(value: float | Fraction) -> fmpq:
+    return fmpq(*value.as_integer_ratio())
+
+
+def _fraction(value: fmpq) -> Fraction:
+    return Fraction(int(value.p), int(value.q))

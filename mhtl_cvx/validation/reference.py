@@ -1,0 +1,68 @@
+"""The reference solutions that candidates are measured against."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import mhtl_cvx as mc
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.errors import InputError, NotCertifiedError
+from mhtl_cvx.problem import Problem
+
+TIGHTER_TOLERANCES = (1e-9, 1e-13, 1e-20, 1e-40, 1e-100, 1e-300)
+"""Tried in turn while the reference's own interval leaves a verdict open."""
+
+LAST_BIT_TOL = 1e-40
+"""Tight enough that the radius is little more than the rounding of M to doubles."""
+
+
+def as_reference(given: Solution | Problem) -> Solution:
+    """`given` if it is a solution, else its solution."""
+    if isinstance(given, Solution):
+        return given
+    if isinstance(given, Problem):
+        return best_solution(given)
+    raise InputError(
+        f"the first argument must be a Solution or a Problem, not a {type(given).__name__}. "
+        "To read a certificate, use mhtl_cvx.load."
+    )
+
+
+def best_solution(
+    problem: Problem,
+    *,
+    tol: float | None = None,
+    start: Solution | np.ndarray | None = None,
+    time_limit: float | None = None,
+) -> Solution:
+    """Solve. Where `tol` is out of reach, the bounds are wider but still true."""
+    try:
+        return mc.solve(problem, tol=tol, start=start, time_limit=time_limit)
+    except NotCertifiedError as error:
+        return error.solution
+
+
+def tightest(solution: Solution) -> Solution:
+    """`solution`, refined until M is right to its last bit. The unsquared penalty has no refinement."""
+    if solution.problem.penalty == "norm" or solution.meets(LAST_BIT_TOL):
+        return solution
+    return _narrower(solution, LAST_BIT_TOL)
+
+
+def ever_tighter(solution: Solution) -> Iterator[Solution]:
+    """`solution`, and then solutions of its problem with ever narrower bounds, until the solver gives up."""
+    yield solution
+    for tol in TIGHTER_TOLERANCES:
+        if solution.meets(tol):
+            continue
+        solution = _narrower(solution, tol)
+        yield solution
+        if not solution.meets(tol):
+            return
+
+
+def _narrower(solution: Solution, tol: float) -> Solution:
+    again = best_solution(solution.problem, tol=tol, start=solution)
+    return min(solution, again, key=lambda found: found.exact_gap)

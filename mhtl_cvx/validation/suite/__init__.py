@@ -1,0 +1,66 @@
+"""The named problems of the conformance suite, and choosing among them."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.validation.suite.basic import BASIC
+from mhtl_cvx.validation.suite.case import Case
+from mhtl_cvx.validation.suite.hard import HARD
+from mhtl_cvx.validation.suite.medium import MEDIUM
+
+__all__ = ["TIERS", "Case", "Extra", "cases"]
+
+TIERS = ("basic", "medium", "hard", "own", "all")
+
+Extra = Mapping[str, Problem | Solution]
+
+SAFE_NAME = re.compile(r"\w[\w .+=-]{0,99}")
+"""A case's name becomes the name of its exported files."""
+
+
+def cases(
+    tier: str = "basic", *, names: str | Iterable[str] | None = None, extra: Extra | None = None
+) -> tuple[Case, ...]:
+    """The cases of `tier`, and then the user's `extra` problems, which alone make the tier "own".
+
+    With `names`, just those cases, from whichever tier. Nothing is solved here, so this is cheap enough for
+    `pytest.mark.parametrize("case", cases(), ids=str)`.
+    """
+    if tier not in TIERS:
+        raise InputError(f"there is no tier {tier!r}. Choose one of {', '.join(TIERS)}.")
+    known = {case.name: case for group in (BASIC, MEDIUM, HARD) for case in group.cases}
+    if not isinstance(extra, Mapping | None):
+        raise InputError("extra must map names to problems, as in extra={'mine': problem}.")
+    for name, given in (extra or {}).items():
+        known[name] = _own_case(name, given, known)
+    if names is None:
+        chosen = [case for case in known.values() if tier in ("all", case.tier) or case.tier == "own"]
+    else:
+        chosen = [_find(name, known) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
+    if not chosen:
+        raise InputError("no case is chosen. Name a case or another tier, or add problems of your own.")
+    return tuple(chosen)
+
+
+def _own_case(name: str, given: Problem | Solution, known: Mapping[str, Case]) -> Case:
+    if not isinstance(name, str) or not SAFE_NAME.fullmatch(name):
+        raise InputError(f"{name!r} cannot name a case. Use up to 100 letters, digits, hyphens and dots.")
+    if name.casefold() in map(str.casefold, known):
+        raise InputError(f"there is already a case named {name!r}. Give yours another name.")
+    if not isinstance(given, Problem | Solution):
+        raise InputError(f"the case {name!r} must be a Problem or a Solution, not a {type(given).__name__}.")
+    return Case(name, "own", "your own problem", lambda: given)
+
+
+def _find(name: str, known: Mapping[str, Case]) -> Case:
+    if name in known:
+        return known[name]
+    similar = difflib.get_close_matches(str(name), known, n=1)
+    hint = f"Did you mean {similar[0]!r}? " if similar else ""
+    raise InputError(f"there is no case {name!r}. {hint}`mhtl-cvx conform --list --tier all` names them all.")
