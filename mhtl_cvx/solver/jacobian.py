@@ -6,18 +6,26 @@ symmetric matrix that multiplies entry by entry.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.sparse.linalg import LinearOperator, cg
 
-from mhtl_cvx.arguments import Floats
+from mhtl_cvx.arguments import Floats, Indices
 
 DIRECT_WORK = 4e8
 """Multiplications up to which factoring beats conjugate gradients."""
 
 MOST_CG_STEPS = 300
+
+
+@functools.cache
+def triangle(d: int) -> tuple[Indices, Indices]:
+    """The rows and columns of the upper triangle."""
+    rows, columns = np.triu_indices(d)
+    return rows, columns
 
 
 def quadratic(U: Floats, T: Floats) -> Floats:
@@ -39,7 +47,7 @@ def projection_slopes(values: Floats) -> Floats:
 
 def _features(U: Floats, kernel: Floats) -> tuple[Floats, Floats]:
     """F with F Fᵀ = A ∘ kernel ∘ Aᵀ, a column for each entry of the upper triangle, and their scales."""
-    a, b = np.triu_indices(len(kernel))
+    a, b = triangle(len(kernel))
     scales = np.sqrt(kernel[a, b] * np.where(a == b, 1, 2))
     F = U[:, a]
     F *= U[:, b]
@@ -49,8 +57,10 @@ def _features(U: Floats, kernel: Floats) -> tuple[Floats, Floats]:
 
 def _factor(gram: Floats, ridge: float) -> Callable[[Floats], Floats]:
     gram.flat[:: len(gram) + 1] += ridge
-    factor = cho_factor(gram, overwrite_a=True, check_finite=False)
-    return lambda right: cho_solve(factor, right, check_finite=False)
+    factor, failed = dpotrf(gram.T, overwrite_a=True, clean=False)
+    if failed:
+        raise np.linalg.LinAlgError("the Newton system is not positive definite")
+    return lambda right: dpotrs(factor, right)[0]
 
 
 def multiplier_solver(U: Floats, kernel: Floats, ridge: float) -> Callable[[Floats], Floats]:
@@ -70,7 +80,7 @@ def newton_direction(U: Floats, kernel: Floats, sigma: float, gradient: Floats) 
     direct = p * m * min(p, m) <= DIRECT_WORK
     if direct and p > m:
         F, scales = _features(U, kernel)
-        upper, T = np.triu_indices(len(kernel)), np.zeros_like(kernel)
+        upper, T = triangle(len(kernel)), np.zeros_like(kernel)
         T[upper] = _factor(F.T @ F, 1 / sigma)(-gradient[upper] * scales / sigma) * kernel[upper] / scales
         return T + np.triu(T, 1).T
 

@@ -20,9 +20,14 @@ from mhtl_cvx.solver.clock import Clock
 from mhtl_cvx.solver.jacobian import adjoint, newton_direction, projection_slopes, quadratic
 from mhtl_cvx.solver.relaxation import Point, Relaxation, squared_rows
 
-GROWTH = 6.0
+GROWTH = (8.0, 3.0, 2.0, 1.5, 1.2)
+"""What σ is multiplied by after a subproblem that took 1, 2, ... Newton steps."""
+
 LARGEST_SIGMA = 1e11
 """Past this, the rounding of r_p swamps the multipliers."""
+
+INEXACT = 2.0
+"""A subproblem is solved once ‖gradient‖² is below this times the multipliers’ squared movement over σ."""
 
 MOST_STEPS = 150
 MOST_INNER_STEPS = 12
@@ -66,24 +71,48 @@ class _Lagrangian:
     def newton_step(self, state: _State, gradient: Floats) -> _State:
         V, free = state.vectors, (state.a > 0) & (state.a < self.cap)
         kernel = 1 / (1 + self.sigma * projection_slopes(state.values))
-        step = V @ newton_direction(self.U[free] @ V, kernel, self.sigma, V.T @ gradient @ V) @ V.T
-        return self._line_search(state, (step + step.T) / 2, float(np.vdot(gradient, step)))
+        rotated = newton_direction(self.U[free] @ V, kernel, self.sigma, V.T @ gradient @ V)
+        step = V @ rotated @ V.T
+        slope, curvature = float(np.vdot(gradient, step)), float(np.vdot(rotated, rotated / kernel))
+        return self._line_search(state, (step + step.T) / 2, slope, curvature) if slope < 0 else state
 
-    def _line_search(self, state: _State, step: Floats, slope: float) -> _State:
-        """Regula falsi on the derivative, which keeps its accuracy where the value has lost it."""
-        along, curvature = self.sign * quadratic(self.U, step), np.vdot(step, step)
-        low, high, t, best = (0.0, slope), (1.0, np.inf), 1.0, state
-        for _ in range(MOST_TRIALS if slope < 0 else 0):
+    def _line_search(self, state: _State, step: Floats, slope: float, curvature: float) -> _State:
+        """Find where the derivative along the step vanishes; it keeps its accuracy where the value does not.
+
+        The hinges' part is piecewise linear, and is tabulated exactly. The rest is taken as linear between
+        the two trials that bracket the root.
+        """
+        along, length = self.sign * quadratic(self.U, step), np.vdot(step, step)
+        times, hinges = self._hinge_derivative(state, along)
+        low, high, best = (0.0, slope), (1.0, slope + curvature), state
+        for _ in range(MOST_TRIALS):
+            rest = low[1] + (times - low[0]) * ((high[1] - low[1]) / (high[0] - low[0]))
+            t = float(np.interp(0.0, hinges + rest, times))
             trial = self.at(state.M + t * step, state.r + t * along)
-            here = slope + t * curvature + (trial.a - state.a) @ along - np.vdot(trial.Z - state.Z, step)
-            if abs(here) <= -0.2 * slope or (t == 1 and here < 0):
+            smooth = slope + t * length - np.vdot(trial.Z - state.Z, step)
+            here = smooth + (trial.a - state.a) @ along
+            if 0.7 * slope <= here <= -0.1 * slope or (t == 1 and here < 0) or not low[0] < t <= high[0]:
                 return trial
-            if here < 0:
-                low, high, best = (t, here), (high[0], high[1] / 2), trial
-            else:
-                high = t, here
-            t = low[0] + (high[0] - low[0]) * max(low[1] / (low[1] - high[1]), 0.05)
+            if here > 0:
+                high = t, smooth
+            elif t == high[0]:
+                return trial
+            else:  # The cone bends further on: halving the far end's excess keeps the bracket shrinking.
+                excess = max(high[1] + np.interp(high[0], times, hinges), 0.0)
+                low, high, best = (t, smooth), (high[0], high[1] - excess / 2), trial
         return best
+
+    def _hinge_derivative(self, state: _State, along: Floats) -> tuple[Floats, Floats]:
+        """The breakpoints in [0, 1] of t ↦ along · (a⁺(t) − a⁺(0)), and its values there."""
+        origin, speed = self.a + self.sigma * state.r, self.sigma * along
+        one, other = -origin / speed, (self.cap - origin) / speed
+        enters, leaves = np.maximum(np.minimum(one, other), 0), np.minimum(np.maximum(one, other), 1)
+        met = enters < leaves
+        bends = (speed * along)[met]
+        times = np.concatenate([[0.0, 1.0], enters[met], leaves[met]])
+        order = times.argsort()
+        times, slopes = times[order], np.concatenate([[0.0, 0.0], bends, -bends])[order].cumsum()
+        return times, np.concatenate([[0.0], (slopes[:-1] * (times[1:] - times[:-1])).cumsum()])
 
     def point(self, state: _State) -> Point:
         """Both factors from one eigendecomposition, so that ⟨M, Z⟩ = 0."""
@@ -103,12 +132,12 @@ def polish(relaxation: Relaxation, start: Point, accuracy: float, clock: Clock) 
         while steps < MOST_STEPS and stalls < 2 and least > accuracy * relaxation.value(best.L):
             state, solved = lagrangian.at(M), False
             gradient = lagrangian.gradient(state)
-            for _ in range(MOST_INNER_STEPS):
+            for inner in range(MOST_INNER_STEPS):
                 clock.check()
                 steps += 1
                 before, state = state, lagrangian.newton_step(state, gradient)
                 gradient = lagrangian.gradient(state)
-                solved = np.vdot(gradient, gradient) <= 0.2 * lagrangian.movement(state) / lagrangian.sigma
+                solved = np.vdot(gradient, gradient) <= INEXACT * lagrangian.movement(state) / lagrangian.sigma
                 if solved or state is before or _is_rounding(state.M - before.M, state.M):
                     break
             point = lagrangian.point(state)
@@ -118,7 +147,7 @@ def polish(relaxation: Relaxation, start: Point, accuracy: float, clock: Clock) 
             if gap < least:
                 best, least = point, gap
             M, lagrangian.a, lagrangian.Z = state.M, state.a, state.Z
-            lagrangian.sigma = min(lagrangian.sigma * (GROWTH if solved else 1.5), LARGEST_SIGMA)
+            lagrangian.sigma = min(lagrangian.sigma * GROWTH[min(inner, len(GROWTH) - 1)], LARGEST_SIGMA)
     except np.linalg.LinAlgError:
         pass
     return best
