@@ -1,4 +1,6 @@
-"""The options that commands share. Annotate a parameter with a group, and it arrives filled in:
+"""The options that commands share.
+
+Annotate a parameter with a group, and it arrives filled in:
 
     def command(data: DataOptions, problem: ProblemOptions, as_json: JsonFlag = False) -> None:
         dataset = data.load()
@@ -25,7 +27,8 @@ if TYPE_CHECKING:
 JsonFlag = Annotated[bool, Option("--json", help="Print one JSON object instead of the summary.")]
 
 
-def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+def panel_option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    """An option that `--help` lists in the box titled `panel`."""
     return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
@@ -45,46 +48,47 @@ class DataOptions:
     ]
     label: Annotated[
         str | None,
-        _option(
+        panel_option(
             DATA,
             "COLUMN",
             "The class column: a name, first, last, or a position from 1. In NPZ and MAT files, also a "
             "variable. Default: one named like label or class, else the only text column, else the last.",
         ),
     ] = None
-    drop: Annotated[list[str] | None, _option(DATA, "COLUMN", "Leave out a column. May be repeated.")] = None
+    drop: Annotated[
+        list[str] | None, panel_option(DATA, "COLUMN", "Leave out a column. May be repeated.")
+    ] = None
     drop_missing: Annotated[
-        bool, _option(DATA, None, "Leave out the rows that have a missing value.", "--drop-missing")
+        bool, panel_option(DATA, None, "Leave out the rows that have a missing value.", "--drop-missing")
     ] = False
     standardize: Annotated[
-        bool, _option(DATA, None, "Give each column mean 0 and standard deviation 1.", "--standardize")
+        bool, panel_option(DATA, None, "Give each column mean 0 and standard deviation 1.", "--standardize")
     ] = False
     pca: Annotated[
-        int | None, _option(DATA, "D", "Keep the first D principal components (after --standardize).")
+        int | None, panel_option(DATA, "D", "Keep the first D principal components (after --standardize).")
     ] = None
     features: Annotated[
-        str | None, _option(FILE, "VARIABLE", "The variable of an NPZ or MAT file that holds the features.")
+        str | None,
+        panel_option(FILE, "VARIABLE", "The variable of an NPZ or MAT file that holds the features."),
     ] = None
-    sheet: Annotated[str | None, _option(FILE, "SHEET", "The sheet of a workbook, by name or position.")] = (
-        None
-    )
+    sheet: Annotated[
+        str | None, panel_option(FILE, "SHEET", "The sheet of a workbook, by name or position.")
+    ] = None
     header: Annotated[
-        bool | None, _option(FILE, None, "Whether the first row names the columns.", "--header/--no-header")
+        bool | None,
+        panel_option(FILE, None, "Whether the first row names the columns.", "--header/--no-header"),
     ] = None
     delimiter: Annotated[
-        str | None, _option(FILE, "MARK", "comma, semicolon, tab, space, or one character.")
+        str | None, panel_option(FILE, "MARK", "comma, semicolon, tab, space, or one character.")
     ] = None
-    decimal: Annotated[str | None, _option(FILE, "MARK", "The decimal mark: point or comma.")] = None
-    encoding: Annotated[str | None, _option(FILE, "NAME", "The text encoding, such as cp1251.")] = None
+    decimal: Annotated[str | None, panel_option(FILE, "MARK", "The decimal mark: point or comma.")] = None
+    encoding: Annotated[str | None, panel_option(FILE, "NAME", "The text encoding, such as cp1251.")] = None
 
     def load(self) -> Dataset:
         """Read and prepare the data, and refuse them if they are too large to solve."""
         from mhtl_cvx.data import load_dataset
-        from mhtl_cvx.limits import check_size
 
-        dataset = load_dataset(**{**asdict(self), "drop": self.drop or ()})
-        check_size(*dataset.X.shape)
-        return dataset
+        return load_dataset(**{**asdict(self), "drop": self.drop or ()}, solvable=True)
 
     @property
     def files(self) -> list[Path]:
@@ -98,17 +102,22 @@ class ProblemOptions:
 
     source: Annotated[
         str,
-        _option(PROBLEM, "NAME|FILE", "The source metric: identity (default), zero, mahalanobis, or a file."),
+        panel_option(
+            PROBLEM,
+            "NAME|FILE",
+            "The source metric: identity (default), zero, mahalanobis, "
+            "or a file that holds a d × d matrix (FILE:NAME picks a variable or sheet).",
+        ),
     ] = "identity"
     beta: Annotated[
-        str, _option(PROBLEM, "B|auto", "The weight of the source; auto finds the best one. Default: 1.")
+        str, panel_option(PROBLEM, "B|auto", "The weight of the source; auto finds the best one. Default: 1.")
     ] = "1"
     lam: Annotated[
-        float | None, _option(PROBLEM, "L", "The weight of the penalty. Default: by the paper's rule.")
+        float | None, panel_option(PROBLEM, "L", "The weight of the penalty. Default: by the paper's rule.")
     ] = None
     margins: Annotated[
         tuple[float, float] | None,
-        _option(
+        panel_option(
             PROBLEM,
             "NEAR FAR",
             "The squared distance wanted within a class (at most) and between classes (at least). "
@@ -117,14 +126,15 @@ class ProblemOptions:
     ] = None
     margin_rule: Annotated[
         str,
-        _option(
+        panel_option(
             PROBLEM,
             "R",
             "The margins are the 5th and 95th percentiles of the source's: distance (default) or squared.",
         ),
     ] = "distance"
     penalty: Annotated[
-        str, _option(PROBLEM, "P", "squared (default), as in the paper's proofs, or norm, as it is printed.")
+        str,
+        panel_option(PROBLEM, "P", "squared (default), as in the paper's proofs, or norm, as it is printed."),
     ] = "squared"
 
     def build(self, dataset: Dataset) -> Problem:
@@ -140,7 +150,10 @@ class ProblemOptions:
     @property
     def files(self) -> list[Path]:
         """The files that `build` reads, for `output.check_outputs`."""
-        return [Path(self.source)] if os.path.isfile(self.source) else []
+        from mhtl_cvx.data.matrix import split_part
+
+        file, _ = split_part(self.source)
+        return [Path(file)] if os.path.isfile(file) else []
 
     def _source(self, dataset: Dataset) -> Any:
         from mhtl_cvx.data import read_matrix
@@ -148,7 +161,7 @@ class ProblemOptions:
 
         if self.source in SOURCES:
             return self.source
-        if not os.path.exists(self.source):
+        if not self.files and not os.path.exists(self.source):
             raise InputError(f"--source {self.source} is neither a file nor one of {', '.join(SOURCES)}.")
         return read_matrix(self.source, size=dataset.X.shape[1], names=dataset.feature_names)
 
@@ -164,17 +177,18 @@ class SolverOptions:
     """How to solve. The fields are those of `solve`."""
 
     solver: Annotated[
-        str, _option(SOLVER, "S", "The first SDP solver to try: SCS (default), Clarabel, or any in CVXPY.")
+        str,
+        panel_option(SOLVER, "S", "The first SDP solver to try: SCS (default), Clarabel, or any in CVXPY."),
     ] = "SCS"
     method: Annotated[
-        str, _option(SOLVER, "M", "auto (default), or full: one slack for every pair, which is slow.")
+        str, panel_option(SOLVER, "M", "auto (default), or full: one slack for every pair, which is slow.")
     ] = "auto"
     tol: Annotated[
         float | None,
-        _option(SOLVER, "T", "The relative gap to prove. Default: 1e-9, or 1e-6 with --penalty norm."),
+        panel_option(SOLVER, "T", "The relative gap to prove. Default: 1e-9, or 1e-6 with --penalty norm."),
     ] = None
     time_limit: Annotated[
-        float | None, _option(SOLVER, "SECONDS", "Stop after this long, with the bounds proven so far.")
+        float | None, panel_option(SOLVER, "SECONDS", "Stop after this long, with the bounds proven so far.")
     ] = None
 
     def keywords(self) -> dict[str, Any]:

@@ -1,42 +1,180 @@
-"""Square matrices in files: a source metric, a candidate, the learned metric."""
+"""Matrices in files: a source metric, a candidate, the learned metric."""
 
 from __future__ import annotations
 
 import io
+import os
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from mhtl_cvx.data.cells import counts_up, quoted
+from mhtl_cvx.data.features import check_numbers
+from mhtl_cvx.data.formats import naming, read_table, warn_about
+from mhtl_cvx.data.numbers import decimal_mark
+from mhtl_cvx.data.table import Column, Reading, Table
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
 
+TEXT_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " "}
+WRITTEN_SUFFIXES = (*TEXT_DELIMITERS, ".npy", ".mat")
+
+
+def split_part(path: PathLike) -> tuple[str, str | None]:
+    """The file, and the variable or sheet, of "FILE:PART". A file that exists is never split."""
+    whole = os.fspath(path)
+    file, colon, part = whole.rpartition(":")
+    return (file, part) if colon and not os.path.exists(whole) and os.path.isfile(file) else (whole, None)
+
 
 def read_matrix(
-    path: PathLike, *, size: int | None = None, names: Sequence[str] | None = None, square: bool = True
+    path: PathLike,
+    *,
+    size: int | None = None,
+    names: Sequence[str] | None = None,
+    square: bool = True,
+    decimal: str | None = None,
 ) -> np.ndarray:
-    """The finite `size` × `size` float matrix in a file. With `square=False`, any number of rows will do."""
-    try:
-        if Path(path).suffix == ".npy":
-            M = np.load(path)
-        else:
-            M = np.loadtxt(io.StringIO(Path(path).read_text().replace(",", " ")), ndmin=2)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {error}") from error
-    if size is not None and M.shape != (size if square else len(M), size):
-        raise InputError(f"{path} holds a {M.shape[0]} × {M.shape[1]} matrix, but {size} × {size} is needed.")
+    """The finite `size` × `size` float matrix in a file, with or without row and column names.
+
+    "FILE:PART" picks a variable or a sheet. If the file names its columns with the feature `names` in another
+    order, the matrix is put in their order. With `square=False`, any number of rows will do.
+    """
+    file, part = split_part(path)
+    reading = Reading(matrix=True, decimal=decimal_mark(decimal))
+    if part is not None:
+        workbook = file.lower().endswith((".xlsx", ".xlsm"))
+        reading = replace(reading, sheet=part) if workbook else replace(reading, features=part)
+    with naming(path):
+        table = read_table(file, reading)
+        columns, row_names = _split_row_names(table, size, square=square)
+        first = int(_has_counting_header(table, columns, row_names, square=square))
+        M = _numbers(table, columns, first)
+        if table.format == "LIBSVM" and square and M.shape[1] < len(M):
+            M = _pad_sparse(M, table)
+        _check_size(M, size, square=square)
+        if len(M) == len(columns):
+            M = _in_order(M, table, [column.name for column in columns], row_names[first:], names)
+    warn_about(path, table)
+    return np.ascontiguousarray(M)
+
+
+def _split_row_names(table: Table, size: int | None, *, square: bool) -> tuple[list[Column], list[str]]:
+    first, *rest = table.columns
+    cells = [first.cell(row) for row in range(len(table.lines))]
+    if first is table.label:
+        return rest, []
+    # Numbers can be names only where the matrix would otherwise be one column too wide.
+    too_wide = len(rest) == (len(cells) if square else size)
+    repeated = cells == [column.name for column in rest]
+    corner = not cells[0] and cells[1:] == [column.cell(0) for column in rest]
+    numbered = too_wide and len(cells) > 1 and first.cells is not None and counts_up(cells)
+    if rest and (first is table.index or first.kind == "text" or repeated or corner or numbered):
+        return rest, cells
+    return table.columns, []
+
+
+def _has_counting_header(table: Table, columns: list[Column], row_names: list[str], *, square: bool) -> bool:
+    """Whether the first row, read as data, is really the columns' numbers."""
+    if not table.header_unsure or len(table.lines) < 2:
+        return False
+    cells = [column.cell(0) for column in columns]
+    if row_names and (not row_names[0] or row_names[1:] == cells):
+        return row_names[1:] == cells or counts_up(cells)
+    return len(table.lines) == len(columns) + 1 and counts_up(cells)
+
+
+def _numbers(table: Table, columns: list[Column], first: int) -> np.ndarray:
+    check_numbers(table, columns, droppable=False)
+    for column in columns:
+        if column.missing[first:].any():
+            row = first + int(column.missing[first:].argmax())
+            raise InputError(
+                f"{table.place(row, column)}: the value is missing ({quoted(column.cell(row))}). "
+                "A matrix needs every entry, in both triangles."
+            )
+    return np.column_stack([column.values[first:] for column in columns])
+
+
+def _pad_sparse(M: np.ndarray, table: Table) -> np.ndarray:
+    """LIBSVM leaves out columns of zeros. In a symmetric matrix they are where the rows of zeros are."""
+    for before in (0, 1):
+        padded = np.pad(M, ((0, 0), (before, len(M) - M.shape[1] - before)))
+        if (padded.any(axis=0) == padded.any(axis=1)).all():
+            return padded
     return M
 
 
-def write_matrix(path: PathLike, M: np.ndarray, *, variable: str = "M") -> None:
-    """Write `M` with every digit, as CSV, NPY or MAT according to the extension."""
+def _check_size(M: np.ndarray, size: int | None, *, square: bool) -> None:
+    found = f"the matrix is {M.shape[0]} × {M.shape[1]}"
+    if size is None:
+        if square and M.shape[0] != M.shape[1]:
+            raise InputError(f"{found}, but it must be square.")
+    elif M.shape != (size if square else len(M), size):
+        needed = f"be {size} × {size}" if square else f"have {size} columns"
+        raise InputError(f"{found}, but it must {needed}, because the data have {size} features.")
+
+
+def _in_order(
+    M: np.ndarray, table: Table, columns: list[str], rows: list[str], wanted: Sequence[str] | None
+) -> np.ndarray:
+    """`M` with its rows in the order of its columns, and both in the order `wanted`, as far as names tell."""
+    if (order := _permutation(rows, columns)) is not None:
+        M = M[order]
+    given = columns if any(columns) else rows
+    if (order := _permutation(given, wanted or ())) is not None:
+        if order != sorted(order):
+            table.doubts.append("the rows and columns are put in the order of the data's features, by name.")
+        return M[np.ix_(order, order)]
+    places = {_key(name): k for k, name in enumerate(wanted or ())}
+    for k, name in enumerate(given):
+        if len(places) == len(given) and not name.isdigit() and places.get(_key(name), k) != k:
+            raise InputError(
+                f"{quoted(name)} is number {k + 1} in the matrix but feature {places[_key(name)] + 1} of the "
+                "data, and the other names do not all match. Give the matrix the data's names, or none."
+            )
+    return M
+
+
+def _key(name: str) -> str:
+    """`name` without what R changes in it."""
+    return re.sub(r"[\W_]+", "", name).casefold() or name
+
+
+def _permutation(given: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
+    """Where each name of `wanted` is in `given`, if they are the same distinct names."""
+    for key in (str, _key):
+        places = {key(name): k for k, name in enumerate(given)}
+        if given and len(places) == len(given) and sorted(places) == sorted(map(key, wanted)):
+            return [places[key(name)] for name in wanted]
+    return None
+
+
+def check_matrix_path(path: PathLike) -> str:
+    """The extension of `path`, if `write_matrix` knows it."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in WRITTEN_SUFFIXES:
+        raise InputError(f"cannot tell the format of {path}. End its name in {', '.join(WRITTEN_SUFFIXES)}.")
+    return suffix
+
+
+def write_matrix(path: PathLike, M: ArrayLike, *, variable: str = "M") -> None:
+    """Write `M` with every digit, as text, NPY or MAT (under the name `variable`) by the extension."""
+    suffix = check_matrix_path(path)
+    matrix = np.atleast_2d(np.asarray(M, dtype=float))
     stream = io.BytesIO()
-    if Path(path).suffix == ".npy":
-        np.save(stream, M)
-    elif Path(path).suffix == ".mat":
+    if suffix == ".npy":
+        np.save(stream, matrix)
+    elif suffix == ".mat":
         from scipy.io import savemat
 
-        savemat(stream, {variable: M})
+        savemat(stream, {variable: matrix})
     else:
-        np.savetxt(stream, M, delimiter=",", fmt="%.17g")
+        # `repr` is the shortest text that reads back as the same double.
+        lines = (TEXT_DELIMITERS[suffix].join(map(repr, row)) + "\n" for row in matrix.tolist())
+        stream.write("".join(lines).encode())
     write_atomically(path, stream.getvalue())

@@ -2,15 +2,94 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
 from mhtl_cvx.cli import output
-from mhtl_cvx.cli.options import DataOptions, JsonFlag, ProblemOptions, SolverOptions
+from mhtl_cvx.cli.options import DataOptions, JsonFlag, ProblemOptions, SolverOptions, panel_option
+from mhtl_cvx.errors import NotCertifiedError
+
+if TYPE_CHECKING:
+    from mhtl_cvx.certificate.solution import Solution
+
+OUTPUT = "Output"
 
 
 def command(
-    data: DataOptions, problem: ProblemOptions, solver: SolverOptions, as_json: JsonFlag = False
+    data: DataOptions,
+    problem: ProblemOptions,
+    solver: SolverOptions,
+    out: Annotated[
+        Path | None, panel_option(OUTPUT, "CERTIFICATE", "Write the certificate, for verify and assess.")
+    ] = None,
+    metric_out: Annotated[
+        Path | None, panel_option(OUTPUT, "FILE", "Write the metric M as .csv, .tsv, .txt, .npy or .mat.")
+    ] = None,
+    factor_out: Annotated[
+        Path | None, panel_option(OUTPUT, "FILE", "Write the factor L of M = L'L, in the same formats.")
+    ] = None,
+    as_json: JsonFlag = False,
 ) -> None:
-    """Learn the optimal metric, with an interval that provably holds the optimum."""
-    import mhtl_cvx as mc
+    """Learn the optimal metric, with an interval that provably holds the optimum.
 
-    solution = mc.solve(problem.build(data.load()), **solver.keywords())
-    output.print_json({"lower": solution.lower, "upper": solution.upper})
+    Example: `mhtl-cvx solve wine --standardize --out wine.cert.json --metric-out M.csv`
+
+    Exits with 1 if the tolerance is not reached. The bounds that it shows and saves are true all the same.
+    """
+    from mhtl_cvx.data.matrix import check_matrix_path, write_matrix
+
+    outputs = {"--out": out, "--metric-out": metric_out, "--factor-out": factor_out}
+    output.check_outputs(outputs, inputs=data.files + problem.files)
+    matrices = {name: path for name, path in (("M", metric_out), ("L", factor_out)) if path is not None}
+    for path in matrices.values():
+        check_matrix_path(path)
+
+    with output.progress("solving") as progress:
+        progress("reading the data")
+        dataset = data.load()
+        progress("choosing the parameters")
+        solution, failure = _solve(problem.build(dataset), progress=progress, **solver.keywords())
+        progress("writing")
+        if out is not None:
+            solution.save(out, notes=dataset.notes())
+        for name, path in matrices.items():
+            write_matrix(path, getattr(solution, name), variable=name)
+
+    if as_json:
+        output.print_json({"certified": not failure, **_result(solution), **dataset.notes()})
+    else:
+        from mhtl_cvx.report.summary import describe_solve
+
+        written = [str(path) for path in outputs.values() if path is not None]
+        output.show(
+            describe_solve(dataset, solution, certified=not failure, source=problem.source, written=written)
+        )
+    if failure:
+        output.note(failure)
+        raise typer.Exit(output.NO)
+
+
+def _solve(problem: Any, **options: Any) -> tuple[Solution, str]:
+    """The best solution found, and why it is not certified, if it is not."""
+    from mhtl_cvx.solver import solve
+
+    try:
+        return solve(problem, **options), ""
+    except NotCertifiedError as error:
+        return error.solution, str(error)
+
+
+def _result(solution: Solution) -> dict[str, Any]:
+    from mhtl_cvx.report.summary import proven_facts
+
+    problem = solution.problem
+    return {
+        **proven_facts(solution),
+        "beta": problem.beta,
+        "rules": problem.rules,
+        "classes": problem.classes,
+        "M": solution.M,
+        "info": solution.info,
+    }

@@ -1,0 +1,122 @@
+"""What one cell of text says: a number, a missing value, a date or a word."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+import unicodedata
+from typing import NamedTuple
+
+PADDING = " \t\n\0\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+"""Invisible characters round a value."""
+
+MISSING_LABELS = frozenset(
+    {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n", "<missing>", "<undefined>"}
+    | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+MISSING_NUMBERS = MISSING_LABELS | {"none", "missing", "-", "--", "–", "—", "."}
+"""Among numbers these mean "no value" too. Among labels they are classes, such as + and -."""
+
+TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE | re.ASCII)
+DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
+    r"|\d\d?[- ][A-Za-z]{3}[- ]\d{2,4}|\d\d?:\d\d)([T :].*)?"
+)
+
+LONGEST_NUMBER = 1_100
+"""The exact decimal expansion of any double fits."""
+
+SHOWN_CHARACTERS = 40
+
+
+def _grammar(decimal: str, group: str) -> re.Pattern[str]:
+    whole = rf"[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?=\.|$)|\d*"
+    return re.compile(
+        rf"(?P<sign>[+-]?)(?P<before>[$€£¥]?) ?(?P<inner>-?)(?P<whole>{whole})(?:{decimal})?"
+        r"(?:(?:[eE]|[dD](?=[+-]))(?P<power>[+-]?\d+))? ?(?P<after>[%$€£¥]?)",
+        re.ASCII,
+    )
+
+
+# "1." is a number, as NumPy prints it. "1," is a number and a separator.
+WITH_POINT = _grammar(r"\.(?P<fraction>\d*)", ",")
+WITH_COMMA = _grammar(r",(?P<fraction>\d+)", ".")
+PLAIN_FORMS = str.maketrans("０１２３４５６７８９．，＋－−–\xa0\u2009\u202f", "0123456789.,+---   ")
+
+
+class Stored(str):
+    """A number that a workbook stored as a number, so that no decimal mark is in question."""
+
+
+class Number(NamedTuple):
+    """A cell's value if the decimal mark is a point, and if it is a comma; None where it cannot be."""
+
+    point: float | None
+    comma: float | None
+    unit: str = ""
+
+
+@functools.lru_cache(maxsize=2**16, typed=True)
+def read_number(cell: str) -> Number | None:
+    """The ways to read `cell` as a number, or None if there is none."""
+    if isinstance(cell, Stored) or INFINITY.fullmatch(cell):
+        value = float(cell.replace("∞", "inf"))
+        return Number(value, value)
+    if cell.lower() in TRUTH_VALUES:
+        return Number(TRUTH_VALUES[cell.lower()], TRUTH_VALUES[cell.lower()], "true or false")
+    if len(cell) > LONGEST_NUMBER:
+        return None
+    plain = cell.translate(PLAIN_FORMS)
+    point, comma = WITH_POINT.fullmatch(plain), WITH_COMMA.fullmatch(plain)
+    values = _value(point), _value(comma)
+    match = point or comma
+    if match is None or values == (None, None):
+        return None
+    return Number(*values, match["before"] + match["after"])
+
+
+def _value(match: re.Match[str] | None) -> float | None:
+    if match is None or not (match["whole"] or match["fraction"]) or (match["sign"] and match["inner"]):
+        return None
+    whole = re.sub(r"\D", "", match["whole"])
+    # Moving the exponent, not dividing, gives 12.3% the very double that 0.123 has.
+    power = int(match["power"] or 0) - (2 if match["after"] == "%" else 0)
+    return float(f"{match['sign']}{match['inner']}0{whole}.{match['fraction'] or 0}e{power}")
+
+
+def is_number(cell: str) -> bool:
+    return read_number(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING_NUMBERS
+
+
+def is_word(cell: str) -> bool:
+    return not is_missing(cell) and not is_number(cell)
+
+
+def counts_up(cells: list[str], *, starts: tuple[int, ...] = (0, 1)) -> bool:
+    """Whether the cells are 0, 1, 2, … or 1, 2, 3, …: the names that programs give when there are none."""
+    return any(cells == [str(start + k) for k in range(len(cells))] for start in starts)
+
+
+def canonical(text: str) -> str:
+    """`text` with accents composed, so that what looks the same is the same."""
+    return unicodedata.normalize("NFC", text)
+
+
+def quoted(cell: str) -> str:
+    """`cell` as a message shows it."""
+    return repr(cell[:SHOWN_CHARACTERS] + "…" * (len(cell) > SHOWN_CHARACTERS))
+
+
+def spell(value: float) -> str:
+    """A stored number as text, with every digit."""
+    return (
+        str(int(value))
+        if math.isfinite(value) and value == int(value) and abs(value) < 2**53
+        else repr(value)
+    )

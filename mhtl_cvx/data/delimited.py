@@ -1,0 +1,190 @@
+"""Delimited text: finding the separator, and splitting lines into cells."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from mhtl_cvx.data.cells import PADDING, is_number
+from mhtl_cvx.data.grid import to_table
+from mhtl_cvx.data.layout import COMMENT, Layout, RaggedError, Row, find_layout, sample_size
+from mhtl_cvx.data.limits import MAX_FILE_COLUMNS, MAX_FILE_ROWS, MAX_VALUES, check_count
+from mhtl_cvx.data.table import Reading, Table
+from mhtl_cvx.errors import InputError
+
+# Besides single characters, a separator may be a run of blanks.
+SPACES, TABS, GAPS = "space", "tabs", "gaps"
+RUNS = {SPACES: re.compile(r"[ \t]+"), TABS: re.compile(r"[ \t]*\t[ \t]*"), GAPS: re.compile(r"[ \t]{2,}|\t")}
+NAMED = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES, " ": SPACES, "pipe": "|"}
+DESCRIBED = {",": "comma", ";": "semicolon", "\t": "tab", TABS: "tab", SPACES: "space", GAPS: "space"}
+CANDIDATES = (";", "\t", ",", "|", SPACES)
+"""In order of preference, where two find the same numbers."""
+
+EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
+DECORATION = re.compile(r"```\w*|(?=.*(---|===))[-=+|: \t]+")
+"""A code fence, or a rule under a header."""
+
+LARGE_TEXT = 2_000_000
+"""Characters that take a good part of a second to parse."""
+
+Lines = Sequence[tuple[int, str]]
+
+
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """The lines of `text`, numbered from 1, without the empty rows that a spreadsheet leaves at the end."""
+    end = text.find("\n", len(text.rstrip(PADDING + ",;")))
+    text = text if end < 0 else text[:end]
+    # Twice the rows, because some programs leave an empty line after each.
+    check_count(text.count("\n") // 2, MAX_FILE_ROWS, "rows")
+    return list(enumerate(text.split("\n"), start=1))
+
+
+def read_delimited(lines: Lines, reading: Reading) -> Table:
+    """The table in `lines`."""
+    given = _given_delimiter(reading.delimiter)
+    if hint := EXCEL_HINT.fullmatch(lines[0][1]):
+        given, lines = given or _given_delimiter(hint[1]), lines[1:]
+    check_count(max((_separators(line) for _, line in lines), default=0), 4 * MAX_FILE_COLUMNS, "columns")
+    sample = _sample(lines)
+    delimiter = given or _sniff(sample)
+    _check_size(lines, sample, delimiter, reading)
+    layout, delimiter = _lay_out(lines, delimiter, reading)
+    kind = f"{DESCRIBED.get(delimiter, repr(delimiter))}-separated text"
+    return to_table(layout, reading, kind, delimiter=delimiter)
+
+
+def _given_delimiter(given: str | None) -> str | None:
+    if given is None or given in NAMED:
+        return NAMED.get(given or "")
+    if len(given) != 1 or given in '"\n\r\0':
+        raise InputError(f"--delimiter must be comma, semicolon, tab, space or one character, not {given!r}.")
+    return given
+
+
+def _separators(line: str) -> int:
+    return max(map(line.count, ",;\t| ")) if len(line) > MAX_FILE_COLUMNS else 0
+
+
+def _sample(lines: Lines) -> Lines:
+    """The last lines that hold a digit."""
+    with_digits = (pair for pair in reversed(lines) if re.search(r"\d", pair[1]))
+    found = list(itertools.islice(with_digits, sample_size(1)))
+    found = [pair for pair in found if not COMMENT.match(pair[1])] or found
+    return found[: sample_size(len(found[0][1]) // 4)] if found else lines[-1:]
+
+
+def _sampled_cells(sample: Lines, delimiter: str) -> list[str]:
+    return [cell for _, line in sample for cell in _split_line(line, delimiter, iter(()))[0]]
+
+
+def _sniff(sample: Lines) -> str:
+    """The separator that leaves the most digits in cells that are numbers."""
+
+    def digits(delimiter: str) -> int:
+        numbers = filter(is_number, _sampled_cells(sample, delimiter))
+        return sum(character.isalnum() for cell in numbers for character in cell)
+
+    present = [mark for mark in CANDIDATES if mark == SPACES or any(mark in line for _, line in sample)]
+    if "\t" in present and not _has_glued_numbers(_sampled_cells(sample, "\t")):
+        present.remove(SPACES)  # Or it would win by splitting a label such as "class 1".
+    if len(present) > 1 and not any(RUNS[SPACES].search(line.strip()) for _, line in sample):
+        present = [mark for mark in present if mark != SPACES]
+    return present[0] if len(present) == 1 else max(present, key=digits)
+
+
+def _has_glued_numbers(cells: list[str]) -> bool:
+    """Whether a cell is several numbers with blanks between."""
+    return any(
+        " " in cell and not is_number(cell) and all(map(is_number, cell.split()[:2])) for cell in cells
+    )
+
+
+def _check_size(lines: Lines, sample: Lines, delimiter: str, reading: Reading) -> None:
+    if sum(len(line) for _, line in lines) < LARGE_TEXT:
+        return
+    rows = sum(1 for _, line in lines if line.strip(PADDING + ",;") and not COMMENT.match(line))
+    cells = _sampled_cells(sample, delimiter)
+    check_count(rows * (len(cells) // len(sample) - 1), MAX_VALUES, "values")
+    if reading.check_size:
+        reading.check_size(rows, sum(map(is_number, cells)) // len(sample))
+
+
+def _lay_out(lines: Lines, delimiter: str, reading: Reading) -> tuple[Layout, str]:
+    """Split at `delimiter`, or at runs of blanks where only that gives rows of equal length."""
+
+    def attempt(mark: str) -> Layout:
+        spaced = mark in (SPACES, GAPS)
+        return find_layout(_split(lines, mark), header=reading.header, spaced=spaced, matrix=reading.matrix)
+
+    def second_attempt(mark: str) -> Layout | None:
+        try:
+            layout = attempt(mark)
+        except InputError:
+            return None
+        return None if any(_has_glued_numbers(row.cells) for row in layout.body) else layout
+
+    try:
+        layout = attempt(delimiter)
+    except RaggedError:
+        for mark in {"\t": (TABS, SPACES), SPACES: (GAPS,)}.get(delimiter, ()):
+            if other := second_attempt(mark):
+                return other, mark
+        raise
+    # In aligned columns a name may hold a space, and the header would pass for a title.
+    if delimiter == SPACES and layout.skipped and not layout.names:
+        other = second_attempt(GAPS)
+        if other and other.names and len(other.body) == len(layout.body) and other.width > 1:
+            return other, GAPS
+    return layout, delimiter
+
+
+def _split(lines: Lines, delimiter: str) -> list[Row]:
+    """The rows that are not empty."""
+    rows, values = [], 0
+    remaining = iter(lines)
+    for number, line in remaining:
+        if DECORATION.fullmatch(line):
+            continue
+        following = iter(()) if COMMENT.match(line) else (text for _, text in remaining)
+        cells, continued = _split_line(line, delimiter, following)
+        if continued and _swallowed_rows(cells, delimiter):
+            raise InputError(f"line {number} opens a quotation mark that it does not close. Mend the line.")
+        values += len(cells)
+        check_count(values, 2 * MAX_VALUES, "cells")
+        if any(cells):
+            rows.append(Row(number, cells))
+    return rows
+
+
+def _split_line(line: str, delimiter: str, following: Iterator[str]) -> tuple[list[str], bool]:
+    """The cells of a line, and whether a quoted cell ran on into the lines `following`."""
+    run = RUNS.get(delimiter)
+    continued = False
+    if '"' not in line:
+        cells = run.split(line.strip(PADDING)) if run else line.split(delimiter)
+    else:
+        if run:
+            line = run.sub(" " if delimiter == SPACES else "\t", line.strip(PADDING))
+            delimiter = " " if delimiter == SPACES else "\t"
+        texts = (text + "\n" for text in itertools.chain([line], following))
+        reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
+        try:
+            cells = next(reader, [""])
+        except csv.Error:
+            raise InputError(
+                "a quotation mark is never closed, or a cell is far too long. Mend it."
+            ) from None
+        continued = reader.line_num > 1
+    cells = [cell.strip(PADDING) for cell in cells]
+    if "'" in line:
+        cells = [cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == "'" else cell for cell in cells]
+    return cells, continued
+
+
+def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether a cell of several lines holds what looks like a row of data."""
+    pieces = (piece for cell in cells if "\n" in cell for piece in cell.split("\n"))
+    rows = (_split_line(piece.replace('"', ""), delimiter, iter(()))[0] for piece in pieces)
+    return any(len(row) > 1 and 2 * sum(map(is_number, row)) >= len(row) for row in rows)

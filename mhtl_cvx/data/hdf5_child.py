@@ -1,0 +1,109 @@
+"""Turns the MAT 7.3 file on standard input into an NPZ file on standard output.
+
+`matlab.read_hdf5` runs this as a script, with the limits on values, bytes and variables as arguments.
+Each name begins with "+", or with "-" if the variable is of a kind that cannot be read.
+"""
+
+from __future__ import annotations
+
+import io
+import math
+import sys
+from typing import Any
+
+import h5py
+import numpy as np
+
+NUMBER_CLASSES = ("double", "single", "logical", "int", "uint")
+
+
+class Converter:
+    def __init__(self, content: bytes, most_values: int, most_bytes: int, most_variables: int) -> None:
+        self.file = h5py.File(io.BytesIO(content), "r")
+        self.from_matlab = self.file.userblock_size > 0
+        self.left = {"values": most_values, "bytes": most_bytes, "variables": most_variables}
+        self.limits = dict(self.left)
+        self.arrays: dict[str, Any] = {}
+
+    def spend(self, **amounts: int) -> None:
+        for what, amount in amounts.items():
+            self.left[what] -= amount
+            if self.left[what] < 0:
+                sys.exit(f"it unpacks to more than the limit of {self.limits[what]:,} {what}")
+
+    def walk(self, group: Any, prefix: str = "") -> None:
+        for key in group:
+            # Links and external storage would read other files.
+            if key.startswith("#") or not isinstance(group.get(key, getlink=True), h5py.HardLink):
+                continue
+            self.spend(variables=1)
+            item = group[key]
+            if isinstance(item, h5py.Group) and "MATLAB_sparse" not in item.attrs:
+                self.walk(item, f"{prefix}{key}.")
+            elif (array := self.variable(item)) is None:
+                self.arrays[f"-{prefix}{key}"] = 0
+            else:
+                self.arrays[f"+{prefix}{key}"] = array
+
+    def variable(self, item: Any, *, in_cell: bool = False) -> np.ndarray | None:
+        if isinstance(item, h5py.Group):
+            return None if in_cell else self.sparse(item)
+        kind = item.attrs.get("MATLAB_class", "")
+        kind = kind.decode() if isinstance(kind, bytes) else kind
+        if item.attrs.get("MATLAB_empty", 0):
+            return np.zeros((0, 0))
+        array = self.read(item)
+        if self.from_matlab or kind:
+            array = array.T  # MATLAB stores columns first.
+        if kind == "char":
+            return np.array([row.astype("<u2").tobytes().decode("utf-16-le") for row in np.atleast_2d(array)])
+        if h5py.check_ref_dtype(item.dtype):
+            return None if in_cell else self.cells(array)
+        if h5py.check_string_dtype(item.dtype):
+            return self.texts([text.decode() for text in array.flat]).reshape(array.shape)
+        if array.dtype.names == ("real", "imag"):
+            return array["real"] + 1j * array["imag"]
+        readable = array.dtype.kind in "biufc" and (not kind or kind.startswith(NUMBER_CLASSES))
+        return array if readable else None
+
+    def read(self, item: Any) -> np.ndarray:
+        if item.external or item.is_virtual:
+            sys.exit("it refers to other files")
+        size = math.prod(max(length, 1) for length in item.shape)
+        self.spend(values=size, bytes=max(size, math.prod(item.chunks or ())) * item.dtype.itemsize)
+        return np.asarray(item[()])
+
+    def cells(self, references: np.ndarray) -> np.ndarray | None:
+        texts = []
+        for reference in references.flat:
+            cell = self.variable(self.file[reference], in_cell=True)
+            if cell is None or cell.size > 1:
+                return None
+            texts.append(str(cell.item()) if cell.size else "")
+        return self.texts(texts).reshape(references.shape)
+
+    def texts(self, texts: list[str]) -> np.ndarray:
+        self.spend(bytes=4 * len(texts) * max(map(len, texts), default=0))
+        return np.array(texts, dtype=str)
+
+    def sparse(self, group: Any) -> np.ndarray:
+        if not all(isinstance(group.get(key, getlink=True), h5py.HardLink) for key in group):
+            sys.exit("it refers to other files")
+        starts = self.read(group["jc"]).astype(np.int64)
+        shape = int(group.attrs["MATLAB_sparse"]), len(starts) - 1
+        self.spend(values=math.prod(shape), bytes=8 * math.prod(shape))
+        dense = np.zeros(shape)
+        if "data" in group:
+            rows, values = self.read(group["ir"]), self.read(group["data"])
+            if starts[0] != 0 or starts[-1] != len(rows) or (np.diff(starts) < 0).any():
+                sys.exit("a sparse matrix is damaged")
+            dense[rows, np.repeat(np.arange(shape[1]), np.diff(starts))] = values
+        return dense
+
+
+if __name__ == "__main__":
+    converter = Converter(sys.stdin.buffer.read(), *map(int, sys.argv[1:]))
+    converter.walk(converter.file)
+    packed = io.BytesIO()
+    np.savez(packed, **converter.arrays)
+    sys.stdout.buffer.write(packed.getvalue())

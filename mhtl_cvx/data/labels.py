@@ -1,0 +1,175 @@
+"""Which column holds the labels, and what they are."""
+
+from __future__ import annotations
+
+import unicodedata
+
+import numpy as np
+
+from mhtl_cvx.data import names
+from mhtl_cvx.data.cells import MISSING_LABELS, canonical, quoted
+from mhtl_cvx.data.table import Column, Table
+from mhtl_cvx.errors import InputError
+
+FEW_CLASSES = 3
+"""So few different values may be classes, however short the table."""
+
+MANY_CLASSES = 20
+"""More different numbers than this are classes only if they are numbered in order."""
+
+
+def guess_label(table: Table, columns: list[Column]) -> tuple[Column, str]:
+    """The label column among `columns`, and why. Stops rather than follow a guess that looks wrong."""
+    column, reason = _first_guess(table, columns)
+    others = [other for other in columns if other is not column and _could_be_classes(other)]
+    likely = min(others, key=lambda other: _unlikeliness(other, columns), default=None)
+    if _looks_wrong(column) and (likely or column.kind in ("real", "date", "empty")) and not _is_sure(column):
+        raise InputError(_wrong_guess(table, column, reason, likely))
+    if _looks_wrong(column):
+        table.doubts.append(
+            f"the label, {column.title}, has {column.distinct} classes in {len(table.lines)} rows. "
+            "If that is wrong, give --label."
+        )
+    elif likely and not _is_named(column) and _is_rival(likely, column, columns):
+        table.doubts.append(
+            f"the label is taken from {column.title}, {reason}. "
+            f"If it is {likely.title}, give --label {table.handle(likely)}."
+        )
+    return column, reason
+
+
+def _first_guess(table: Table, columns: list[Column]) -> tuple[Column, str]:
+    texts = [column for column in columns if column.kind == "text"]
+    named = [column for column in columns if names.is_label(column.name)]
+    if len(named) > 1:
+        options = " or ".join(f"--label {table.handle(column)}" for column in named)
+        raise InputError(f"several columns are named like a label. Give {options}, and --drop for any copy.")
+    # Beside an x, a y is a coordinate unless it is the best label there is.
+    has_x = any(column.name.lower() == "x" for column in columns)
+    for column in columns:
+        coordinate = has_x and column.kind != "text" and (texts or not _is_best(column, columns))
+        if not named and column.name.lower() == "y" and not coordinate:
+            named = [column]
+    if not named and not texts:
+        named = [
+            column for column in columns if names.mentions_label(column.name) and _could_be_classes(column)
+        ]
+    if len(named) == 1:
+        return named[0], "by its name"
+    if len(texts) == 1:
+        return texts[0], "the only text column"
+    truths = [column for column in columns if column.kind == "truth"]
+    if not texts and len(truths) == 1 and not _could_be_classes(columns[-1]):
+        return truths[0], "the only text column"
+    return columns[-1], "the last column"
+
+
+def _is_best(column: Column, columns: list[Column]) -> bool:
+    return column is columns[-1] or (_could_be_classes(column) and not _could_be_classes(columns[-1]))
+
+
+def _is_named(column: Column) -> bool:
+    return names.mentions_label(column.name) or column.name.lower() == "y"
+
+
+def _is_sure(column: Column) -> bool:
+    """A column called "label" may give every row a class of its own, but it is no measurement."""
+    return names.is_label(column.name) and column.kind in ("whole", "text")
+
+
+def _could_be_classes(column: Column) -> bool:
+    repeats = 2 <= column.distinct <= max(2, len(column.values) / 2)
+    return repeats and column.kind in ("whole", "text", "truth") and not _looks_wrong(column)
+
+
+def _looks_wrong(column: Column) -> bool:
+    """Whether `column` looks like a measurement, a date or an identifier."""
+    rows, distinct = len(column.values), column.distinct
+    if column.kind in ("date", "empty"):
+        return column.kind == "date" or not absent_labels(column).sum() < rows
+    if column.kind == "real" and distinct == rows > 2:
+        return True
+    if distinct <= FEW_CLASSES:
+        return False
+    if column.kind == "text":
+        return distinct == rows or (distinct > MANY_CLASSES and 2 * distinct > rows)
+    numbers = column.values[~np.isnan(column.values)]
+    in_order = column.kind == "whole" and numbers.min() in (0, 1) and numbers.max() <= distinct < rows
+    return not in_order and (distinct > MANY_CLASSES or 2 * distinct > rows or column.kind == "real")
+
+
+def _unlikeliness(column: Column, columns: list[Column]) -> tuple[bool, bool, bool, int]:
+    at_an_end = column is columns[0] or column is columns[-1]
+    return not _is_named(column), column.kind != "text", not at_an_end, column.distinct
+
+
+def _is_rival(other: Column, chosen: Column, columns: list[Column]) -> bool:
+    if _is_named(other) or chosen.distinct == 1 or other.kind == "truth":
+        return True
+    if chosen is columns[-1]:
+        return chosen.kind != "text" and other is columns[0] and other.distinct < chosen.distinct
+    return other is columns[-1] and other.distinct <= chosen.distinct
+
+
+def _wrong_guess(table: Table, column: Column, reason: str, likely: Column | None) -> str:
+    seems = {"text": "an identifier", "date": "a date", "empty": "nothing"}.get(column.kind, "a measurement")
+    found = (
+        f"the label would be {column.title}, {reason}, but with {column.distinct} different values in "
+        f"{len(table.lines)} rows it looks like {seems}."
+    )
+    insist = f"--label {table.handle(column)}"
+    if likely is None:
+        return f"{found} Name the column of classes with --label, or give {insist} to use this one."
+    drop = f" --drop {table.handle(column)}" if column.kind in ("text", "date", "empty") else ""
+    return (
+        f"{found} The likely label is {likely.title}, with {likely.distinct} classes: "
+        f"give --label {table.handle(likely)}{drop}."
+    )
+
+
+def absent_labels(column: Column) -> np.ndarray:
+    """Which rows have no label."""
+    if column.cells is None:
+        return column.missing
+    return np.array([cell.lower() in MISSING_LABELS for cell in column.cells])
+
+
+def read_labels(table: Table, column: Column, kept: np.ndarray) -> np.ndarray:
+    """The labels of the rows `kept`: numbers if all are, so that 1 and 1.0 are one class; else text."""
+    values = column.values[kept]
+    texts = [canonical(column.cell(row)) for row in np.flatnonzero(kept).tolist()]
+    if (np.abs(values) < 2**53).all() and column.fault is None:
+        _doubt_spellings(table, texts, values.tolist(), "are the same number, so they are one class")
+        if column.kind == "truth":
+            return values.astype(bool)
+        return values.astype(np.int64) if (values == np.round(values)).all() else values
+    _check_first_row(table, column, texts)
+    _doubt_spellings(table, texts, [text.casefold() for text in texts], "differ only in letter case")
+    lower = sorted({text.casefold(): text for text in texts}.values())
+    _doubt_spellings(table, lower, [_skeleton(text) for text in lower], "differ only in spelling")
+    return np.array(texts, dtype=object if max(map(len, texts)) > 100 else str)
+
+
+def _skeleton(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(c for c in plain.strip(".#'\"") if c not in " _" and not unicodedata.combining(c)) or text
+
+
+def _doubt_spellings(table: Table, texts: list[str], keys: list[str] | list[float], how: str) -> None:
+    first: dict[object, str] = {}
+    for text, key in zip(texts, keys, strict=True):
+        if first.setdefault(key, text) != text:
+            outcome = "" if "one class" in how else ", and are kept as different classes"
+            table.doubts.append(f"the labels {quoted(first[key])} and {quoted(text)} {how}{outcome}.")
+            return
+
+
+def _check_first_row(table: Table, column: Column, texts: list[str]) -> None:
+    """A header such as "400,410,420,cultivar" passes for data with a class of its own."""
+    rest = texts[1:]
+    if not table.header_unsure or texts[0] in rest or 2 * len(set(rest)) > len(rest):
+        return
+    found = f"{table.place(0, column)}: {quoted(texts[0])} is in no other row"
+    if column.words[0] and not column.words[1:].any():
+        raise InputError(f"{found}, so this may be a header. Give --header or --no-header.")
+    table.doubts.append(f"{found}. If this is a header, give --header.")

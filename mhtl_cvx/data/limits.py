@@ -1,0 +1,46 @@
+"""The largest files that the readers take. Each is checked before the memory is spent."""
+
+from __future__ import annotations
+
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.limits import MAX_ROWS
+
+MIB = 2**20
+
+MAX_FILE_BYTES = 256 * MIB
+"""Room for `MAX_VALUES` numbers written out in full. It bounds the unpacked size of an archive too."""
+
+MAX_VALUES = 10_000_000
+"""The most rows that can be solved, times a thousand columns for PCA to reduce."""
+
+MAX_FILE_ROWS = 10 * MAX_ROWS
+"""More than can be solved: rows may be dropped, or sampled in Python."""
+
+MAX_FILE_COLUMNS = 100_000
+"""Each column is checked in Python, and PCA records a weight for it in every component."""
+
+MAX_VARIABLES = 1_000
+"""Arrays in an NPZ or MAT file, or parts of a workbook."""
+
+
+def check_bytes(size: int, *, unpacked: bool = False) -> None:
+    if size > MAX_FILE_BYTES:
+        verb = "unpacks to" if unpacked else "holds"
+        raise InputError(
+            f"the file {verb} more than the limit of {MAX_FILE_BYTES // MIB} MiB. "
+            "Save only the rows and columns that you need."
+        )
+
+
+def check_count(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InputError(
+            f"the file holds more than the limit of {limit:,} {things}. Save only the part that you need, "
+            f"with at most {MAX_ROWS:,} rows."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    check_count(rows, MAX_FILE_ROWS, "rows")
+    check_count(columns, MAX_FILE_COLUMNS, "columns")
+    check_count(rows * columns, MAX_VALUES, "values")

@@ -1,0 +1,58 @@
+"""NPY and NPZ files. Nothing is ever unpickled."""
+
+from __future__ import annotations
+
+import io
+import math
+import zipfile
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from mhtl_cvx.data.limits import MAX_VALUES, check_bytes, check_count
+from mhtl_cvx.data.opening import decoding
+from mhtl_cvx.data.variables import Unreadable, Variables, densify
+from mhtl_cvx.errors import InputError
+
+PICKLED = Unreadable(
+    "holds Python objects, which are not read because unpickling can run code. "
+    "Save it with .astype(float), or .astype(str) for labels"
+)
+
+
+def read_npy(content: bytes) -> Variables:
+    with decoding("NPY file"):
+        return {"": _array(io.BytesIO(content), 0)}
+
+
+def read_npz(archive: zipfile.ZipFile, content: bytes) -> Variables:
+    """The arrays of `numpy.savez`, or the one matrix of `scipy.sparse.save_npz`."""
+    variables: Variables = {}
+    with decoding("NPZ file"):
+        for name in archive.namelist():
+            if name.endswith(".npy"):
+                held = sum(value.size for value in variables.values() if isinstance(value, np.ndarray))
+                with archive.open(name) as stream:
+                    variables[name.removesuffix(".npy")] = _array(stream, held)
+        if {"format", "shape", "data"} <= set(variables):
+            from scipy.sparse import load_npz
+
+            return {"": densify(load_npz(io.BytesIO(content)))}
+    return variables
+
+
+def _array(stream: IO[bytes], held: int) -> np.ndarray | Unreadable:
+    """One array, unless with the `held` values before it there would be too many."""
+    version = npy.read_magic(stream)
+    # Version 3 differs from version 2 only in how field names are encoded.
+    shape, _, dtype = (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(stream)
+    if dtype.hasobject:
+        return PICKLED
+    if min(shape, default=0) < 0:
+        raise InputError("an array has a negative size. Save the file again.")
+    size = math.prod(max(length, 1) for length in shape)
+    check_count(held + size, 2 * MAX_VALUES, "values in all its arrays")
+    check_bytes(size * dtype.itemsize, unpacked=True)
+    stream.seek(0)
+    return npy.read_array(stream, allow_pickle=False)

@@ -1,0 +1,125 @@
+"""From a path to bytes, out of an archive if need be, and from bytes to text."""
+
+from __future__ import annotations
+
+import bz2
+import codecs
+import contextlib
+import gzip
+import io
+import lzma
+import os
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from mhtl_cvx.data.limits import MAX_FILE_BYTES, MAX_VARIABLES, MIB, check_bytes, check_count
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.files import PathLike
+
+COMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ\0": lzma}
+
+# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
+BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+SNIFFED_BYTES = 4096
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+MOST_CONTROL_SHARE = 0.05
+"""A tenth of random bytes are control characters. Text has a stray one at most."""
+
+
+@contextlib.contextmanager
+def decoding(kind: str) -> Iterator[None]:
+    """Report whatever another library raises on a damaged file as an `InputError`."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        reason = str(error)[:200] or type(error).__name__
+        raise InputError(f"this {kind} is damaged or cut short ({reason}). Save it again.") from error
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """The content of a file or a pipe, unpacked if it is compressed with gzip, bzip2 or xz."""
+    if os.path.isdir(path):
+        raise InputError("this is a folder. Give the name of a file.")
+    try:
+        with open(path, "rb") as stream:
+            check_bytes(os.fstat(stream.fileno()).st_size)
+            content = stream.read(MAX_FILE_BYTES + 1)
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"cannot open the file: {getattr(error, 'strerror', error)}.") from error
+    check_bytes(len(content))
+    head = re.sub(rb"^BZh\d", b"BZh9", content[:8])  # The digit is bzip2's level.
+    for magic, module in COMPRESSORS.items():
+        if head.startswith(magic):
+            with decoding("archive"), module.open(io.BytesIO(content)) as stream:
+                _measure(stream)
+                stream.seek(0)
+                return stream.read()
+    return content
+
+
+def _measure(stream: Any) -> None:
+    size = 0
+    while chunk := stream.read(MIB):
+        size += len(chunk)
+        check_bytes(size, unpacked=True)
+
+
+def open_zip(content: bytes) -> zipfile.ZipFile:
+    """A zip archive within the limits. `zipfile` never returns more bytes than a member declares."""
+    with decoding("zip archive"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    members = archive.infolist()
+    check_count(len(members), MAX_VARIABLES, "parts")
+    check_bytes(sum(member.file_size for member in members), unpacked=True)
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        # For the other methods `zipfile` unpacks without a bound before it cuts to the declared size.
+        raise InputError("this zip archive uses an unusual compression method. Unpack it first.")
+    return archive
+
+
+def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text, with "\\n" ending its lines, and the name of its encoding."""
+    name = encoding or _marked_encoding(content)
+    try:
+        text = content.decode(name or "utf-8")
+    except LookupError:
+        raise InputError(f"--encoding {encoding} is not a text encoding. Try utf-8 or cp1252.") from None
+    except UnicodeError as error:
+        if name:
+            raise InputError(f"the file is not valid {name} ({error}). Give --encoding.") from None
+        # Latin-1 stands in for the five bytes that Windows-1252 leaves undefined, so no two labels merge.
+        table = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
+        text, name = (
+            codecs.charmap_decode(content.removeprefix(codecs.BOM_UTF8), "strict", table)[0],
+            "cp1252",
+        )  # type: ignore[arg-type]
+    text = text.lstrip("\ufeff").rstrip("\0\x1a")
+    head = text[:SNIFFED_BYTES]
+    if len(CONTROL_CHARACTERS.findall(head)) > max(1, MOST_CONTROL_SHARE * len(head)):
+        raise InputError("this is not text, xlsx, NPY, NPZ or MAT. Save it in one of those formats.")
+    return text.replace("\r\n", "\n").replace("\r", "\n"), name or "utf-8"
+
+
+def _marked_encoding(content: bytes) -> str | None:
+    for mark, name in BYTE_ORDER_MARKS.items():
+        if content.startswith(mark):
+            return name
+    # Digits and separators in UTF-16 have a zero in every other byte.
+    even, odd = content[:SNIFFED_BYTES:2], content[1:SNIFFED_BYTES:2]
+    for name, high, low in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
+        if 2 * high.count(0) > len(high) > 20 * low.count(0):
+            return name
+    return None

@@ -1,0 +1,132 @@
+"""What `solve` and `verify` print."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from mhtl_cvx.certificate.rounding import to_decimal
+
+if TYPE_CHECKING:
+    from mhtl_cvx.certificate.solution import Solution
+    from mhtl_cvx.data import Dataset
+    from mhtl_cvx.problem import Problem
+
+LISTED_NAMES = 15
+"""More columns than this are cut short. The certificate and `--json` list them all."""
+
+SIDE_BY_SIDE_DIGITS = 30
+"""Longer bounds go one above the other, so that the digits they share line up."""
+
+Lines = list[tuple[str, str]]
+
+
+def describe_solve(
+    dataset: Dataset, solution: Solution, *, certified: bool, source: str, written: Sequence[str] = ()
+) -> str:
+    """What was read, what was posed and what is proven. `source` is the name or file that was given."""
+    problem, info = solution.problem, solution.info
+    verdict = "certified" if certified else "NOT certified"
+    how = ", ".join(dict.fromkeys(info["solvers"])) or "no conic solver needed"
+    ending = [("result", f"{verdict} to tol = {info['tol']:g} in {info['seconds']:.2f} s ({how})")]
+    ending += [("written", ", ".join(written))] if written else []
+    return _blocks(_data(dataset, problem), _parameters(problem, source), _proof(solution) + ending)
+
+
+def describe_verified(path: str, solution: Solution) -> str:
+    """What a valid certificate proves. Its notes are not evidence, so none is shown."""
+    problem = solution.problem
+    near, far = problem.margins
+    posed = f"lam = {problem.lam:.6g}, near = {near:.6g}, far = {far:.6g}, {problem.penalty} penalty"
+    heading = [("valid", f"{path} proves its claim"), ("data", _size(problem)), ("problem", posed)]
+    return _blocks(heading + _proof(solution))
+
+
+def proven_facts(solution: Solution) -> dict[str, Any]:
+    """The problem's size and parameters and what is proven of it, for `--json`."""
+    problem = solution.problem
+    lower, upper = solution.decimal_bounds()
+    return {
+        **{name: getattr(problem, name) for name in ("n", "d", "lam", "margins", "penalty")},
+        **{name: getattr(solution, name) for name in ("lower", "upper", "gap", "radius", "rank")},
+        "lower_decimal": lower,
+        "upper_decimal": upper,
+    }
+
+
+def _blocks(*blocks: Lines) -> str:
+    return "\n\n".join("\n".join(f"{key:<10}{text}" for key, text in block) for block in blocks)
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 'es' if thing.endswith('s') else 's'}"
+
+
+def _size(problem: Problem) -> str:
+    counts = (problem.n, "row"), (problem.d, "feature"), (len(problem.classes), "class")
+    return ", ".join(_count(*count) for count in counts)
+
+
+def _data(dataset: Dataset, problem: Problem) -> Lines:
+    steps = dataset.preprocessing
+    dropped = list(dataset.dropped_columns)
+    if dataset.dropped_rows:
+        dropped.append(f"{_count(len(dataset.dropped_rows), 'row')} with a missing value")
+    prepared = ["standardised"] if steps.mean is not None else []
+    if steps.components is not None:
+        prepared.append(f"PCA from {_count(len(steps.positions), 'column')} to {len(steps.components)}")
+    lines = [
+        ("data", f"{dataset.name} ({dataset.format}): {_size(problem)}"),
+        ("features", _columns(steps.positions, steps.names)),
+        ("label", dataset.label),
+        ("left out", "; ".join([*dropped, *dataset.remarks])),
+        ("prepared", ", then ".join(prepared) or "used as they are"),
+    ]
+    return [(key, text.replace("\n", " ")) for key, text in lines if text]
+
+
+def _columns(positions: Sequence[int], names: Sequence[str]) -> str:
+    if any(names):
+        shown = [name or f"column {position}" for position, name in zip(positions, names, strict=True)]
+        more = len(shown) - LISTED_NAMES
+        return ", ".join(shown[:LISTED_NAMES]) + (f" and {more} more" if more > 0 else "")
+    used = set(positions)
+    starts, ends = ([k for k in positions if k + step not in used] for step in (-1, 1))
+    runs = (f"{start}-{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True))
+    return f"column{'s' * (len(positions) > 1)} {', '.join(runs)}"
+
+
+def _parameters(problem: Problem, source: str) -> Lines:
+    near, far = problem.margins
+    beta = "default" if problem.rules["beta"] == "given" and problem.beta == 1 else problem.rules["beta"]
+    return [
+        ("source", source),
+        ("beta", f"{problem.beta:.6g} ({beta})"),
+        ("lam", f"{problem.lam:.6g} ({problem.rules['lam']})"),
+        ("margins", f"near {near:.6g}, far {far:.6g} ({problem.rules['margins']})"),
+        ("penalty", problem.penalty),
+    ]
+
+
+def _proof(solution: Solution) -> Lines:
+    lower, upper = solution.decimal_bounds()
+    if max(len(lower), len(upper)) <= SIDE_BY_SIDE_DIGITS:
+        interval = [("optimum", f"{lower} <= F* <= {upper}")]
+    else:
+        interval = [("optimum", f"F* >= {lower}"), ("", f"F* <= {upper}")]
+    gap = _rounded_up(solution.exact_gap)
+    if solution.exact_gap:
+        gap += f" ({_rounded_up(solution.exact_gap / solution.exact_upper)} of the upper bound)"
+    if math.isfinite(solution.radius):
+        radius = (
+            f"{_rounded_up(Fraction(solution.radius))} (M is this near the optimal metric, in Frobenius norm)"
+        )
+    else:
+        radius = "none" + " (with this penalty M* need not be unique)" * (solution.problem.penalty == "norm")
+    return [*interval, ("gap", gap), ("radius", radius), ("rank", f"{solution.rank} of {solution.problem.d}")]
+
+
+def _rounded_up(bound: Fraction) -> str:
+    return to_decimal(bound, 2, up=True)
