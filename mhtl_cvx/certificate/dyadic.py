@@ -1,4 +1,4 @@
-"""Arrays of rationals whose denominators are powers of two. Every operation but `rounded` is exact."""
+"""Arrays of rationals whose denominators are powers of two. Every operation is exact."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from mhtl_cvx.arguments import Floats
 
 SIGNIFICAND = 53
 
-FLINT_SIZE = 5
-"""FLINT's product pays for converting to it and back once each dimension is above this."""
+FLINT_COST = 12
+"""Handing one entry to FLINT, or back, costs about this many multiplications in Python."""
 
 
 def to_float(numerator: int, denominator: int) -> float:
@@ -102,7 +102,7 @@ class Dyadic:
         (rows, inner), columns = self.shape, other.shape[1]
         if inner == 0:
             return Dyadic(np.zeros((rows, columns), dtype=object))
-        if min(rows, inner, columns) <= FLINT_SIZE:
+        if rows * inner * columns <= FLINT_COST * (rows * inner + inner * columns + rows * columns):
             return Dyadic(self.ints.dot(other.ints), self.exponent + other.exponent)
         left = fmpz_mat(rows, inner, self.ints.ravel().tolist())
         entries = (left * fmpz_mat(inner, columns, other.ints.ravel().tolist())).entries()
@@ -133,10 +133,3 @@ class Dyadic:
 
     def fractions(self) -> NDArray[np.object_]:
         return self.ints * Fraction(2) ** self.exponent
-
-    def rounded(self, bits: int) -> Dyadic:
-        """Each entry cut to its leading `bits` bits, toward minus infinity."""
-        cuts = np.array([max(p.bit_length() - bits, 0) for p in self.ints.flat], dtype=object)
-        cuts = cuts.reshape(self.shape)
-        common = min(cuts[self.ints != 0], default=0)
-        return Dyadic((self.ints >> cuts << cuts) >> common, self.exponent + common)

@@ -25,10 +25,20 @@ MOST_TIES = 3_000_000
 MOST_PASSES = 20
 TIE_WIDTH = 1e-9
 
+TIE_BREAKER = 2.0**-540
+"""Its square is 0 as a double, and positive in the proof."""
+
 
 def band_size(d: int) -> int:
     """How many pairs are held at once: many for each of the d(d+1)/2 unknowns."""
     return max(30_000, 10 * d * (d + 1))
+
+
+def with_ties_broken(problem: Problem, L: Floats) -> Floats:
+    """A hinge with a margin of 0 has α = 1. Vanishing extra rows make that the default, so none is listed."""
+    if problem.margins[0] > 0 or len(L) >= problem.d:
+        return L
+    return np.vstack([L, TIE_BREAKER * np.eye(problem.d)])
 
 
 def locate(

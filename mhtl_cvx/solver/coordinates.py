@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dgejsv
 
 from mhtl_cvx.arguments import Floats
@@ -45,6 +46,11 @@ class Coordinates:
     @property
     def W_inverse(self) -> Floats:
         return (self.V / self.scale).T
+
+    def around(self, L: Floats) -> tuple[Floats, Floats]:
+        """A W and its inverse, stretched so that LᵀL has N ⪯ I."""
+        T = np.linalg.qr(np.vstack([L @ self.W_inverse.T, np.eye(len(self.V))]), mode="r")
+        return self.W @ T.T, solve_triangular(T, self.W_inverse, trans="T", check_finite=False)
 
     @property
     def weights(self) -> Floats:

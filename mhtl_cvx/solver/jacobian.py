@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.sparse.linalg import LinearOperator, cg
 
@@ -19,6 +21,7 @@ DIRECT_WORK = 4e8
 """Multiplications up to which factoring beats conjugate gradients."""
 
 MOST_CG_STEPS = 300
+KRONECKER_ROWS = 256
 
 
 @functools.cache
@@ -36,6 +39,28 @@ def quadratic(U: Floats, T: Floats) -> Floats:
 def adjoint(U: Floats, v: Floats) -> Floats:
     """Aᵀ(v) = Σ v_p u_p u_pᵀ."""
     return U.T @ (U * v[:, None])
+
+
+def unpack(x: NDArray[Any], d: int) -> NDArray[Any]:
+    """The symmetric T with u_pᵀ T u_p = Σ_{a ≤ b} x_ab u_a u_b."""
+    T = np.zeros((d, d), dtype=x.dtype)
+    T[triangle(d)] = x
+    return (T + T.T) / 2
+
+
+def symmetric_kronecker(A: NDArray[Any], B: NDArray[Any]) -> NDArray[Any]:
+    """The matrix that takes x to the upper triangle of (A T B + B T A)/2, where T = unpack(x)."""
+    a, b = triangle(len(A))
+    place = np.empty(A.shape, dtype=np.intp)
+    place[a, b] = place[b, a] = np.arange(len(a))
+    products = np.outer(A[a, b] / 4, B[a, b])
+    products = products + products.T
+    result = np.empty_like(products)
+    for start in range(0, len(a), KRONECKER_ROWS):
+        rows = slice(start, start + KRONECKER_ROWS)
+        first, second = place[a[rows]], place[b[rows]]
+        result[rows] = products[first[:, a], second[:, b]] + products[first[:, b], second[:, a]]
+    return result
 
 
 def projection_slopes(values: Floats) -> Floats:

@@ -137,7 +137,9 @@ def polish(relaxation: Relaxation, start: Point, accuracy: float, clock: Clock) 
                 steps += 1
                 before, state = state, lagrangian.newton_step(state, gradient)
                 gradient = lagrangian.gradient(state)
-                solved = np.vdot(gradient, gradient) <= INEXACT * lagrangian.movement(state) / lagrangian.sigma
+                solved = (
+                    np.vdot(gradient, gradient) <= INEXACT * lagrangian.movement(state) / lagrangian.sigma
+                )
                 if solved or state is before or _is_rounding(state.M - before.M, state.M):
                     break
             point = lagrangian.point(state)

@@ -11,10 +11,7 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.limits import full_model_bytes
 from mhtl_cvx.solver import completion, norm, refinement, working_set
 from mhtl_cvx.solver.relaxation import graded_factor
-from mhtl_cvx.solver.search import Search
-
-BREAKDOWNS = (np.linalg.LinAlgError, FloatingPointError, OverflowError, ZeroDivisionError)
-"""How floating point gives way on extreme scales. The next stage then has its turn."""
+from mhtl_cvx.solver.search import BREAKDOWNS, Search
 
 SMALL_FULL_MODEL = 40e6
 """Bytes. For penalty="norm", method="auto" uses the full model up to here, where it takes a second."""

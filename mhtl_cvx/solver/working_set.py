@@ -6,7 +6,7 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.solver import guess
-from mhtl_cvx.solver.band import band_size, locate
+from mhtl_cvx.solver.band import band_size, locate, with_ties_broken
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.polish import polish
 from mhtl_cvx.solver.relaxation import Point, Relaxation, all_pairs
@@ -21,9 +21,6 @@ CONIC_COLUMNS = 30
 
 MOST_ROUNDS = 12
 MOST_BANDS = 3
-
-TIE_BREAKER = 2.0**-540
-"""Its square is 0 as a double, and positive in the proof."""
 
 
 def solve_full(search: Search) -> None:
@@ -57,9 +54,8 @@ def solve_reduced(search: Search, start: Floats | None, *, conic: bool = True) -
         partial = len(band.pairs) < problem.n * (problem.n - 1) // 2
         for solver in solvers:
             point = _solve_band(search, band, coordinates, L, solver)
-            if partial and problem.margins[0] == 0 and len(point.L) < problem.d:
-                # Outside the band, α = 1 was assumed on hinges with margin 0. That is the default if r_p > 0.
-                point = Point(np.vstack([point.L, TIE_BREAKER * np.eye(problem.d)]), point.R, point.alpha)
+            if partial:
+                point = Point(with_ties_broken(problem, point.L), point.R, point.alpha)
             proof = search.offer(band.witness(point))
             if _done(search):
                 return

@@ -1,0 +1,166 @@
+"""Newton's method on the optimality conditions, with exact residuals and a Jacobian in double precision.
+
+With the rank of M and the pairs on their margins known, the conditions are polynomial in L, R and α:
+
+    G(α) + 2λ(LᵀL − M_S) − RᵀR = 0,     L Rᵀ = 0,     r_p(LᵀL) = 0 where 0 < α_p < 1.
+
+So the residuals are exact in integers, and each correction adds about ten digits. The corrections are
+worked out in a basis where M = W N Wᵀ and Z are both diagonal: N − Z = diag(values).
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+from scipy.linalg import lu_factor, lu_solve
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate.bounds import Witness
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.rounding import log2
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.solver import jacobian
+from mhtl_cvx.solver.clock import Clock
+from mhtl_cvx.solver.coordinates import Coordinates
+from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
+
+DENSE_COLUMNS = 30
+"""Up to here the whole Jacobian is factored, in good coordinates. Above, only its Schur complement is."""
+
+NULL = 1e-11
+"""An eigenvalue of N − Z below this belongs to neither."""
+
+RIDGE = 1e-13
+"""Makes the Jacobian regular when ties leave the multipliers undetermined."""
+
+MOST_STEPS = 200
+
+Solver = Callable[[Floats, Floats], tuple[Floats, Floats]]
+
+
+def newton(solution: Solution, goal: Fraction, clock: Clock) -> Witness | None:
+    """A witness whose gap should be below `goal`, or None if the steps do not converge."""
+    problem, start = solution.problem, solution.witness
+    relaxation = ExactRelaxation.of(problem, start.L, start.pairs)
+    alpha = _snapped(relaxation, start)
+    free = (alpha > 0) & (alpha < 1)
+    linear = _Linearisation(relaxation, start, free)
+    L, R, exact_alpha = *linear.factors(np.diag(linear.root)), Dyadic.of(alpha)
+
+    D, on_margin, history = relaxation.D, relaxation.D[free], []
+    for _ in range(MOST_STEPS):
+        clock.check()
+        G = D.T @ (D * (exact_alpha * (relaxation.sign * relaxation.count))[:, None])
+        E = relaxation.C + G + relaxation.curvature * (L.T @ L) - (R.T @ R).scaled(-1) * problem.n**2
+        Y, overlap = on_margin @ L.T, L @ R.T
+        excess = (Y * Y).row_sums() - relaxation.margin[free]
+
+        w, size = Fraction(2, problem.n**2), Dyadic(np.abs(excess.ints), excess.exponent)
+        gap = w * (size * relaxation.count[free]).total() + (overlap * overlap).total()
+        gap += w**2 * (E * E).total() / (4 * Fraction(problem.lam))
+        if gap <= goal / 4:
+            return relaxation.witness(L, R, exact_alpha)
+        history.append(log2(gap))
+        if len(history) > 3 and history[-1] > history[-3] - 8:
+            break
+
+        step_L, step_R, step_alpha = linear.correction(E, overlap, excess)
+        L, R, exact_alpha = L + step_L, R + step_R, exact_alpha + step_alpha
+        if np.any(np.abs(exact_alpha.floats() - 0.5) > 0.5 + 1e-3):
+            break
+    return None
+
+
+def _snapped(relaxation: ExactRelaxation, witness: Witness) -> Floats:
+    """Each row's mean α, set to 0 or 1 wherever r_p is further from 0 than α is from that value."""
+    alpha = np.bincount(relaxation.row_of, witness.alpha.floats(), len(relaxation)) / relaxation.count
+    Y = relaxation.D @ witness.L.T
+    r = ((Y * Y).row_sums() - relaxation.margin).floats() * relaxation.sign
+    snap = np.abs(alpha - (r > 0)) < np.abs(r) / max(relaxation.problem.margins)
+    return np.where(relaxation.margin.ints == 0, 1.0, np.where(snap, r > 0, alpha))
+
+
+class _Linearisation:
+    """The conditions near the start, with the objective divided by `unit`."""
+
+    def __init__(self, relaxation: ExactRelaxation, start: Witness, free: np.ndarray) -> None:
+        problem, L, R = relaxation.problem, start.L.floats(), start.R.floats()
+        dense = problem.d <= DENSE_COLUMNS
+        if dense:
+            W, W_inverse = Coordinates.of(problem).around(L)
+            unit = max(problem.margins)
+        else:
+            size = np.sqrt(max(np.sum(L * L), np.sum(R * R) / (2 * problem.lam))) or 1.0
+            W, W_inverse = np.eye(problem.d) * size, np.eye(problem.d) / size
+            unit = 2 * problem.lam * size**4
+        K, J = (start.L @ Dyadic.of(W_inverse.T)).floats(), (start.R @ Dyadic.of(W)).floats()
+        values, V = np.linalg.eigh(K.T @ K - J.T @ J / unit)
+        values[np.abs(values) < NULL] = 0.0
+
+        self.root, self.side = np.sqrt(np.abs(values)), np.sign(values)
+        self.W, self.unit = Dyadic.of(W) @ Dyadic.of(V), unit
+        self.W_inverse = Dyadic.of(V.T * np.sqrt(unit)) @ Dyadic.of(W_inverse)
+        self.to_unit, self.free = 2 / problem.n**2 / unit, free
+        U = (relaxation.D[free] @ self.W).floats()
+        self.lengths = np.sum(U * U, axis=1) + np.finfo(float).tiny
+        self.U = U / np.sqrt(self.lengths)[:, None]
+        self.pull = (relaxation.sign * relaxation.count)[free] * self.to_unit * self.lengths
+        self.slopes = jacobian.projection_slopes(values)
+        P = (self.W.T @ self.W).floats() * np.sqrt(2 * problem.lam / unit)
+        self.solve = self._dense_solver(P) if dense else self._schur_solver()
+
+    def factors(self, C: Floats) -> tuple[Dyadic, Dyadic]:
+        """L and R from rows in the basis."""
+        return Dyadic.of(C[self.side > 0]) @ self.W.T, Dyadic.of(C[self.side < 0]) @ self.W_inverse
+
+    def correction(self, E: Dyadic, overlap: Dyadic, excess: Dyadic) -> tuple[Dyadic, Dyadic, Dyadic]:
+        """The steps in L, R and α that cancel the three residuals to first order."""
+        E, root, side = self.W.T @ E @ self.W, self.root, self.side
+        power = max((part.magnitude() for part in (E, overlap, excess) if part.ints.any()), default=0)
+        cross = np.zeros_like(self.slopes)
+        cross[np.ix_(side > 0, side < 0)] = overlap.scaled(-power).floats() / np.sqrt(self.unit)
+        cross += cross.T
+        squares = np.maximum(root[:, None] ** 2 + root**2, NULL)
+        known = -np.outer(root, root) * cross / squares
+        residual = E.scaled(-power).floats() * self.to_unit
+
+        # N − Z moves by −T, and N by known − slopes ∘ T.
+        rest, v = self.solve(known - self.slopes * residual, -excess.scaled(-power).floats() / self.lengths)
+        T = residual + rest
+        along = -side[:, None] * T / np.maximum(root[:, None] + root, NULL)
+        across = (-(side * root)[:, None] * T - root * cross) / squares
+        step_L, step_R = self.factors(np.where(np.outer(side, side) < 0, across, along))
+        step_alpha = np.zeros(len(self.free))
+        step_alpha[self.free] = v / self.pull
+        return step_L.scaled(power), step_R.scaled(power), Dyadic.of(step_alpha).scaled(power)
+
+    def _schur_solver(self) -> Solver:
+        """For a penalty whose Hessian is the identity: dN = right − slopes ∘ Aᵀ(v), and A(dN) = target."""
+        solve = jacobian.multiplier_solver(self.U, self.slopes, RIDGE) if len(self.U) else np.asarray
+
+        def solver(right: Floats, target: Floats) -> tuple[Floats, Floats]:
+            v = solve(jacobian.quadratic(self.U, right) - target)
+            return jacobian.adjoint(self.U, v), v
+
+        return solver
+
+    def _dense_solver(self, P: Floats) -> Solver:
+        """(1 − slopes) ∘ dN + slopes ∘ (P dN P + Aᵀ(v)) = right, and A(dN) = target."""
+        a, b = jacobian.triangle(len(P))
+        slopes, half, A = self.slopes[a, b], np.where(a == b, 1.0, 0.5), self.U[:, a] * self.U[:, b]
+        top = slopes[:, None] * jacobian.symmetric_kronecker(P, P) + np.diag((1 - slopes) * half)
+        # More ties than unknowns: the multipliers move in the span of the rows alone, by the least amount.
+        Q, A = np.linalg.qr(A) if len(A) > len(a) else (np.eye(len(A)), A)
+        system = np.block([[top, slopes[:, None] * A.T], [A, -RIDGE * np.eye(len(A))]])
+        with warnings.catch_warnings(action="ignore"):
+            factors = lu_factor(system, check_finite=False)
+
+        def solver(right: Floats, target: Floats) -> tuple[Floats, Floats]:
+            x = lu_solve(factors, np.r_[right[a, b], Q.T @ target], check_finite=False)
+            dN, v = jacobian.unpack(x[: len(a)], len(P)), Q @ x[len(a) :]
+            return P @ dN @ P - dN + jacobian.adjoint(self.U, v), v
+
+        return solver
