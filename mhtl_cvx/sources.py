@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import decimal
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -24,7 +25,7 @@ from mhtl_cvx.source_models import as_source
 from mhtl_cvx.stability.domain import Domain
 
 CURVE_POINTS = 201
-"""Evenly spaced values of β on a curve. β* and 1 are added to them."""
+"""Evenly spaced values of β on each of a curve's two scales. β* and 1 are added to them."""
 
 K_ROUNDING = Fraction(1, 10**12)
 """A k that the caller computed in floats can be this share below the exact one, which then replaces it."""
@@ -151,7 +152,7 @@ def compare_sources(
             raise InputError(f"With the source {name!r}: {error}") from error
         if shared:
             problem._with_origin(problem.beta, problem.base_source, {**problem.rules, **rules})
-        betas = _curve_betas(problem.beta)
+        betas = _curve_betas(problem)
         curve, solution = arguments.frozen(complexity(problem, betas)), solve(problem)
         reviews.append(SourceReview(name, betas, curve, solution, theorem5(solution, delta=delta, k=k)))
     return SourceComparison(tuple(reviews))
@@ -202,10 +203,11 @@ def _is_rows(items: Sequence[Any]) -> bool:
     return isinstance(first, list | tuple | np.ndarray) and len(first) > 0 and np.isscalar(first[0])
 
 
-def _curve_betas(best: float) -> Floats:
-    """From 0 to past both β* and 1, with as many points again round β* in case it is far smaller."""
-    steps = np.linspace(0, 1, CURVE_POINTS)
-    return arguments.frozen(np.unique([*steps * max(1.25, 2 * best), *steps * 2 * best, best, 1.0]))
+def _curve_betas(problem: Problem) -> Floats:
+    """From 0 to past 1, and again over the source's own scale: to where ‖βM_S‖ alone is twice C(0)."""
+    steps, norm = np.linspace(0, 1, CURVE_POINTS), math.hypot(*problem.base_source.flat)
+    reach = 2 * complexity(problem, [0.0])[0] / norm if norm else 0.0
+    return arguments.frozen(np.unique([*steps * 1.25, *steps * reach, problem.beta, 1.0]))
 
 
 def _covered_problem(solution: Any) -> Problem:

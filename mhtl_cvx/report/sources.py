@@ -62,14 +62,19 @@ def plot(comparison: SourceComparison, *, path: PathLike | None = None) -> Figur
     """C(βM_S) against β, a panel for each source, with β* and β = 1 marked. `path` also saves it."""
     figure, panels = _panels(len(comparison.reviews), share_y=comparison.comparable)
     for axes, review in zip(panels, comparison, strict=True):
-        axes.plot(review.betas, review.curve)
-        label = f"β* = {review.beta:.3g}" + (": source discarded" if review.discarded else "")
+        # A source on another scale has a huge C at β = 1, which would flatten the minimum out of sight.
+        shown = review.curve <= (2 * review.curve[0] or math.inf)
+        axes.plot(review.betas[shown], review.curve[shown])
+        label = f"β* = {review.beta:.3g}: C = {review.bound.complexity:.{DIGITS}g}"
+        label += ", source discarded" if review.discarded else ""
         axes.plot(review.beta, review.bound.complexity, "o", color="C3", label=label, clip_on=False)
-        axes.plot(1, review.unweighted, "s", color="0.3", fillstyle="none", label="β = 1")
+        one = shown & (review.betas == 1)
+        label = f"β = 1: C = {review.unweighted:.{DIGITS}g}" + ("" if one.any() else ", off the plot")
+        axes.plot(review.betas[one], review.curve[one], "s", color="0.3", fillstyle="none", label=label)
         axes.set_title(_printable(review.name), parse_math=False)
         axes.set(xlabel="β", ylabel=r"$C(\beta M_S)$")
         axes.grid(alpha=0.3)
-        axes.legend(loc="best")
+        axes.legend(loc="upper left", fontsize="small")
     return _finish(figure, path)
 
 
