@@ -87,8 +87,8 @@ def plot_points(views: Mapping[str, ArrayLike], y: ArrayLike, *, path: PathLike 
         if labels.shape != (len(points),):
             raise InputError(f"{title!r} has {len(points)} rows. Give one row for each label in y.")
         for place, label in enumerate(np.unique(labels)):
-            style = {"marker": MARKERS[place % len(MARKERS)], "markersize": 3.5, "alpha": 0.7}
-            axes.plot(*points[labels == label].T, linestyle="none", **style)
+            marker = MARKERS[place % len(MARKERS)]
+            axes.plot(*points[labels == label].T, linestyle="none", marker=marker, markersize=3.5, alpha=0.7)
         axes.set_title(_printable(title), parse_math=False, fontsize="medium")
         axes.set(xticks=[], yticks=[])
         axes.set_aspect("equal", adjustable="datalim")
