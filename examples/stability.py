@@ -1,0 +1,33 @@
+"""How far does the metric learned on iris move when one example is replaced?
+
+python examples/stability.py [PLOT.png]
+"""
+
+from __future__ import annotations
+
+import sys
+
+import mhtl_cvx as mc
+from mhtl_cvx.data import load_dataset
+from mhtl_cvx.report.stability import plots, text
+
+
+def main(plot: str | None = None) -> None:
+    iris = load_dataset("iris")
+
+    sample = mc.from_rules(iris.X[::5], iris.y[::5])
+    pair = mc.stability.compare(sample, sample.replace(0, iris.X[0], iris.y[-1]))
+    print(f"One wrong label in 30 moves the metric by {text.interval(pair.distance)}.\n")
+
+    pool = mc.from_rules(iris.X, iris.y)
+    sweep = mc.stability.sweep(pool, n=40, draws=25, scan=True)
+    print(text.summary(sweep, title="iris"))
+    if plot:
+        plots.trend_figure(sweep, quantities=["shift_one"]).savefig(plot, dpi=130)
+
+    worst = mc.stability.search("theorem3", n=10, restarts=2, steps=0)
+    print(f"\nA search over all data reaches {worst.ratio:.1%} of the sharper bound of Theorem 3.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:2])

@@ -1,0 +1,197 @@
+"""`mhtl-cvx stability`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mhtl_cvx.cli import output
+from mhtl_cvx.cli.options import DataOptions, JsonFlag, ProblemOptions, SolverOptions
+from mhtl_cvx.errors import InputError
+
+if TYPE_CHECKING:
+    from mhtl_cvx.data import Dataset
+    from mhtl_cvx.stability import Sweep
+
+PAGE, SUMMARY = "report.html", "report.json"
+ROWS = re.compile(r"\d{1,9}(-\d{1,9})?(,\d{1,9}(-\d{1,9})?)*")
+
+
+def _option(metavar: str | None, text: str, *names: str, panel: str = "What to measure") -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+@dataclass(frozen=True)
+class SweepOptions:
+    """The arguments of `stability.sweep`, as they are typed."""
+
+    n: Annotated[list[str] | None, _option("N", "The size of T. Several: 10,20,40.", "--n")] = None
+    lams: Annotated[str | None, _option("L,L,...", "Several values of λ, in place of --lam.")] = None
+    draws: Annotated[int, _option("R", "Random draws for each n and λ. Default: 100.")] = 100
+    design: Annotated[
+        str,
+        _option(
+            "D",
+            "random: draw T and the replacements. exact: every T, for a tiny pool. every: one T, each "
+            "replacement in each place. Default: exact if that is quick, else random.",
+        ),
+    ] = "auto"
+    sample: Annotated[
+        str | None, _option("ROWS", "Your own T: rows of DATA counted from 1, such as 1-20,51-70.")
+    ] = None
+    replacements: Annotated[
+        str | None,
+        _option("ROWS|FILE", "Your own replacements: rows of DATA, or a file like DATA, which is then T."),
+    ] = None
+    scan: Annotated[
+        bool,
+        _option(None, "Add a few draws around a lone n or λ, for the slopes (default).", "--scan/--no-scan"),
+    ] = True
+    seed: Annotated[int, _option("S", "The seed of the draws. Default: 0.")] = 0
+    jobs: Annotated[int, _option("J", "Processes; -1 is one a core. Default: 1.", panel="Long sweeps")] = 1
+    scheduler: Annotated[
+        str | None, _option("ADDRESS", "Send the work to this Dask scheduler.", panel="Long sweeps")
+    ] = None
+    out: Annotated[
+        str | None,
+        _option(
+            "FOLDER",
+            "Save results here as they arrive, then report.html, report.json and the worst cases' "
+            "certificates. The same command resumes.",
+            panel="Long sweeps",
+        ),
+    ] = None
+
+
+def command(
+    data: DataOptions,
+    sweep: SweepOptions,
+    problem: ProblemOptions,
+    solver: SolverOptions,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure how far the metric moves when examples are replaced, against Theorems 1 and 3.
+
+    DATA is the pool that T and the replacements are drawn from.
+    Try `mhtl-cvx stability iris --n 20 --out iris-20`.
+    """
+    from mhtl_cvx.report.stability import text
+
+    with _progress_bar() as progress:
+        result = _measure(data, sweep, problem, {**solver.keywords(), "progress": progress})
+    title = Path(data.data).name
+    if result.tally.uncertified:
+        output.warn(f"{result.tally.uncertified:,} solves missed the tolerance. They widen the intervals.")
+    if sweep.out is not None:
+        _write_reports(result, Path(sweep.out), title)
+    if as_json:
+        output.print_json(result.to_dict())
+    else:
+        output.show(text.summary(result, title=title))
+    raise typer.Exit(output.YES if result.passed else output.NO)
+
+
+def _measure(
+    data: DataOptions, sweep: SweepOptions, problem: ProblemOptions, options: dict[str, Any]
+) -> Sweep:
+    from mhtl_cvx import stability
+
+    sizes = None if sweep.n is None else _numbers("--n", ",".join(sweep.n), int)
+    lams = None if sweep.lams is None else _numbers("--lams", sweep.lams, float)
+    if lams is not None:
+        if problem.lam is not None:
+            raise InputError("--lam and --lams both set λ. Give one of them.")
+        problem = replace(problem, lam=sorted(lams)[len(lams) // 2])
+    passed_on = {
+        name: getattr(sweep, name) for name in ("draws", "design", "scan", "seed", "jobs", "scheduler")
+    }
+    options = {**options, **passed_on, "n": sizes, "lams": lams, "folder": sweep.out}
+    dataset = data.load()
+    pool = problem.build(dataset)
+    if sweep.replacements is not None and not ROWS.fullmatch(sweep.replacements.replace(" ", "")):
+        if sweep.sample is not None:
+            raise InputError("with a file of replacements, all of DATA is T. Leave --sample out.")
+        return stability.replace_each(pool, *_read_replacements(data, dataset, sweep.replacements), **options)
+    return stability.sweep(
+        pool,
+        sample=_rows("--sample", sweep.sample, pool.n),
+        replacements=_rows("--replacements", sweep.replacements, pool.n),
+        **options,
+    )
+
+
+def _read_replacements(data: DataOptions, dataset: Dataset, path: str) -> tuple[Any, Any]:
+    """A file laid out like DATA, standardised and projected with DATA's own means, scales and axes."""
+    from mhtl_cvx.data import load_dataset
+
+    if not os.path.isfile(path):
+        raise InputError(f"--replacements {path} is neither a file nor rows of DATA, such as 1-20,25.")
+    raw = {"data": Path(path), "drop": data.drop or (), "standardize": False, "pca": None}
+    new = load_dataset(**{**asdict(data), **raw})
+    ours, theirs = dataset.preprocessing, new.preprocessing
+    key = "names" if all(ours.names) and all(theirs.names) else "positions"
+    if getattr(ours, key) != getattr(theirs, key):
+        raise InputError(
+            f"the features of {path} are the columns {list(getattr(theirs, key))}, and those of DATA are "
+            f"{list(getattr(ours, key))}. Lay both files out alike."
+        )
+    return ours.apply(new.X), new.y
+
+
+def _numbers(option: str, given: str, kind: Callable[[str], Any]) -> list[Any]:
+    try:
+        return [kind(part) for part in given.split(",")]
+    except ValueError:
+        example = "20 or 10,20,40" if kind is int else "0.1,1,10"
+        raise InputError(f"{option} cannot be {given!r}. Give numbers such as {example}.") from None
+
+
+def _rows(option: str, given: str | None, size: int) -> list[int] | None:
+    """Rows such as "1-20,25", counted from 1, as indices."""
+    if given is None:
+        return None
+    listed = given.replace(" ", "")
+    if not ROWS.fullmatch(listed):
+        raise InputError(f"{option} cannot be {given!r}. Give rows of DATA, such as 1-20,25.")
+    rows: list[int] = []
+    for part in listed.split(","):
+        first, last = (int(part.split("-")[end]) for end in (0, -1))
+        if not 1 <= first <= last <= size:
+            raise InputError(
+                f"{option} has {part}, and the rows of DATA run from 1 to {size}. Give some of those."
+            )
+        rows += range(first - 1, last)
+    return rows
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and a line now and then in a log."""
+    from rich import progress
+
+    screen = output.console(stderr=True)
+    if not screen.is_terminal:
+        with output.progress("stability") as log:
+            yield lambda done, total: log(f"{done:,} of {total:,} solves")
+        return
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), "solves", progress.TimeRemainingColumn())
+    with output.guarded_stdout(), progress.Progress(*columns, console=screen, transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _write_reports(result: Sweep, folder: Path, title: str) -> None:
+    from mhtl_cvx.files import write_atomically
+    from mhtl_cvx.report.stability.page import page
+
+    write_atomically(folder / SUMMARY, json.dumps(output._strict(result.to_dict()), allow_nan=False) + "\n")
+    write_atomically(folder / PAGE, page(result, title=title))
+    output.note(f"Wrote {folder / PAGE}, {SUMMARY} and the certificates in {folder / 'worst'}.")

@@ -1,0 +1,1 @@
+"""A stability sweep as text (`text`), as figures (`plots`) and as one HTML page (`page`)."""

@@ -1,0 +1,132 @@
+"""The figures of a stability report. They need no display, and leave pyplot's state alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
+
+from mhtl_cvx.report.stability.text import AXES
+from mhtl_cvx.stability import QUANTITIES, Result, Sweep
+from mhtl_cvx.stability.results import Trend
+
+PANEL = (4.9, 3.5)
+"""Inches."""
+
+# Okabe and Ito's colours, with a line style each, so that they can be told apart without colour too.
+BOUND_STYLES = {"paper": ("#D55E00", "--", "paper's bound"), "sharper": ("#E69F00", "-.", "sharper bound")}
+LARGEST, MEAN = "#0072B2", "#009E73"
+
+BINS, MOST_TICKS = 30, 8
+
+
+def trend_figure(
+    sweep: Sweep, *, quantities: Sequence[str] = tuple(QUANTITIES), axes: Sequence[str] = tuple(AXES)
+) -> Figure:
+    """The observed change and both bounds, log-log, for each quantity against "n", "lam" or both."""
+    cells = [(key, axis) for key in quantities for axis in axes]
+    figure, panels = _grid(len(cells))
+    for panel, (key, axis) in zip(panels, cells, strict=False):
+        _draw_trend(panel, sweep.trend(axis), key)
+    return figure
+
+
+def spread_figure(result: Result) -> Figure:
+    """Histograms of each quantity over the replacements of one setting."""
+    figure, panels = _grid(len(result.spreads))
+    for panel, key in zip(panels, result.spreads, strict=False):
+        _draw_spread(panel, result, key)
+    return figure
+
+
+def _grid(count: int) -> tuple[Figure, list[Axes]]:
+    columns = min(count, 2)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(PANEL[0] * columns, PANEL[1] * rows))
+    figure.set_layout_engine("constrained", hspace=0.06, wspace=0.04)
+    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for panel in panels:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(color="0.92")
+        panel.set_axisbelow(True)
+    return figure, panels
+
+
+def _draw_trend(panel: Axes, trend: Trend, key: str) -> None:
+    quantity = QUANTITIES[key]
+    results = [result for result in trend.results if key in result.spreads]
+    held = trend.results[0].setting
+    fixed = f"λ = {held.lam:.3g}" if trend.axis == "n" else f"n = {held.n}"
+    panel.set_title(quantity.title, fontsize=10)
+    panel.set(xlabel=f"{AXES[trend.axis]}   (at {fixed})", ylabel=quantity.symbol)
+    results = [result for result in results if 0 < result.check(key).bound < np.inf]
+    if not results:
+        panel.text(0.5, 0.5, "nothing to show", ha="center", transform=panel.transAxes)
+        return
+    x = np.array([getattr(result.setting, trend.axis) for result in results])
+    for against, (colour, style, label) in BOUND_STYLES.items():
+        bounds = [result.check(key, against).bound for result in results]
+        panel.loglog(x, bounds, linestyle=style, marker=".", color=colour, label=label)
+    if key != "epsilon":
+        largest = np.array([result.check(key).observed[0] for result in results])
+        panel.loglog(x[largest > 0], largest[largest > 0], "^", color=LARGEST, label="largest observed")
+    _draw_means(panel, trend, key)
+    for place, result in zip(x, results, strict=True):
+        confidence = result.check(key).confidence
+        if confidence and np.isfinite(confidence[1]) and confidence[1] > 0:
+            panel.vlines(place, max(confidence[0], panel.get_ylim()[0]), confidence[1], color=MEAN, alpha=0.5)
+    _label_log_axis(panel.xaxis)
+    _label_log_axis(panel.yaxis)
+    if len(x) <= MOST_TICKS:
+        panel.set_xticks(x, [str(at) if trend.axis == "n" else f"{at:.3g}" for at in x])
+    _legend(panel)
+
+
+def _label_log_axis(axis: Axis) -> None:
+    """Plain numbers and no minor ticks, which take most of the time of drawing."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=MOST_TICKS))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
+
+
+def _legend(panel: Axes) -> None:
+    panel.legend(fontsize=8, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.2))
+
+
+def _draw_means(panel: Axes, trend: Trend, key: str) -> None:
+    points, slope = np.array(trend.points(key)).reshape(-1, 2), trend.slope(key)
+    label = "mean" if slope is None else f"mean, fitted slope {slope:+.2f}"
+    panel.loglog(*points.T, "o", color=MEAN, markersize=5, label=label)
+    if slope is not None:
+        logs = np.log(points)
+        fitted = logs[:, 1].mean() + slope * (logs[:, 0] - logs[:, 0].mean())
+        panel.loglog(points[:, 0], np.exp(fitted), color=MEAN, linewidth=1)
+
+
+def _draw_spread(panel: Axes, result: Result, key: str) -> None:
+    quantity, spread = QUANTITIES[key], result.spreads[key]
+    values, weights = np.array(spread.values), 100 * np.array(spread.weights)
+    panel.set_title(quantity.title, fontsize=10)
+    panel.set_ylabel("% of replacements")
+    if key == "epsilon":
+        reach = np.abs(values).max() or 1.0
+        panel.hist(values, np.linspace(-reach, reach, BINS).tolist(), weights=weights, color=LARGEST)
+        panel.set_xlabel("change of the loss on the replaced pair")
+        return
+    moved = values > 2 * spread.error
+    still = f"   ({weights[~moved].sum():.3g}% too small to show)" * bool((~moved).any())
+    panel.set_xlabel(quantity.symbol + still)
+    if not moved.any():
+        return
+    edges = np.geomspace(values[moved].min() / 1.1, values[moved].max() * 1.1, BINS + 1)
+    panel.hist(values[moved], edges.tolist(), weights=weights[moved], color=LARGEST)
+    panel.set_xscale("log")
+    for against, (colour, style, label) in BOUND_STYLES.items():
+        panel.axvline(result.check(key, against).bound, color=colour, linestyle=style, label=label)
+    _label_log_axis(panel.xaxis)
+    _legend(panel)

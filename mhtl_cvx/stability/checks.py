@@ -1,0 +1,105 @@
+"""A proven interval set against a bound, and the verdict."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass
+from fractions import Fraction
+from typing import Any
+
+from mhtl_cvx.certificate.rounding import round_up
+from mhtl_cvx.stability.constants import QUANTITIES
+from mhtl_cvx.stability.intervals import Exact, Interval, Span
+
+HOLDS, VIOLATED, UNDECIDED = "holds", "violated", "undecided"
+
+NARROW = 1e-3
+"""A gap of 1e-9, the default tolerance, leaves error bars near its square root: well inside this share."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """One measurement against one bound. The verdict is about this measurement, not about the theorem."""
+
+    claim: str
+    name: str
+    observed: Span
+    """A proven interval around what was measured. For Monte Carlo that is the mean of the draws."""
+    bound: float
+    """Rounded up. The verdict uses the exact value."""
+    verdict: str
+    confidence: Span | None = None
+    """For Monte Carlo, an approximate 95% interval for the expectation. It is not proven."""
+    vacuous: bool = False
+    """The bound is no smaller than the losses or the matrices themselves, so it could not have failed."""
+    quantity: str = ""
+    """A key of `QUANTITIES`, if the check is of one of them."""
+    against: str = ""
+    """With `quantity`: "paper" or "sharper"."""
+    n: int | None = None
+    lam: float | None = None
+    note: str = ""
+
+    @property
+    def ratio(self) -> float:
+        """The low end of `observed` as a share of `bound`, for reading; NaN where that means nothing."""
+        return self.observed[0] / self.bound if 0 < self.bound < math.inf else math.nan
+
+    @property
+    def attained(self) -> bool:
+        """Whether the bound lies inside a narrow `observed`, as it does on a worst case."""
+        low, high = self.observed
+        return low <= self.bound <= high and high - low <= NARROW * self.bound
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that apply, for JSON."""
+        fields = {key: value for key, value in asdict(self).items() if value is not None and value != ""}
+        return {**fields, "ratio": self.ratio, "attained": self.attained}
+
+
+def judge(claim: str, name: str, observed: Interval, bound: Interval | Exact, **details: Any) -> Check:
+    """Check `observed` ≤ `bound`. An interval that reaches both sides of the bound is undecided."""
+    limit = Interval.of(bound)
+    span, shown = observed.floats(), round_up(limit.high)
+    if observed.high <= limit.low:
+        verdict = HOLDS
+    elif span[0] > shown:  # On the rounded numbers, so that a reader can see the violation too.
+        verdict = VIOLATED
+    else:
+        verdict = UNDECIDED
+    return Check(claim, name, span, shown, verdict, **details)
+
+
+def judge_quantity(
+    key: str,
+    observed: Interval,
+    k: Fraction,
+    lam: float,
+    n: int,
+    *,
+    trivial: float = math.inf,
+    confidence: Span | None = None,
+) -> tuple[Check, ...]:
+    """`QUANTITIES[key]` against the paper's bound, then the sharper one. A bound ≥ `trivial` is vacuous."""
+    quantity = QUANTITIES[key]
+    return tuple(
+        judge(
+            quantity.claim,
+            f"{quantity.symbol} ≤ {bound.formula} ({against})",
+            observed,
+            bound(k, lam, n),
+            confidence=confidence,
+            vacuous=bound(k, lam, n) >= trivial,
+            quantity=key,
+            against=against,
+            n=n,
+            lam=lam,
+        )
+        for against, bound in quantity.bounds.items()
+    )
+
+
+def judge_agreement(claim: str, name: str, left: Interval, right: Interval, **details: Any) -> Check:
+    """Check that two enclosures of one number overlap: `observed` is the room between them."""
+    sides = " and ".join("[{:.15g}, {:.15g}]".format(*side.floats()) for side in (left, right))
+    return judge(claim, name, Interval.of(abs(left - right).low), 0, note=f"the sides: {sides}", **details)

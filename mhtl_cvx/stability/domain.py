@@ -1,0 +1,174 @@
+"""The pool as the domain of the theorems: k, the loss of one pair, and suprema over all pairs.
+
+Floating point only narrows down which pairs matter, under a proven bound on its rounding. Integers give the
+values.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.stability.intervals import Interval
+
+BLOCK_ENTRIES = 2**20
+"""Pairs held in memory at once."""
+
+EXACT_PAIRS = 32
+"""With more near-ties than this at the top, the rounding bound stands in for their exact values."""
+
+SAFE_SCALE = 1e100
+"""Between this and its inverse, products of three of k, ‖M‖ and the margins stay inside the doubles."""
+
+
+class Domain:
+    """The distinct labelled points of `pool`, with its margins. Rows are those of `pool.X`."""
+
+    def __init__(self, pool: Problem) -> None:
+        self.pool = pool
+        labelled = np.column_stack([pool.X + 0.0, pool.codes])
+        _, first, counts = np.unique(labelled, axis=0, return_index=True, return_counts=True)
+        order = np.argsort(first)
+        self.rows: NDArray[np.intp] = first[order]
+        """The first row of each distinct labelled point."""
+        self.counts: NDArray[np.intp] = counts[order]
+        """How often each of `rows` occurs in the pool."""
+        with np.errstate(over="ignore"):
+            self._centred = pool.X[self.rows] - pool.X[0]
+            reach = float(np.abs(self._centred).max())
+        if reach != 0 and not 1 / SAFE_SCALE < reach * reach < SAFE_SCALE:
+            raise InputError(
+                f"the rows of X differ by about {reach:.0e}, and the bounds hold the fourth power of that. "
+                "Rescale the data, for example with --standardize."
+            )
+        self._norm = float(np.square(self._centred).sum(axis=1).max())
+
+    @cached_property
+    def k(self) -> Fraction:
+        """max ‖x − x′‖² over the pool, exactly."""
+        identity = np.eye(self.pool.d)
+        top = max(float(self._distances(identity, block).max()) for block in self._blocks())
+        threshold = top - 2 * self._rounding(identity, margin=0.0)
+        points = Dyadic.of(self.pool.X[self.rows])
+        integers = points.ints
+        if max(map(abs, integers.flat)) ** 2 * 4 * self.pool.d < 2**63:
+            integers = integers.astype(np.int64)
+        largest = 0
+        for block in self._blocks():
+            for place, near_top in enumerate(self._distances(identity, block) >= threshold):
+                if near_top.any():
+                    differences = integers[block.start :][near_top] - integers[block.start + place]
+                    largest = max(largest, int((differences * differences).sum(axis=1).max()))
+        return largest * Fraction(4) ** points.exponent
+
+    def losses(self, M: Floats, pairs: list[tuple[int, int]]) -> list[Fraction]:
+        """l(M, z_a, z_b) for each pair of rows (a, b), exactly."""
+        points = Dyadic.of(self.pool.X[np.array(pairs)])
+        differences = points[:, 0] - points[:, 1]
+        distances = (differences @ Dyadic.of(M) * differences).row_sums().fractions()
+        near, far = map(Fraction, self.pool.margins)
+        codes = self.pool.codes
+        return [
+            max(distance - near if codes[a] == codes[b] else far - distance, Fraction(0))
+            for distance, (a, b) in zip(distances, pairs, strict=True)
+        ]
+
+    def largest_change(self, M: Floats, other: Floats) -> Interval:
+        """sup |l(M, z, z′) − l(other, z, z′)| over the pool, for these very matrices."""
+        if np.array_equal(M, other):
+            return Interval.of(0)
+        return self._supremum(
+            lambda block: np.abs(self._losses(M, block) - self._losses(other, block)),
+            lambda pairs: [
+                abs(a - b) for a, b in zip(self.losses(M, pairs), self.losses(other, pairs), strict=True)
+            ],
+            self._rounding(M) + self._rounding(other),
+        )
+
+    def loss_range(self, M: Floats, *, same: bool) -> tuple[Interval, Interval]:
+        """The least and the largest loss of `M` over pairs whose labels agree, or differ. One must exist."""
+
+        def extreme(sign: int) -> Interval:
+            signed = self._supremum(
+                lambda block: np.where(self._same(block) == same, sign * self._losses(M, block), -np.inf),
+                lambda pairs: [sign * loss for loss in self.losses(M, pairs)],
+                self._rounding(M),
+            )
+            return (signed * sign).nonnegative()
+
+        return extreme(-1), extreme(1)
+
+    def largest_loss(self, M: Floats) -> float:
+        """Roughly the largest loss of `M` on any pair. It only serves to call a bound vacuous."""
+        return max(float(self._losses(M, block).max()) for block in self._blocks())
+
+    def _supremum(
+        self,
+        estimate: Callable[[slice], Floats],
+        exact: Callable[[list[tuple[int, int]]], list[Fraction]],
+        error: float,
+    ) -> Interval:
+        """The maximum of a symmetric function of two rows, which `estimate` gives to within `error`."""
+        found: list[tuple[float, int, int]] = []
+        for block in self._blocks():
+            values = estimate(block)
+            a, b = np.nonzero((values >= values.max() - 2 * error) & (values > -np.inf))
+            best = np.argsort(-values[a, b], kind="stable")[: EXACT_PAIRS + 1]
+            a, b = a[best], b[best]
+            rows = self.rows[block.start :]
+            found += zip(values[a, b].tolist(), rows[a].tolist(), rows[b].tolist(), strict=True)
+        found.sort(reverse=True)
+        top = found[0][0]
+        rivals = [(min(a, b), max(a, b)) for value, a, b in found if value >= top - 2 * error]
+        if len(rivals) > EXACT_PAIRS:
+            return Interval(exact(rivals[:1])[0], Fraction(top) + Fraction(error))
+        return Interval.of(max(exact(sorted(set(rivals)))))
+
+    def _blocks(self) -> Iterator[slice]:
+        size = max(1, BLOCK_ENTRIES // len(self.rows))
+        return (slice(start, start + size) for start in range(0, len(self.rows), size))
+
+    def _same(self, block: slice) -> NDArray[np.bool_]:
+        codes = self.pool.codes[self.rows]
+        return codes[block, None] == codes[block.start :]
+
+    def _distances(self, M: Floats, block: slice) -> Floats:
+        """dᵀMd from each point of `block` to every point from its start on."""
+        points = self._centred[block.start :]
+        mapped = points @ (M + M.T)
+        own = (mapped * points).sum(axis=1) / 2
+        size = block.stop - block.start
+        return own[:size, None] + own - mapped[:size] @ points.T
+
+    def _losses(self, M: Floats, block: slice) -> Floats:
+        near, far = self.pool.margins
+        distances = self._distances(M, block)
+        return np.maximum(np.where(self._same(block), distances - near, far - distances), 0.0)
+
+    def _rounding(self, M: Floats, *, margin: float | None = None) -> float:
+        """A bound on the error of `_losses`, in whatever order the sums are taken.
+
+        With u = 2⁻⁵³ and ρ the largest squared norm of a centred point, a product xᵀ(M + Mᵀ)x′ passes through
+        2d + 3 roundings and errs by at most (2d + 3)u · 2ρ‖M‖ to first order. A distance holds two such
+        errors. The four additions that follow, the caller's included, each add u(4ρ‖M‖ + margin). The result
+        is over twice that sum, which covers higher orders and its own rounding. Its last term covers
+        underflow.
+        """
+        d = self.pool.d
+        size = math.hypot(*M.ravel().tolist())
+        margin = max(self.pool.margins) if margin is None else margin
+        if not (size < SAFE_SCALE**2 and margin < SAFE_SCALE**3):
+            raise InputError(
+                f"a metric of size {size:.0e} with margins up to {margin:.0e} is too large to measure. "
+                "Rescale the data, the source or the margins."
+            )
+        return 2.0**-53 * (32 * (d + 4) * self._norm * size + 16 * margin) + SAFE_SCALE**-2.5

@@ -1,0 +1,157 @@
+"""The folder of a sweep: `sweep.json` says what was asked, and `batches/` holds one file a finished task."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.files import TEMPORARY_SUFFIX, PathLike, write_atomically
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.stability.plan import Setting, Task
+from mhtl_cvx.stability.records import Batch
+
+FORMAT, VERSION = "mhtl-stability-sweep", 1
+MANIFEST, BATCHES, WORST = "sweep.json", "batches", "worst"
+
+RULE_ROUNDING = 1e-12
+"""The rules for λ, the margins and the source round differently from one BLAS to the next."""
+
+ROUNDED = ("source", "margins", "lams")
+
+
+def describe(
+    pool: Problem, settings: tuple[Setting, ...], seed: int, options: dict[str, Any]
+) -> dict[str, Any]:
+    """All that the results depend on, as it is stored. The number of workers is not part of it."""
+    classes: dict[int, int] = {}
+    labels = [classes.setdefault(code, len(classes)) for code in pool.codes.tolist()]
+    points = hashlib.sha256((pool.X + 0.0).astype("<f8").tobytes()).hexdigest()
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "data": {"shape": pool.X.shape, "X": points, "y": _digest(labels)},
+        "source": pool.source.tolist(),
+        "margins": pool.margins,
+        "lams": [setting.lam for setting in settings],
+        **{
+            key: [getattr(setting, key) for setting in settings]
+            for key in ("n", "design", "draws", "sample", "replacements", "scan")
+        },
+        "seed": seed,
+        **options,
+    }
+    return json.loads(json.dumps(manifest, default=float))
+
+
+class Folder:
+    """A sweep's folder. Opening it only reads, so one that is refused is left as it was."""
+
+    def __init__(self, path: PathLike, manifest: dict[str, Any]) -> None:
+        if not os.fspath(path):
+            raise InputError("the name of the sweep's folder is empty. Give a name.")
+        self.path = Path(path)
+        try:
+            stored = self._stored()
+        except OSError as error:
+            raise InputError(f"cannot use the folder {path}: {error.strerror}. Choose another.") from error
+        if stored is not None:
+            self._compare(stored, manifest)
+        self.manifest = stored or manifest
+        """The stored one if there is one: its last digits are those that the saved batches are about."""
+        self._identity = _digest(self.manifest)
+
+    def begin(self) -> None:
+        """Create what is missing, and clear away the half-written files of a killed run."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            if not (self.path / MANIFEST).exists():
+                write_atomically(self.path / MANIFEST, json.dumps(self.manifest) + "\n")
+            for name in (BATCHES, WORST):
+                (self.path / name).mkdir(exist_ok=True)
+            for name in (".", BATCHES, WORST):
+                for leftover in (self.path / name).glob(f".*{TEMPORARY_SUFFIX}"):
+                    leftover.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot write in {self.path}: {error.strerror}. Choose another.") from error
+
+    def read(self, task: Task) -> Batch | None:
+        """The saved outcome of `task`; None if it has to be run."""
+        path = self._file(task.name)
+        if not path.exists():
+            return None
+        with contextlib.suppress(OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            stored = json.loads(path.read_bytes())
+            if stored["sha256"] == self._seal(task.name, stored["batch"]):
+                return Batch.from_dict(stored["batch"])
+        warnings.warn(f"{path} is damaged or from another sweep; it is computed again.", MhtlWarning, 2)
+        return None
+
+    def write(self, name: str, batch: Batch) -> None:
+        """Save the outcome of the task called `name`."""
+        content = asdict(batch)
+        stored = {"sha256": self._seal(name, content), "batch": content}
+        write_atomically(self._file(name), json.dumps(stored, separators=(",", ":")) + "\n")
+
+    def _file(self, name: str) -> Path:
+        return self.path / BATCHES / f"{name}.json"
+
+    def _seal(self, name: str, content: Any) -> str:
+        return _digest([self._identity, name, content])
+
+    def _stored(self) -> dict[str, Any] | None:
+        if not self.path.exists():
+            return None
+        names = [entry.name for entry in self.path.iterdir()]
+        if MANIFEST not in names:
+            # Hidden files are a file manager's, or the manifest of a run killed while writing it.
+            if any(not name.startswith(".") for name in names):
+                raise InputError(
+                    f"{self.path} holds other files, and no sweep. Choose a new or empty folder."
+                )
+            return None
+        try:
+            stored = json.loads((self.path / MANIFEST).read_bytes())
+        except (ValueError, RecursionError):
+            stored = None
+        if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+            raise InputError(f"{self.path / MANIFEST} is damaged, or not a sweep's. Choose another folder.")
+        if stored.get("version") != VERSION:
+            raise InputError(
+                f"{self.path} is a sweep of format version {stored.get('version')!r}, and this release reads "
+                f"version {VERSION}. Use the release that wrote it, or choose another folder."
+            )
+        return stored
+
+    def _compare(self, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+        differing = [
+            key
+            for key, value in wanted.items()
+            if stored.get(key) != value and not (key in ROUNDED and _close(key, stored.get(key), value))
+        ]
+        if differing:
+            raise InputError(
+                f"{self.path} holds a sweep with other settings ({', '.join(differing)}). Repeat the command "
+                "that began it, or choose another folder. Nothing in it was changed."
+            )
+
+
+def _close(key: str, stored: Any, wanted: Any) -> bool:
+    try:
+        old, new = np.array(stored, dtype=float), np.array(wanted)
+    except (ValueError, TypeError, OverflowError):
+        return False
+    scale = np.abs(new).max() if key == "source" else np.abs(new)
+    return old.shape == new.shape and bool((np.abs(old - new) <= RULE_ROUNDING * scale).all())
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,122 @@
+"""From proven optima to proven intervals. A radius ρ around a matrix moves its losses by at most kρ."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Protocol
+
+import numpy as np
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate.bounds import exact_loss
+from mhtl_cvx.certificate.rounding import exact_distance
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.errors import CertificateError, InputError, NotCertifiedError
+from mhtl_cvx.problem import Problem, require_problem
+from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.intervals import Interval, Span
+
+AUDIT_ROUNDING = 1e-11
+"""Far above the rounding of an objective in doubles, relative to its terms: a true solution passes."""
+
+
+class Enclosure(Protocol):
+    """A matrix, and a proven bound on its distance from an optimum. A `Solution` is one."""
+
+    @property
+    def M(self) -> Floats: ...
+
+    @property
+    def radius(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two problems solved, and `distance`, a proven interval around ‖M* − M′*‖_F."""
+
+    first: Solution
+    second: Solution
+    distance: Span
+    certified: bool
+    """Whether both solves met their tolerance. If not, `distance` is still true, only wider."""
+
+
+def compare(problem: Problem, other: Problem, **options: Any) -> Comparison:
+    """Solve both problems, the second from the optimum of the first. `options` go to `solve`.
+
+    With `penalty="norm"` the optimum need not be unique, and the distance is (0, inf).
+    """
+    if require_problem(problem).d != require_problem(other).d:
+        raise InputError(f"the problems have {problem.d} and {other.d} features. Give both the same ones.")
+    first, first_certified = solve_or_widen(problem, **options)
+    second, second_certified = solve_or_widen(other, **{**options, "start": first})
+    bounded = math.isfinite(first.radius + second.radius)
+    distance = shift(first, second).floats() if bounded else (0.0, math.inf)
+    return Comparison(first, second, distance, first_certified and second_certified)
+
+
+def solve_or_widen(problem: Problem, **options: Any) -> tuple[Solution, bool]:
+    """The best solution found, and whether it met the tolerance. Its bounds are true either way."""
+    from mhtl_cvx import solver  # Reading a finished sweep or a report does not need CVXPY.
+
+    try:
+        solution, certified = solver.solve(problem, **options), True
+    except NotCertifiedError as error:
+        solution, certified = error.solution, False
+    _audit(problem, solution)
+    return solution, certified
+
+
+def _audit(problem: Problem, solution: Solution) -> None:
+    """Refuse a matrix that is not the one the bounds are about: every error bar here is drawn around it."""
+    M = solution.M
+    if not np.isfinite(M).all():
+        return
+    size, away = math.hypot(*M.flat), math.hypot(*(M - problem.source).flat)
+    terms = float(np.square(np.ptp(problem.X, axis=0)).sum()) * size + max(problem.margins) + solution.upper
+    moved = AUDIT_ROUNDING * size
+    allowed = AUDIT_ROUNDING * terms + problem.lam * moved * (
+        1 if problem.penalty == "norm" else 2 * away + moved
+    )
+    value = problem.objective(M)
+    if value > solution.upper + allowed or value < solution.lower - allowed:
+        raise CertificateError(
+            f"the solver returned a matrix whose objective, {value!r}, is outside its own bounds "
+            f"[{solution.lower!r}, {solution.upper!r}]. Do not trust this installation."
+        )
+
+
+def subsample(pool: Problem, rows: Sequence[int], lam: float) -> Problem:
+    """The problem on those rows of the pool, with the pool's source and margins."""
+    chosen = list(rows)
+    return pool.with_changes(X=pool.X[chosen], y=pool.y[chosen], lam=lam)
+
+
+def shift(first: Enclosure, second: Enclosure) -> Interval:
+    """‖M* − M′*‖_F."""
+    return Interval(*exact_distance(first.M, second.M)).widened(_radius(first, second)).nonnegative()
+
+
+def loss_change(domain: Domain, first: Enclosure, second: Enclosure) -> Interval:
+    """Definition 4's supremum of |l(M*, z, z′) − l(M′*, z, z′)|, over the pool."""
+    return domain.largest_change(first.M, second.M).widened(domain.k * _radius(first, second)).nonnegative()
+
+
+def pair_losses(domain: Domain, optimum: Enclosure, pairs: list[tuple[int, int]]) -> list[Interval]:
+    """l(M*, z_a, z_b) for each pair of rows of the pool."""
+    error = domain.k * _radius(optimum)
+    return [Interval.of(loss).widened(error).nonnegative() for loss in domain.losses(optimum.M, pairs)]
+
+
+def risk(domain: Domain, sample: Problem, optimum: Enclosure) -> Interval:
+    """L_T(M*) for a sample T of the pool; L_D(M*) if `sample` is the pool itself."""
+    return Interval.of(exact_loss(sample, optimum.M)).widened(domain.k * _radius(optimum)).nonnegative()
+
+
+def _radius(*optima: Enclosure) -> Fraction:
+    if not all(math.isfinite(optimum.radius) for optimum in optima):
+        raise InputError("a solve ended with no bound on its error. Rescale the data, or allow it more time.")
+    return sum((Fraction(optimum.radius) for optimum in optima), Fraction(0))

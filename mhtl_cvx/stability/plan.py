@@ -1,0 +1,186 @@
+"""What a sweep will do: its settings, checked, and their division into tasks."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.limits import MAX_ROWS
+from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.enumeration import count_multisets
+from mhtl_cvx.stability.records import Rows
+
+DESIGNS = ("auto", "random", "exact", "every")
+DEFAULT_DRAWS = 100
+
+MAX_DRAWS = 1_000_000
+"""Every trial is held in memory for the summary."""
+
+AUTO_REPLACEMENTS, MAX_REPLACEMENTS = 10_000, 1_000_000
+"""An enumeration lists every replacement of two examples: the first is a second's work, the last minutes."""
+
+AUTO_SOLVES = 300
+"""`design="auto"` enumerates when that takes no more solves than the default number of draws."""
+
+SCAN_DRAWS = 25
+"""Enough for a slope; the neighbours of a setting should not cost more than the setting itself."""
+
+ITEMS_PER_TASK = {"draws": 5, "every": 25, "exact": 25}
+"""A task is about twenty solves. These numbers are part of the folder format."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One sample size and one λ, and how the replacements are chosen there."""
+
+    n: int
+    lam: float
+    design: str
+    draws: int
+    sample: Rows = ()
+    """The fixed T of the design "every"."""
+    replacements: Rows = ()
+    """The rows that the design "every" puts in each place."""
+    scan: bool = False
+    """Whether it was added to show the trend around the setting that was asked for."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """The items `start` to `stop` of one kind ("draws", "every" or "exact") in setting number `index`."""
+
+    index: int
+    setting: Setting
+    kind: str
+    start: int
+    stop: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.index:03d}-{self.kind}-{self.start:07d}"
+
+    @property
+    def solves(self) -> int:
+        """T is solved once for a fixed sample, and otherwise once for each draw."""
+        if self.kind == "draws":
+            return (self.stop - self.start) * (1 if self.setting.sample else 3)
+        return self.stop - self.start + (self.kind == "every" and self.start == 0)
+
+
+def tasks(domain: Domain, settings: Iterable[Setting]) -> Iterator[Task]:
+    """The work, divided in a way that depends on the settings alone."""
+    for index, setting in enumerate(settings):
+        items = {
+            "every": len(setting.sample) * len(setting.replacements),
+            "exact": count_multisets(domain, setting.n) if setting.design == "exact" else 0,
+            "draws": setting.draws,
+        }
+        for kind, count in items.items():
+            for start in range(0, count, ITEMS_PER_TASK[kind]):
+                yield Task(index, setting, kind, start, min(start + ITEMS_PER_TASK[kind], count))
+
+
+def make_settings(
+    domain: Domain,
+    *,
+    n: int | Iterable[int] | None,
+    lams: Iterable[float] | None,
+    draws: int,
+    design: str,
+    sample: Iterable[int] | None,
+    replacements: Iterable[int] | None,
+    scan: bool,
+    seed: int,
+) -> tuple[Setting, ...]:
+    """Check the arguments of `sweep`, and list every n with every λ."""
+    pool = domain.pool
+    if design not in DESIGNS:
+        raise InputError(f"design must be one of {', '.join(DESIGNS)}, not {design!r}.")
+    if sample is not None or replacements is not None:
+        if design not in ("auto", "every"):
+            raise InputError(f"a given sample or replacements need the design every, not {design}.")
+        design = "every"
+    fixed = () if sample is None else _rows("sample", sample, pool.n, least=2)
+    new = _rows("replacements", range(pool.n) if replacements is None else replacements, pool.n, least=1)
+    draws = whole("draws", draws, 0 if design == "every" else 1, MAX_DRAWS)
+    weights = _lams([pool.lam] if lams is None else lams)
+
+    def setting(size: int, lam: float) -> Setting:
+        if design != "every":
+            return _drawn(domain, size, lam, design, draws)
+        rows = fixed or tuple(np.random.default_rng([seed, size]).integers(pool.n, size=size).tolist())
+        return Setting(size, lam, design, draws, rows, new)
+
+    asked = [setting(size, lam) for size in _sizes(n, fixed) for lam in weights]
+    return (*asked, *(_neighbours(domain, asked, design) if scan else ()))
+
+
+def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """`value` as an int from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        limits = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
+        raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
+    return int(value)
+
+
+def _listed(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def _sizes(n: int | Iterable[int] | None, fixed: Rows) -> list[int]:
+    sizes = [] if n is None else sorted({whole("n", size, 2, MAX_ROWS) for size in _listed(n)})
+    if fixed and sizes not in ([], [len(fixed)]):
+        raise InputError(f"the sample has {len(fixed)} examples, which n contradicts. Leave n out.")
+    if not fixed and not sizes:
+        raise InputError("give the size of the sample (--n), or the sample itself (--sample).")
+    return sizes or [len(fixed)]
+
+
+def _lams(lams: Iterable[float]) -> list[float]:
+    listed = _listed(lams)
+    if not listed or not all(isinstance(lam, numbers.Real) and 0 < float(lam) < math.inf for lam in listed):
+        raise InputError(f"every λ must be a positive finite number, and there must be one; got {listed}.")
+    return sorted(set(map(float, listed)))
+
+
+def _rows(name: str, rows: Iterable[int], size: int, *, least: int) -> Rows:
+    listed = tuple(whole(f"a row of {name}", row, 0, size - 1) for row in _listed(rows))
+    if not least <= len(listed) <= MAX_ROWS:
+        raise InputError(f"{name} must list from {least} to {MAX_ROWS:,} rows, not {len(listed)}.")
+    return listed
+
+
+def _drawn(domain: Domain, n: int, lam: float, design: str, draws: int) -> Setting:
+    if design == "random":
+        return Setting(n, lam, design, draws)
+    points, solves = len(domain.rows), count_multisets(domain, n)
+    listed = solves * math.comb(min(points, n) + 1, 2) * math.comb(points + 1, 2)
+    if design == "exact" and listed > MAX_REPLACEMENTS:
+        raise InputError(
+            f"{points:,} distinct examples at n = {n} give about 1e{math.log10(solves):.0f} samples, too "
+            "many to enumerate with their replacements. Use fewer examples, a smaller n or the design random."
+        )
+    if design == "exact" or (solves <= AUTO_SOLVES and listed <= AUTO_REPLACEMENTS):
+        return Setting(n, lam, "exact", 0)
+    return Setting(n, lam, "random", draws)
+
+
+def _neighbours(domain: Domain, asked: list[Setting], design: str) -> Iterator[Setting]:
+    """Two more values of n if only one was asked for, and likewise of λ."""
+    sizes, lams = sorted({one.n for one in asked}), sorted({one.lam for one in asked})
+    n, lam = sizes[len(sizes) // 2], lams[len(lams) // 2]
+    points = []
+    if len(sizes) == 1:
+        points += [(size, lam) for size in ((n // 4, n // 2) if n >= 16 else (2 * n, 4 * n))]
+    if len(lams) == 1:
+        points += [(n, other) for other in (lam / 10, lam * 10) if 0 < other < math.inf]
+    draws = min(asked[0].draws or SCAN_DRAWS, SCAN_DRAWS)
+    for size, weight in points:
+        kind = "random" if design in ("random", "every") else "auto"
+        yield replace(_drawn(domain, size, weight, kind, draws), scan=True)

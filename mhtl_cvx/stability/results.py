@@ -1,0 +1,176 @@
+"""What a sweep returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mhtl_cvx.certificate.rounding import round_up
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.stability.checks import HOLDS, UNDECIDED, Check
+from mhtl_cvx.stability.constants import QUANTITIES
+from mhtl_cvx.stability.intervals import Span
+from mhtl_cvx.stability.plan import Setting
+from mhtl_cvx.stability.records import Rows, Tally, Trial
+
+PERCENTILES = (5, 25, 50, 75, 95)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How one quantity varies over the replacements. These are midpoints of proven intervals, for plots."""
+
+    values: tuple[float, ...] = field(repr=False)
+    weights: tuple[float, ...] = field(repr=False)
+    mean: float
+    error: float
+    """The mean half-width of the proven intervals. A `mean` below it cannot be told from 0."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The mean and the percentiles, for JSON."""
+        levels = np.percentile(self.values, PERCENTILES, weights=self.weights, method="inverted_cdf")
+        percentiles = dict(zip(map(str, PERCENTILES), levels.tolist(), strict=True))
+        return {"count": len(self.values), "mean": self.mean, "percentiles": percentiles}
+
+
+@dataclass(frozen=True)
+class Result:
+    """The outcome at one setting."""
+
+    setting: Setting
+    checks: tuple[Check, ...]
+    spreads: Mapping[str, Spread]
+    """By key of `QUANTITIES`. That of ε is over the terms of its expectation."""
+    trials: tuple[Trial, ...] = field(repr=False)
+    tally: Tally
+
+    def check(self, quantity: str, against: str = "paper") -> Check:
+        """The check of one quantity against the "paper" bound or the "sharper" one."""
+        return {(check.quantity, check.against): check for check in self.checks}[quantity, against]
+
+
+@dataclass(frozen=True)
+class WorstCase:
+    """The replacement that came nearest to the sharper bound, with the optima before and after it."""
+
+    setting: Setting
+    sample: Rows
+    places: Rows
+    rows: Rows
+    observed: Span
+    before: Solution = field(repr=False)
+    after: Solution = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but the solutions, for JSON."""
+        fields = {key: getattr(self, key) for key in ("sample", "places", "rows", "observed")}
+        return {"n": self.setting.n, "lam": self.setting.lam, **fields}
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The results along n or along λ, the other being held at its middle value."""
+
+    axis: str
+    """"n" or "lam"."""
+    results: tuple[Result, ...]
+
+    def slope(self, quantity: str) -> float | None:
+        """Of log(mean change) against log(axis), by least squares, over the means that are clear of 0."""
+        points = self.points(quantity)
+        return float(np.polyfit(*np.log(points).T, 1)[0]) if len(points) >= 2 else None
+
+    def points(self, quantity: str) -> list[tuple[float, float]]:
+        """The axis value and the mean change, wherever that exceeds its error bar."""
+        return [
+            (getattr(result.setting, self.axis), spread.mean)
+            for result in self.results
+            if (spread := result.spreads.get(quantity)) and spread.mean > 2 * spread.error
+        ]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Theorems 1 and 3 measured on one pool."""
+
+    pool: Problem
+    exact_k: Fraction = field(repr=False)
+    origins: Mapping[str, str]
+    """Where the source, β, λ and the margins came from. They are the same for T, Tⁱ and Tⁱʲ."""
+    seed: int
+    results: tuple[Result, ...] = field(repr=False)
+    worst: Mapping[str, WorstCase] = field(repr=False)
+
+    @property
+    def k(self) -> float:
+        """max ‖x − x′‖² over the pool, rounded up."""
+        return round_up(self.exact_k)
+
+    @property
+    def tally(self) -> Tally:
+        return Tally.of(result.tally for result in self.results)
+
+    @property
+    def solves(self) -> int:
+        return self.tally.solves
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """Those of the settings asked for, and any of the scan's that does not hold."""
+        return tuple(
+            check
+            for result in self.results
+            for check in result.checks
+            if not result.setting.scan or check.verdict != HOLDS
+        )
+
+    @property
+    def passed(self) -> bool:
+        """Whether every check holds, but for sharper bounds that are met to within narrow error bars."""
+        return all(
+            check.verdict == HOLDS
+            or (check.verdict == UNDECIDED and check.against == "sharper" and check.attained)
+            for check in self.checks
+        )
+
+    def trend(self, axis: str) -> Trend:
+        """The results against "n" or against "lam"."""
+        held = {"n": "lam", "lam": "n"}[axis]
+        values = sorted({getattr(one.setting, held) for one in self.results if not one.setting.scan})
+        line = [one for one in self.results if getattr(one.setting, held) == values[len(values) // 2]]
+        return Trend(axis, tuple(sorted(line, key=lambda result: getattr(result.setting, axis))))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `mhtl-cvx stability --json` prints."""
+        pool = self.pool
+        return {
+            "passed": self.passed,
+            "k": self.k,
+            "solves": self.solves,
+            "uncertified": self.tally.uncertified,
+            "pool": {"rows": pool.n, "d": pool.d, "classes": len(pool.classes)},
+            "lam": pool.lam,
+            "beta": pool.beta,
+            "margins": pool.margins,
+            "origins": dict(self.origins),
+            "seed": self.seed,
+            "checks": [check.to_dict() for check in self.checks],
+            "slopes": {
+                axis: {key: self.trend(axis).slope(key) for key in QUANTITIES} for axis in ("n", "lam")
+            },
+            "worst": {key: case.to_dict() for key, case in self.worst.items()},
+            "settings": [
+                {
+                    **asdict(result.setting),
+                    **asdict(result.tally),
+                    "checks": [check.to_dict() for check in result.checks],
+                    "spreads": {key: spread.to_dict() for key, spread in result.spreads.items()},
+                }
+                for result in self.results
+            ],
+        }

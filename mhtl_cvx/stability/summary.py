@@ -1,0 +1,91 @@
+"""From the batches of one setting to its checks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+from scipy.special import stdtrit
+
+from mhtl_cvx.stability.checks import Check, judge_agreement, judge_quantity
+from mhtl_cvx.stability.constants import QUANTITIES
+from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.enumeration import Enumeration
+from mhtl_cvx.stability.intervals import Interval, Span
+from mhtl_cvx.stability.plan import Setting
+from mhtl_cvx.stability.records import Batch, Tally, Trial
+from mhtl_cvx.stability.results import Result, Spread
+
+CONFIDENCE = 0.95
+CROSS_CHECK = "ε = (1 − 1/n) E L_D − E L_T"
+SUPREMA = ("shift_one", "loss_change", "shift_two")
+
+
+def measured(key: str, trial: Trial) -> Span | None:
+    """What `trial` says of `QUANTITIES[key]`, if anything."""
+    quantity = QUANTITIES[key]
+    if len(trial.places) != (1 if quantity.claim == "theorem3" else 2):
+        return None
+    return trial.loss if quantity.is_loss else trial.shift
+
+
+def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Result:
+    """Set the largest changes, and ε where T is random, against both bounds."""
+    tally = Tally.of(batch.tally for batch in batches)
+    weighted = [(trial, 1.0) for batch in batches for trial in batch.trials]
+    if setting.design == "exact":
+        every = Enumeration(domain, setting.n, {one.sample: one for batch in batches for one in batch.optima})
+        weighted = [*every.trials(1), *every.trials(2)]
+
+    def judged(key: str, observed: Interval, confidence: Span | None = None) -> tuple[Check, ...]:
+        # Losses are not negative, and two PSD matrices make an acute angle.
+        trivial = tally.largest_loss if QUANTITIES[key].is_loss else math.sqrt(2) * tally.largest_norm
+        return judge_quantity(
+            key, observed, domain.k, setting.lam, setting.n, trivial=trivial, confidence=confidence
+        )
+
+    def spans(key: str) -> list[tuple[Span, float]]:
+        return [(span, weight) for trial, weight in weighted if (span := measured(key, trial))]
+
+    checks: list[Check] = []
+    spreads = {}
+    for key in SUPREMA:
+        if found := spans(key):
+            lows, highs = zip(*(span for span, _ in found), strict=True)
+            checks += judged(key, Interval.of((max(lows), max(highs))))
+            spreads[key] = _spread(found, 1.0)
+
+    distinct = Fraction(setting.n - 1, setting.n)  # The chance that i ≠ j; the other terms are 0.
+    if setting.design == "exact":
+        sides = (every.epsilon, every.epsilon_from_risks)
+        checks += judged("epsilon", every.epsilon)
+        checks.append(judge_agreement("theorem1", CROSS_CHECK, *sides, n=setting.n, lam=setting.lam))
+    elif setting.design == "random":
+        checks += judged(
+            "epsilon", *monte_carlo([Interval.of(span) * distinct for span, _ in spans("epsilon")])
+        )
+    if setting.design != "every":
+        spreads["epsilon"] = _spread(spans("epsilon"), float(distinct))
+    return Result(setting, tuple(checks), spreads, tuple(trial for trial, _ in weighted), tally)
+
+
+def monte_carlo(terms: Sequence[Interval]) -> tuple[Interval, Span]:
+    """A proven interval around the mean of the terms, and Student's interval for their expectation."""
+    mean = Interval.total(terms) * Fraction(1, len(terms))
+    if len(terms) < 2:
+        return mean, (-math.inf, math.inf)
+    deviation = np.std([float((term.low + term.high) / 2) for term in terms], ddof=1)
+    reach = float(stdtrit(len(terms) - 1, (1 + CONFIDENCE) / 2) * deviation / math.sqrt(len(terms)))
+    low, high = mean.floats()
+    return mean, (low - reach, high + reach)
+
+
+def _spread(found: list[tuple[Span, float]], share: float) -> Spread:
+    ends = np.array([span for span, _ in found])
+    weights = np.array([weight for _, weight in found])
+    weights /= math.fsum(weights)
+    values, errors = ends.mean(axis=1), (ends[:, 1] - ends[:, 0]) / 2
+    mean, error = (share * math.fsum(weights * column) for column in (values, errors))
+    return Spread(tuple(values.tolist()), tuple(weights.tolist()), mean, error)

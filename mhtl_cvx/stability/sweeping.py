@@ -1,0 +1,199 @@
+"""Running a sweep: plan it, do the tasks that are not yet saved, and sum up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.files import PathLike
+from mhtl_cvx.problem import Problem, require_problem
+from mhtl_cvx.stability import measure
+from mhtl_cvx.stability.constants import QUANTITIES
+from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.enumeration import replaced
+from mhtl_cvx.stability.folder import WORST, Folder, describe
+from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Task, make_settings, tasks, whole
+from mhtl_cvx.stability.records import Batch
+from mhtl_cvx.stability.results import Result, Sweep, WorstCase
+from mhtl_cvx.stability.summary import SUPREMA, measured, summarise
+from mhtl_cvx.stability.work import Job, run_task
+from mhtl_cvx.stability.workers import workers
+
+Progress = Callable[[int, int], None]
+
+
+def sweep(
+    pool: Problem,
+    *,
+    n: int | Iterable[int] | None = None,
+    lams: Iterable[float] | None = None,
+    draws: int = DEFAULT_DRAWS,
+    design: str = "auto",
+    sample: Iterable[int] | None = None,
+    replacements: Iterable[int] | None = None,
+    scan: bool = False,
+    seed: int = 0,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    folder: PathLike | None = None,
+    progress: Progress | None = None,
+    solver: str = "SCS",
+    method: str = "auto",
+    tol: float | None = None,
+    time_limit: float | None = None,
+) -> Sweep:
+    """Measure how far the optimum moves when one or two examples are replaced, at every n with every λ.
+
+    D is uniform on the rows of `pool`, whose source and margins serve for every sample, as does its λ unless
+    `lams` is given. The designs:
+
+    - "random": `draws` times, draw T, two places and two replacements, and solve on T, Tⁱ and Tⁱʲ.
+    - "exact": solve on every T, and take exact expectations. "auto" does so for a tiny pool.
+    - "every": on one T (the rows `sample`, or a random one), put each of the rows `replacements` (by default
+      all) in each place, and then `draws` random pairs of them.
+
+    `scan` adds a few cheaper settings around a lone n or λ, for the slopes. `jobs` is a number of processes
+    (−1: one a core) and `scheduler` the address of a Dask scheduler; neither changes the results. With
+    `folder`, results are saved as they arrive, and the same call resumes. `progress(done, total)` counts
+    solves. The last four arguments go to `solve`.
+    """
+    _check_pool(pool)
+    seed = whole("seed", seed, 0)
+    if whole("jobs", jobs, -1) == 0:
+        raise InputError("jobs must be at least 1, or -1 for one process a core.")
+    domain = Domain(pool)
+    settings = make_settings(
+        domain,
+        n=n,
+        lams=lams,
+        draws=draws,
+        design=design,
+        sample=sample,
+        replacements=replacements,
+        scan=scan,
+        seed=seed,
+    )
+    options = {"solver": solver, "method": method, "tol": tol, "time_limit": time_limit}
+    # Have `solve` refuse bad options now, before a folder records them.
+    measure.solve_or_widen(Problem([[0.0], [1.0]], [0, 0], source=[[1.0]], lam=1, margins=(2, 2)), **options)
+
+    store = None
+    if folder is not None:
+        store = Folder(folder, describe(pool, settings, seed, {**options, "solver": solver.upper()}))
+        saved = store.manifest
+        domain = Domain(pool.with_changes(source=saved["source"], margins=tuple(saved["margins"])))
+        settings = tuple(replace(one, lam=lam) for one, lam in zip(settings, saved["lams"], strict=True))
+    k, job = domain.k, Job(domain, seed, options)
+    planned = list(tasks(domain, settings))
+    batches = _gather(job, planned, store, jobs, scheduler, progress)
+    results = tuple(
+        summarise(domain, setting, [batches[task.name] for task in planned if task.index == index])
+        for index, setting in enumerate(settings)
+    )
+    worst = {key: case for key in SUPREMA if (case := _worst_case(job, results, key))}
+    if store is not None:
+        for key, case in worst.items():
+            for side, solution in (("before", case.before), ("after", case.after)):
+                notes = {"stability": {"quantity": key, "side": side, **case.to_dict()}}
+                solution.save(store.path / WORST / f"{key}-{side}.cert.json", notes=notes)
+    origins = {name: pool.rules.get(name, "given") for name in ("source", "beta", "lam", "margins")}
+    if lams is not None:
+        origins["lam"] = "given"
+    return Sweep(pool, k, origins, seed, results, worst)
+
+
+def replace_each(problem: Problem, X: ArrayLike, y: ArrayLike, **options: Any) -> Sweep:
+    """Put each labelled point of `X`, `y` in each place of your own sample, `problem`.
+
+    The parameters stay those of `problem`, and the domain is its examples with the replacements. `options`
+    go to `sweep`.
+    """
+    _check_pool(problem)
+    try:
+        points, labels = np.asarray(X, dtype=float), np.asarray(y)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the replacements must be rows of numbers: {error}.") from error
+    if points.shape[1:] != (problem.d,) or labels.shape != points.shape[:1] or not len(points):
+        raise InputError(
+            f"the replacements need X of shape (r, {problem.d}) and y of shape (r,) with r ≥ 1, "
+            f"not {points.shape} and {labels.shape}."
+        )
+    old, new = problem.y.tolist(), labels.tolist()
+    if isinstance(old[0], str) != isinstance(new[0], str):
+        raise InputError(
+            f"the sample has labels like {old[0]!r}, and the replacements like {new[0]!r}. Make both text, "
+            "or both numbers."
+        )
+    pool = problem.with_changes(X=np.vstack([problem.X, points]), y=old + new)
+    result = sweep(pool, sample=range(problem.n), replacements=range(problem.n, pool.n), **options)
+    fixed = {key: rule for key, rule in problem.rules.items() if key != "lam" or options.get("lams") is None}
+    return replace(result, origins={**result.origins, **fixed})
+
+
+def _check_pool(pool: Problem) -> None:
+    if require_problem(pool).penalty != "squared":
+        raise InputError(
+            "stability is measured for the squared penalty only. With the norm, the optimum need not be "
+            "unique, and Theorem 3 is false (python -m proofs_check printed_penalty). Leave the penalty out."
+        )
+
+
+def _gather(
+    job: Job,
+    planned: list[Task],
+    store: Folder | None,
+    jobs: int,
+    scheduler: str | None,
+    progress: Progress | None,
+) -> dict[str, Batch]:
+    """The outcome of every task, by name: read if it is saved, else computed and saved."""
+    batches = {task.name: batch for task in planned if store and (batch := store.read(task))}
+    missing = [task for task in planned if task.name not in batches]
+    total = sum(task.solves for task in planned)
+    done = sum(batch.tally.solves for batch in batches.values())
+    report = progress or (lambda done, total: None)
+    report(done, total)
+    with workers(jobs if missing else 1, scheduler if missing else None) as run:
+        if store is not None:
+            store.begin()
+        fixed = {task.index: task.setting for task in missing if task.setting.sample}
+        bases = {
+            index: measure.solve_or_widen(
+                measure.subsample(job.domain.pool, one.sample, one.lam), **job.options
+            )
+            for index, one in fixed.items()
+        }
+        for name, batch in run(run_task, ((job, task, bases.get(task.index)) for task in missing)):
+            if store is not None:
+                store.write(name, batch)
+            batches[name] = batch
+            done += batch.tally.solves
+            report(done, total)
+    return batches
+
+
+def _worst_case(job: Job, results: tuple[Result, ...], key: str) -> WorstCase | None:
+    """The trial proven to come nearest to the sharper bound, solved again for its certificates."""
+    candidates = []
+    for result in results:
+        found = [(span, trial) for trial in result.trials if (span := measured(key, trial))]
+        if found and not result.setting.scan:
+            span, trial = max(found, key=lambda pair: pair[0])
+            rate = QUANTITIES[key].sharper(Fraction(1), result.setting.lam, result.setting.n)
+            candidates.append((Fraction(span[0]) / rate, result.setting, span, trial))
+    if not candidates:
+        return None
+    _, setting, span, trial = max(candidates, key=lambda candidate: candidate[0])
+    sample = trial.sample or setting.sample
+    problems = (
+        measure.subsample(job.domain.pool, rows, setting.lam)
+        for rows in (sample, replaced(sample, trial.places, trial.rows))
+    )
+    pair = measure.compare(*problems, **job.options)
+    return WorstCase(setting, sample, trial.places, trial.rows, span, pair.first, pair.second)

@@ -1,0 +1,1 @@
+"""What the claims share: pools, evidence, the generalisation bounds, and the command."""

@@ -1,0 +1,100 @@
+"""Theorem 1: on-average-replace-two stability.
+
+Claim: ε = E[l(Mⁱʲ*, z_i, z_j) − l(M*, z_i, z_j)] ≤ 8k²/(λn), by way of ‖M* − Mⁱʲ*‖ ≤ 8k/(λn).
+
+Hypotheses: the squared penalty, with λ, M_S and the margins the same for T and Tⁱʲ. i and j are independent,
+and z_i, z_j are the original examples of T, so i = j gives a term of 0.
+
+Evidence: random draws; witnesses with closed forms, ε's by enumeration; a search from random pools; and the
+identity ε = (1 − 1/n) E L_D − E L_T, whose two sides come from separate solves.
+
+Tightness: ‖ΔM‖ ≤ (4n−6)k/(λn²), and 4(n−2)k/(λn²) is attained. ε ≤ (n−1)(4n−6)k²/(λn³), and k²/(2λn) is
+approached; the best constant is open. At m = n = 3 and 4 the search beats the unit vectors.
+
+Verdict: every check holds.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+import mhtl_cvx as mc
+from mhtl_cvx import stability
+from mhtl_cvx.stability import measure
+from mhtl_cvx.stability.checks import judge_agreement, judge_quantity
+from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.enumeration import replaced, solve_all
+from mhtl_cvx.stability.intervals import Interval
+from mhtl_cvx.stability.summary import CROSS_CHECK
+from proofs_check.common import pools
+from proofs_check.common.evidence import Evidence
+from proofs_check.common.findings import WITNESS_TOL, Finding, stated_value, tightest
+
+CLAIM = "theorem1"
+
+
+def witnesses() -> Iterator[Finding]:
+    """The cases with a closed form, against it and against the bounds."""
+    _, before, after = pools.turned_labels(10, 2)
+    pair = stability.compare(before, after, tol=WITNESS_TOL)
+    shift = Interval.of(pair.distance)
+    yield stated_value(CLAIM, "two labels turned, n = 10: ‖ΔM‖", shift, Fraction(32, 100))
+    for check in judge_quantity("shift_two", shift, Fraction(1), before.lam, before.n):
+        named = replace(check, name=f"two labels turned: {check.name}")
+        yield Finding(named, certificates=(pair.first, pair.second))
+    for m in (3, 4):
+        pool = pools.unit_vectors(m)
+        every, name = solve_all(pool, m, tol=WITNESS_TOL), f"unit vectors, m = n = {m}"
+        k = every.domain.k
+        constant = every.epsilon * (Fraction(pool.lam) * m / k**2)
+        yield stated_value(CLAIM, f"{name}: ελn/k²", constant, pools.unit_vector_constant(m, m))
+        for check in judge_quantity("epsilon", every.epsilon, k, pool.lam, m):
+            yield Finding(replace(check, name=f"{name}: {check.name}"))
+
+
+def epsilon_by_definition(pool: mc.Problem, n: int) -> Interval:
+    """Definition 5 read literally: a solve for each ordered T, and a sum over i, j and both replacements."""
+    domain, rows = Domain(pool), range(pool.n)
+    optima = {
+        sample: measure.solve_or_widen(measure.subsample(pool, sample, pool.lam))[0]
+        for sample in itertools.product(rows, repeat=n)
+    }
+    pairs = [(a, b) for a in rows for b in rows]
+    losses = {
+        sample: dict(zip(pairs, measure.pair_losses(domain, optimum, pairs), strict=True))
+        for sample, optimum in optima.items()
+    }
+    terms = [
+        losses[replaced(sample, (i, j), new)][sample[i], sample[j]] - losses[sample][sample[i], sample[j]]
+        for sample, i, j, new in itertools.product(optima, range(n), range(n), pairs)
+    ]
+    return Interval.total(terms) * Fraction(1, len(terms))
+
+
+def cross_check() -> Iterator[Finding]:
+    """Both sides of the identity, on a pool where hinges switch and the cone binds."""
+    pool, n = pools.triangle(0.1), 3
+    sides = epsilon_by_definition(pool, n), solve_all(pool, n).epsilon_from_risks
+    yield Finding(judge_agreement(CLAIM, f"triangle: {CROSS_CHECK}", *sides, n=n, lam=pool.lam))
+
+
+def searches(evidence: Evidence) -> Iterator[Finding]:
+    """The best pools of m points that the search finds, beside the unit vectors."""
+    effort = evidence.effort
+    for m in effort.search_pools:
+        evidence.progress(f"search, m = n = {m}")
+        found = stability.search(CLAIM, n=m, restarts=effort.restarts, steps=effort.steps)
+        known = float(pools.unit_vector_constant(m, m))
+        note = f"ελn/k² = {found.constant:.5f}, which is {found.constant / known:.4f} times the unit vectors'"
+        for check in found.checks:
+            yield Finding(replace(check, name=f"search, m = n = {m}: {check.name}", note=note))
+
+
+def run(evidence: Evidence) -> Iterator[Finding]:
+    yield from witnesses()
+    yield from cross_check()
+    yield from searches(evidence)
+    yield from tightest(evidence.swept(CLAIM), "settings")

@@ -1,0 +1,64 @@
+"""Theorem 2: the bound on the expected true risk.
+
+Claim: E L_D(M*) ≤ L_D(M_S) + 8k²/(λn).
+
+Hypotheses: the squared penalty, and M_S ⪰ 0, which the paper does not state (see `indefinite_source`). The
+proof slips twice over the terms i = j of L_T (see `remark`), and the two slips cancel.
+
+Evidence: exact expectations on a pool of three points; Monte Carlo means on the larger pools.
+
+Tightness: (4n−6)k²/(λn²) is enough. In most cases measured, M* is better than M_S on average, so the left
+side is negative. For small λ the bound is vacuous.
+
+Verdict: every check holds.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+from mhtl_cvx.stability import QUANTITIES, Check
+from mhtl_cvx.stability.checks import judge
+from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.intervals import Interval
+from mhtl_cvx.stability.summary import monte_carlo
+from proofs_check.common.evidence import Evidence, largest_loss, source_risk
+from proofs_check.common.findings import Finding, tightest
+
+CLAIM = "theorem2"
+
+
+def judged(
+    domain: Domain, risk: Interval, largest: float, n: int, lam: float, **details: Any
+) -> Iterator[Check]:
+    """E L_D(M*) − L_D(M_S) against both bounds, given `risk` = E L_D(M*)."""
+    source, epsilon = source_risk(domain.pool), QUANTITIES["epsilon"]
+    bounds = {
+        "8k²/(λn) (paper)": epsilon.paper(domain.k, lam, n),
+        "(4n−6)k²/(λn²) (sharper)": epsilon.sharper(domain.k, lam, n) * Fraction(n, n - 1),
+    }
+    for name, bound in bounds.items():
+        vacuous = source.low + bound >= largest
+        label = f"E L_D(M*) − L_D(M_S) ≤ {name}"
+        yield judge(CLAIM, label, risk - source, bound, vacuous=vacuous, n=n, lam=lam, **details)
+
+
+def _checks(evidence: Evidence) -> Iterator[tuple[str, Check]]:
+    for every in evidence.enumerations:
+        risk = every.expectation(every.true_risk)
+        for check in judged(every.domain, risk, largest_loss(every), every.n, every.domain.pool.lam):
+            yield "triangle", check
+    for (pool, where), group in itertools.groupby(evidence.draws, lambda draw: (draw.pool, draw.where)):
+        draws, domain = list(group), evidence.domains[pool]
+        risk, ends = monte_carlo([draw.true_risk for draw in draws])
+        source = float(source_risk(domain.pool).low)
+        largest = max(draw.largest_loss for draw in draws)
+        for check in judged(domain, risk, largest, **where, confidence=(ends[0] - source, ends[1] - source)):
+            yield pool, check
+
+
+def run(evidence: Evidence) -> Iterator[Finding]:
+    yield from tightest(_checks(evidence), "settings")

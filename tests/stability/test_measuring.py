@@ -1,0 +1,128 @@
+"""k, suprema, intervals and verdicts, against plain rational arithmetic."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import mhtl_cvx as mc
+from mhtl_cvx import solver, stability
+from mhtl_cvx.stability import domain as domain_module
+from mhtl_cvx.stability.checks import judge, judge_agreement
+from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.intervals import Interval
+
+
+def slow_form(problem, M, a, b):
+    d = [Fraction(u) - Fraction(v) for u, v in zip(problem.X[a], problem.X[b], strict=True)]
+    return sum(d[r] * Fraction(M[r, c]) * d[c] for r in range(problem.d) for c in range(problem.d))
+
+
+def slow_loss(problem, M, a, b):
+    (near, far), form = map(Fraction, problem.margins), slow_form(problem, M, a, b)
+    return max(form - near if problem.y[a] == problem.y[b] else far - form, 0)
+
+
+def awkward(seed):
+    """Grids with ties, large offsets and columns of very different sizes."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(3, size=(10, 3)) if seed % 2 else rng.normal(size=(10, 3))
+    X = X * 10.0 ** rng.integers(-4, 5, size=3) * (seed % 3 + 0.1) + 1e7 * (seed % 4 == 0)
+    M = rng.normal(size=(3, 3))
+    other = M + rng.normal(size=(3, 3)) * 10.0 ** -rng.integers(17)
+    return mc.Problem(X, np.arange(10) % 2, margins=(0.3, 5.0)), M, other
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_suprema_enclose_the_brute_force_values(seed, monkeypatch):
+    monkeypatch.setattr(domain_module, "BLOCK_ENTRIES", 30 if seed % 5 < 3 else 10**6)
+    problem, M, other = awkward(seed)
+    domain, pairs = Domain(problem), [(a, b) for a in range(10) for b in range(a + 1)]
+    losses = {pair: slow_loss(problem, M, *pair) for pair in pairs}
+    assert domain.k == max(slow_form(problem, np.eye(3), *pair) for pair in pairs)
+    assert domain.losses(M, pairs) == list(losses.values())
+
+    change = domain.largest_change(M, other)
+    assert change.low <= max(abs(losses[p] - slow_loss(problem, other, *p)) for p in pairs) <= change.high
+    assert change.high - change.low <= 1e-11 * (domain.k + 5)
+    for same in (True, False):
+        kind = [loss for (a, b), loss in losses.items() if (problem.y[a] == problem.y[b]) == same]
+        least, largest = domain.loss_range(M, same=same)
+        assert least.low <= min(kind) <= least.high and largest.low <= max(kind) <= largest.high
+
+    estimated = domain._losses(M, slice(0, 10))
+    rows = list(enumerate(domain.rows))
+    errors = [abs(Fraction(estimated[i, j]) - slow_loss(problem, M, a, b)) for i, a in rows for j, b in rows]
+    assert max(errors) <= domain._rounding(M)
+
+
+def test_k_tells_apart_pairs_that_floats_cannot():
+    problem = mc.Problem([[0, 0], [1, 0], [1, 2.0**-40]], [0, 0, 0])
+    assert Domain(problem).k == 1 + Fraction(1, 2**80)
+
+
+def test_data_too_large_to_measure_are_refused():
+    with pytest.raises(mc.InputError, match="Rescale"):
+        Domain(mc.Problem([[0], [1e80]], [0, 1]))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [
+        (0, Fraction(1, 3), "holds"),
+        (0, Fraction(1, 3) + Fraction(1, 10**30), "undecided"),
+        (Fraction(1, 3), 1, "undecided"),
+        (Fraction(1, 3) + Fraction(1, 10**15), 1, "violated"),
+    ],
+)
+def test_verdicts_use_the_exact_bound(low, high, verdict):
+    check = judge("claim", "name", Interval(Fraction(low), Fraction(high)), Fraction(1, 3))
+    assert check.verdict == verdict
+    assert check.observed[0] <= low and high <= check.observed[1] and check.bound >= Fraction(1, 3)
+
+
+def test_agreement_needs_an_overlap():
+    one = Interval.of((1.0, 2.0))
+    assert judge_agreement("c", "n", one, Interval.of((2.0, 3.0))).verdict == "holds"
+    assert judge_agreement("c", "n", one, Interval.of((2.001, 3.0))).verdict == "violated"
+
+
+def witness(**changes):
+    before = mc.Problem([[0]] * 9 + [[1]], ["a"] * 10, margins=(0, 2)).with_changes(**changes)
+    return before, before.replace(9, [1], "b")
+
+
+def test_compare_encloses_the_closed_form():
+    low, high = stability.compare(*witness()).distance  # M* = 1 ∓ (n − 1)/n².
+    assert low <= Fraction(18, 100) <= high and high - low < 1e-6
+
+
+def test_compare_claims_nothing_for_the_printed_penalty():
+    assert stability.compare(*witness(penalty="norm")).distance == (0, math.inf)
+
+
+def test_compare_refuses_other_dimensions(pool):
+    with pytest.raises(mc.InputError, match="features"):
+        stability.compare(pool, witness()[0])
+
+
+def test_an_uncertified_solve_widens_the_interval(monkeypatch):
+    def give_up(problem, **options):
+        raise mc.NotCertifiedError("out of time", mc.certify(problem, [[1.0]]))
+
+    monkeypatch.setattr(solver, "solve", give_up)
+    pair = stability.compare(*witness())
+    assert not pair.certified and np.array_equal(pair.first.M, pair.second.M)
+    assert pair.distance[0] <= Fraction(18, 100) <= pair.distance[1]
+
+
+def test_a_matrix_that_is_not_the_certified_one_is_refused(monkeypatch):
+    def forge(problem, **options):
+        true = mc.certify(problem, [[0.91]])
+        return replace(true, witness=mc.certify(problem, [[0.911]]).witness)
+
+    monkeypatch.setattr(solver, "solve", forge)
+    with pytest.raises(mc.CertificateError, match="outside its own bounds"):
+        stability.compare(*witness())
