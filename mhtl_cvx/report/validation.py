@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from fractions import Fraction
 
 from mhtl_cvx.certificate.rounding import to_decimal
@@ -68,8 +69,8 @@ def bound(value: float, *, digits: int = 2, up: bool = True) -> str:
     """A short decimal that is still a bound."""
     if value == 0 or math.isinf(value):
         return f"{value + 0.0:g}"
-    rounded = float(to_decimal(Fraction(value), digits, up=up))
-    return f"{rounded:.{digits - 1}e}" if digits <= 2 else f"{rounded:.{digits}g}"
+    rounded = Decimal(to_decimal(Fraction(value), digits, up=up))
+    return f"{rounded:g}" if 0.01 <= abs(value) < 10**digits else f"{rounded:e}"
 
 
 def interval(ends: tuple[float, float], *, digits: int = 4) -> str:

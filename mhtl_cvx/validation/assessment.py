@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mhtl_cvx.arguments import LARGEST_VALUE
 from mhtl_cvx.certificate.bounds import exact_objective
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
@@ -101,7 +102,9 @@ def assess(solution: Solution | Problem, M: object, *, tol: float = DEFAULT_TOL)
     if result.passed or not result.decided:
         return result
     found = diagnose(result.reference, candidate, feasible=result.feasible)
-    projection = None if result.feasible else _measure(result.reference, project(candidate), tol)
+    projection = None
+    if not result.feasible:
+        projection = _measure(result.reference, project(candidate).clip(-LARGEST_VALUE, LARGEST_VALUE), tol)
     return replace(
         result,
         causes=found.causes,

@@ -6,15 +6,15 @@ import math
 from numbers import Real
 
 import numpy as np
-from scipy import sparse
 
+from mhtl_cvx.arguments import LARGEST_VALUE
 from mhtl_cvx.errors import InputError
 
 
 def as_matrix(value: object) -> np.ndarray:
     """`value` as a new two-dimensional array of finite doubles. A single number is a 1 × 1 matrix."""
-    if sparse.issparse(value):
-        value = value.toarray()  # type: ignore[attr-defined]
+    if hasattr(value, "toarray"):  # A sparse matrix.
+        value = value.toarray()
     wrong_kind = f"M must be a matrix of real numbers, but it is {_kind(value)}. Give M itself, as an array."
     try:
         array = np.asarray(value)
@@ -39,6 +39,10 @@ def as_matrix(value: object) -> np.ndarray:
         i, j = np.argwhere(~np.isfinite(M))[0]
         held = "NaN" if np.isnan(M[i, j]) else "an infinity"
         raise InputError(f"M holds {held} in row {i + 1}, column {j + 1}. Look for an overflow or a 0/0.")
+    if np.any(np.abs(M) > LARGEST_VALUE):
+        raise InputError(
+            f"M has entries beyond {LARGEST_VALUE:g}, whose squares overflow. Has the solver diverged?"
+        )
     return M
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.errors import InputError, NotCertifiedError
-from mhtl_cvx.validation.adapters import AnySolver, Attempt, running
-from mhtl_cvx.validation.adapters.attempt import BAD_OUTPUT
+from mhtl_cvx.validation.adapters.attempt import BAD_OUTPUT, Attempt
+from mhtl_cvx.validation.adapters.running import AnySolver, running
 from mhtl_cvx.validation.assessment import DEFAULT_TOL, Assessment, assess
 from mhtl_cvx.validation.candidate import as_candidate, positive
 from mhtl_cvx.validation.consensus import consensus

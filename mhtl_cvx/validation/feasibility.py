@@ -57,8 +57,7 @@ def project(M: np.ndarray) -> np.ndarray:
     """The symmetric PSD matrix nearest to `M`, in floating point."""
     values, vectors, scale = _scaled_eigenpairs(M)
     part = (vectors * np.maximum(values, 0)) @ vectors.T
-    with np.errstate(over="ignore"):
-        return np.nan_to_num((part + part.T) / 2 * scale)
+    return (part + part.T) / 2 * scale
 
 
 def _scaled_eigenpairs(M: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.validation.diagnosis.clearance import clearance, starting_points
+from mhtl_cvx.validation.diagnosis.clearance import starting_points, yardstick
 from mhtl_cvx.validation.diagnosis.lam_factor import FactorSearch, usual_factors
 from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect
 from mhtl_cvx.validation.diagnosis.unconstrained import is_small_enough, unconstrained_optimum
@@ -57,8 +57,8 @@ def diagnose(reference: Solution, M: np.ndarray, *, feasible: bool) -> Diagnosis
         if np.linalg.norm(M - start) <= noise < np.linalg.norm(M - reference.M):
             return Diagnosis(f"M is {name}, where solvers often start: it is unconverged, or unexplained.")
     with np.errstate(all="ignore"):
-        suspect = Suspect(reference, M, clearance(reference.problem, reference.M, M))
-        if suspect.clearance > noise:
+        suspect = Suspect(reference, M, yardstick(reference.problem, reference.M, M))
+        if suspect.yardstick > noise:
             return _compare(suspect, feasible)
     return Diagnosis(
         "M is merely unconverged, or unexplained. It lies where a correct solver may pause (one gradient "
@@ -76,8 +76,10 @@ def _describe_factors(factors: tuple[float, ...], n: int) -> str:
     """What a matrix is that is optimal at each of these multiples of λ."""
     if len(factors) > 1:
         return f"the optimum for λ times any of {', '.join(f'{factor:.4g}' for factor in factors)}"
-    slip = next((f": {slip}" for slip, factor in usual_factors(n).items() if factor == factors[0]), "")
-    return f"the optimum for λ × {factors[0]:.4g}{slip}"
+    for slip, factor in usual_factors(n).items():
+        if factor == factors[0]:
+            return f"the optimum for {slip} (a factor of {factor:.4g})"
+    return f"the optimum for λ × {factors[0]:.4g}"
 
 
 def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
@@ -92,7 +94,7 @@ def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
         "source-ignored": problem.source.any()
         and suspect.matches(suspect.neighbour(source=0 * problem.source)),
         "margins-swapped": near != far and suspect.matches(suspect.neighbour(margins=(far, near))),
-        "factor-returned": _factor_miss(suspect.reference.M, suspect.M) <= CLOSE * suspect.clearance,
+        "factor-returned": _factor_miss(suspect.reference.M, suspect.M) <= CLOSE * suspect.yardstick,
     }
     remark = ""
     if _is_outside_or_on_the_cone(suspect.M):

@@ -11,6 +11,16 @@ from mhtl_cvx.validation.feasibility import project
 LONGEST_STEP = 1e6
 """Projection shortens a step. One that it would shorten by more than this factor is not followed."""
 
+ROOMY_ROWS, ROOMY_COLUMNS, ROOMY_GAIN = 10, 3, 5.0
+"""On problems at least this large, iterates seldom pass a neighbour's optimum by chance, so a match may be
+this much looser. On smaller ones, correct iterates were seen within 3% of the clearance; on these, 20%."""
+
+
+def yardstick(problem: Problem, optimum: np.ndarray, M: np.ndarray) -> float:
+    """The length against which a miss is measured. It is never more than the distance to the optimum."""
+    gain = ROOMY_GAIN if problem.n >= ROOMY_ROWS and problem.d >= ROOMY_COLUMNS else 1.0
+    return min(gain * clearance(problem, optimum, M), float(np.linalg.norm(M - optimum)))
+
 
 def starting_points(problem: Problem) -> dict[str, np.ndarray]:
     """The matrices that solvers start from, by name."""

@@ -18,7 +18,7 @@ from scipy.optimize import brentq
 
 from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect
 
-CLOSE_WHEN_FITTED = 1e-3
+CLOSE_WHEN_FITTED = 3e-4
 """Gradient methods drift along the path of optima, so a factor fitted to M must match more closely."""
 
 EXACT = 1e-5
@@ -97,7 +97,7 @@ class FactorSearch:
         """Two values of log c between which the excess changes sign."""
         direction = math.copysign(1, self._excess(0.0))
         inner, stride = 0.0, math.log(FIRST_STRIDE)
-        while abs(inner) < math.log(LARGEST_FACTOR):
+        while abs(inner) < math.log(LARGEST_FACTOR) and self.low <= self.high:
             edge = math.log(self.low if direction > 0 else self.high)
             outer = direction * min(max(abs(inner), direction * edge) + stride, math.log(LARGEST_FACTOR))
             if direction * self._excess(outer) <= 0:
@@ -119,8 +119,8 @@ class FactorSearch:
     def _record(self, factor: float, optimum: np.ndarray | None) -> None:
         """Keep an optimum, and narrow the range by the inequality above, allowing for a close miss."""
         self.optima[factor] = optimum
-        slack = CLOSE * self.suspect.clearance
-        apart = self.suspect.miss(optimum) * self.suspect.clearance - slack
+        slack = CLOSE * self.suspect.yardstick
+        apart = self.suspect.miss(optimum) * self.suspect.yardstick - slack
         if optimum is None or apart <= 0:
             return
         reach = self._reach(optimum)

@@ -13,7 +13,7 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation.reference import best_solution
 
 CLOSE = 0.01
-"""A match must be this much nearer than any innocent place: room for a wrong solver's own inaccuracy."""
+"""The largest miss that is a match, as a share of the yardstick: room for a wrong solver's own inaccuracy."""
 
 NEIGHBOUR_SECONDS = 60.0
 """A neighbour that takes longer is compared as it stands, so that a diagnosis always ends."""
@@ -21,11 +21,11 @@ NEIGHBOUR_SECONDS = 60.0
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
-    """A failed candidate `M`. `clearance` is its distance from anywhere that a correct solver may pause."""
+    """A failed candidate `M`. Its `yardstick` is short if it lies near where a correct solver may pause."""
 
     reference: Solution
     M: np.ndarray
-    clearance: float
+    yardstick: float
 
     @property
     def problem(self) -> Problem:
@@ -40,8 +40,8 @@ class Suspect:
             return None
 
     def miss(self, N: np.ndarray | None) -> float:
-        """The distance from M to `N`, as a share of the clearance."""
-        return np.inf if N is None else float(np.linalg.norm(self.M - N)) / self.clearance
+        """The distance from M to `N`, as a share of the yardstick."""
+        return np.inf if N is None else float(np.linalg.norm(self.M - N)) / self.yardstick
 
     def matches(self, N: np.ndarray | None) -> bool:
         return self.miss(N) <= CLOSE

@@ -29,7 +29,7 @@ def iris() -> Problem:
 
 @BASIC.case("dividing by n(n−1) instead of n², which matters most at small n")
 def six_points() -> Problem:
-    return pose(blobs(1, 6, 3, classes=2), lam=0.5)
+    return pose(blobs(1, 6, 3, classes=2), lam=0.1)
 
 
 @BASIC.case("summing over i < j without doubling")

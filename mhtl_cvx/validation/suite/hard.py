@@ -97,7 +97,7 @@ def low_rank_source() -> Problem:
 
 @HARD.case("inverting a source whose condition number is 1e12")
 def ill_conditioned_source() -> Problem:
-    return pose(blobs(47, 24, 5), source=spectrum(47, [1e6, 1e3, 1, 1e-3, 1e-6]), lam=1e-4)
+    return pose(blobs(47, 24, 5), source=spectrum(47, [1e2, 1e-1, 1e-4, 1e-7, 1e-10]), lam=1e-3)
 
 
 @HARD.case("assuming that the source is PSD")
