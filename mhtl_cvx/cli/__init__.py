@@ -13,6 +13,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from mhtl_cvx.cli.app import PROGRAM, build_app
         from mhtl_cvx.cli.running import run
 
-        return run(build_app(), sys.argv[1:] if argv is None else argv, program=PROGRAM)
+        arguments = list(sys.argv[1:] if argv is None else argv)
+        return run(build_app(*arguments[:1]), arguments, program=PROGRAM)
     except KeyboardInterrupt:
         return 130

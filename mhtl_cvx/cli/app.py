@@ -16,8 +16,8 @@ PROGRAM = "mhtl-cvx"
 LISTED_FIRST = ("solve", "verify")
 
 
-def build_app() -> typer.Typer:
-    """The application, with one command for each module of `cli.commands`."""
+def build_app(wanted: str = "") -> typer.Typer:
+    """The application: a command for each module of `cli.commands`, or only for the one `wanted`."""
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,
@@ -27,7 +27,7 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_program)
     found = [module.name for module in pkgutil.iter_modules(commands.__path__) if module.name[0] != "_"]
-    for name in sorted(found, key=lambda name: (name not in LISTED_FIRST, name)):
+    for name in sorted({wanted} & set(found) or found, key=lambda name: (name not in LISTED_FIRST, name)):
         module = importlib.import_module(f"{commands.__name__}.{name}")
         app.command(name)(expand_groups(module.command))
     return app

@@ -158,6 +158,8 @@ def check_outputs(outputs: Mapping[str, PathLike | None], *, inputs: Iterable[Pa
         if given is None:
             continue
         path = Path(given)
+        if os.fspath(given).endswith(("/", os.sep)):
+            raise InputError(f"{option} {given} names a folder. Give the name of a file.")
         for other, role in taken.items():
             if _same_file(path, other):
                 raise InputError(f"{option} {given} would overwrite {role}. Choose another path.")

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 
 from mhtl_cvx.data.cells import PADDING, is_number
 from mhtl_cvx.data.grid import to_table
-from mhtl_cvx.data.layout import COMMENT, Layout, RaggedError, Row, find_layout, sample_size
+from mhtl_cvx.data.layout import find_layout
 from mhtl_cvx.data.limits import MAX_FILE_COLUMNS, MAX_FILE_ROWS, MAX_VALUES, check_count
+from mhtl_cvx.data.rows import COMMENT, Layout, RaggedError, Row, sample_size
 from mhtl_cvx.data.table import Reading, Table
 from mhtl_cvx.errors import InputError
 
@@ -26,8 +27,8 @@ EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 DECORATION = re.compile(r"```\w*|(?=.*(---|===))[-=+|: \t]+")
 """A code fence, or a rule under a header."""
 
-LARGE_TEXT = 2_000_000
-"""Characters that take a good part of a second to parse."""
+LARGE_TEXT = 100_000
+"""A shorter text is parsed in a moment, so its size can be checked exactly afterwards."""
 
 Lines = Sequence[tuple[int, str]]
 
@@ -108,7 +109,8 @@ def _check_size(lines: Lines, sample: Lines, delimiter: str, reading: Reading) -
     cells = _sampled_cells(sample, delimiter)
     check_count(rows * (len(cells) // len(sample) - 1), MAX_VALUES, "values")
     if reading.check_size:
-        reading.check_size(rows, sum(map(is_number, cells)) // len(sample))
+        numbers = sum(map(is_number, cells))
+        reading.check_size(rows, numbers // len(sample) - (numbers == len(cells)))
 
 
 def _lay_out(lines: Lines, delimiter: str, reading: Reading) -> tuple[Layout, str]:
@@ -123,7 +125,7 @@ def _lay_out(lines: Lines, delimiter: str, reading: Reading) -> tuple[Layout, st
             layout = attempt(mark)
         except InputError:
             return None
-        return None if any(_has_glued_numbers(row.cells) for row in layout.body) else layout
+        return None if any(_has_glued_numbers(row.cells) for row in _split(lines, mark)) else layout
 
     try:
         layout = attempt(delimiter)

@@ -70,7 +70,7 @@ def _from_bytes(content: bytes, reading: Reading, *, unzipped: bool = False) -> 
     if content.startswith(HDF5_MARK) or content.startswith(HDF5_MARK, MAT_73_HEADER):
         return from_variables(matlab.read_hdf5(content), reading, "MAT 7.3")
     if content[124:128] in MAT_5_ENDINGS or MAT_4_START.match(content):
-        return from_variables(matlab.read_mat(content), reading, "MAT")
+        return from_variables(matlab.read_mat(content, reading), reading, "MAT")
     for pattern, advice in OTHER_FORMATS.items():
         if re.match(pattern, content[:SNIFFED_BYTES]):
             raise InputError(f"this is {advice}.")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from mhtl_cvx.data import names
 from mhtl_cvx.data.cells import canonical
-from mhtl_cvx.data.layout import Layout
 from mhtl_cvx.data.limits import check_shape
 from mhtl_cvx.data.numbers import read_columns
+from mhtl_cvx.data.rows import Layout
 from mhtl_cvx.data.table import Column, Reading, Table
 
 MOST_INDEX_REPEATS = 3

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import unicodedata
+from collections import Counter
 
 import numpy as np
 
@@ -16,6 +18,12 @@ FEW_CLASSES = 3
 
 MANY_CLASSES = 20
 """More different numbers than this are classes only if they are numbered in order."""
+
+COMPARED_LENGTHS = range(4, 100)
+"""Shorter labels resemble each other by chance. Longer ones are prose, and too wide for a string array."""
+
+SLIP_SIMILARITY = 0.85
+"""One wrong letter in seven."""
 
 
 def guess_label(table: Table, columns: list[Column]) -> tuple[Column, str]:
@@ -58,6 +66,10 @@ def _first_guess(table: Table, columns: list[Column]) -> tuple[Column, str]:
         return named[0], "by its name"
     if len(texts) == 1:
         return texts[0], "the only text column"
+    if columns[-1] in texts or (texts and not _could_be_classes(columns[-1])):
+        # The others must be dropped, so the advice should spare the one that is most like a label.
+        best = max(texts, key=lambda c: (_could_be_classes(c), names.is_heading(c.name), c.position))
+        return best, "the likeliest text column"
     truths = [column for column in columns if column.kind == "truth"]
     if not texts and len(truths) == 1 and not _could_be_classes(columns[-1]):
         return truths[0], "the only text column"
@@ -104,6 +116,8 @@ def _unlikeliness(column: Column, columns: list[Column]) -> tuple[bool, bool, bo
 
 
 def _is_rival(other: Column, chosen: Column, columns: list[Column]) -> bool:
+    if other.distinct == len(other.values):
+        return False
     if _is_named(other) or chosen.distinct == 1 or other.kind == "truth":
         return True
     if chosen is columns[-1]:
@@ -112,7 +126,9 @@ def _is_rival(other: Column, chosen: Column, columns: list[Column]) -> bool:
 
 
 def _wrong_guess(table: Table, column: Column, reason: str, likely: Column | None) -> str:
-    seems = {"text": "an identifier", "date": "a date", "empty": "nothing"}.get(column.kind, "a measurement")
+    if column.kind == "empty":
+        return f"the label would be {column.title}, {reason}, but it has no values. Give --label and --drop."
+    seems = {"text": "an identifier", "date": "a date"}.get(column.kind, "a measurement")
     found = (
         f"the label would be {column.title}, {reason}, but with {column.distinct} different values in "
         f"{len(table.lines)} rows it looks like {seems}."
@@ -120,7 +136,7 @@ def _wrong_guess(table: Table, column: Column, reason: str, likely: Column | Non
     insist = f"--label {table.handle(column)}"
     if likely is None:
         return f"{found} Name the column of classes with --label, or give {insist} to use this one."
-    drop = f" --drop {table.handle(column)}" if column.kind in ("text", "date", "empty") else ""
+    drop = f" --drop {table.handle(column)}" if column.kind in ("text", "date") else ""
     return (
         f"{found} The likely label is {likely.title}, with {likely.distinct} classes: "
         f"give --label {table.handle(likely)}{drop}."
@@ -147,12 +163,18 @@ def read_labels(table: Table, column: Column, kept: np.ndarray) -> np.ndarray:
     _doubt_spellings(table, texts, [text.casefold() for text in texts], "differ only in letter case")
     lower = sorted({text.casefold(): text for text in texts}.values())
     _doubt_spellings(table, lower, [_skeleton(text) for text in lower], "differ only in spelling")
-    return np.array(texts, dtype=object if max(map(len, texts)) > 100 else str)
+    _doubt_slips(table, texts)
+    return np.array(texts, dtype=object if max(map(len, texts)) > COMPARED_LENGTHS.stop else str)
 
 
 def _skeleton(text: str) -> str:
     plain = unicodedata.normalize("NFKD", text).casefold()
-    return "".join(c for c in plain.strip(".#'\"") if c not in " _" and not unicodedata.combining(c)) or text
+    return (
+        "".join(
+            c for c in plain.strip(".#'\"") if not c.isspace() and c != "_" and not unicodedata.combining(c)
+        )
+        or text
+    )
 
 
 def _doubt_spellings(table: Table, texts: list[str], keys: list[str] | list[float], how: str) -> None:
@@ -161,6 +183,19 @@ def _doubt_spellings(table: Table, texts: list[str], keys: list[str] | list[floa
         if first.setdefault(key, text) != text:
             outcome = "" if "one class" in how else ", and are kept as different classes"
             table.doubts.append(f"the labels {quoted(first[key])} and {quoted(text)} {how}{outcome}.")
+            return
+
+
+def _doubt_slips(table: Table, texts: list[str]) -> None:
+    """A class of one whose label is nearly that of a larger class is probably a slip."""
+    counts = Counter(text.casefold() for text in texts)
+    common = [text for text, count in counts.items() if count > 1 and len(text) in COMPARED_LENGTHS]
+    for text in [text for text, count in counts.items() if count == 1] if len(counts) <= MANY_CLASSES else []:
+        near = [other for other in common if other in text] or difflib.get_close_matches(
+            text, common, 1, SLIP_SIMILARITY
+        )
+        if near and _skeleton(text) != _skeleton(near[0]):
+            table.doubts.append(f"the label {quoted(text)} is in one row only. Is it {quoted(near[0])}?")
             return
 
 

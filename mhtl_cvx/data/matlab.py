@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.data import limits
-from mhtl_cvx.data.limits import MAX_VALUES, MAX_VARIABLES, MIB, check_bytes, check_count
+from mhtl_cvx.data.limits import MAX_VALUES, MAX_VARIABLES, check_bytes, check_count
 from mhtl_cvx.data.numpy_files import read_npz
 from mhtl_cvx.data.opening import decoding, open_zip
+from mhtl_cvx.data.table import Reading
 from mhtl_cvx.data.variables import Unreadable, Variables, densify
 from mhtl_cvx.errors import InputError
 
@@ -28,6 +29,9 @@ NUMBER_TYPES = frozenset({1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18})
 CELL, STRUCT, OBJECT, CHAR, SPARSE, FUNCTION, OPAQUE = 1, 2, 3, 4, 5, 16, 17
 COMPLEX_FLAG = 0x800
 """Codes from MathWorks' "MAT-File Format"."""
+
+INFLATED_AT_ONCE = 4096
+"""Deflate packs at most 1,032 to 1, so this many bytes unpack to about 4 MiB."""
 
 MAX_DEPTH = 16
 """Cells and structs within each other."""
@@ -41,18 +45,31 @@ UNSUPPORTED = Unreadable(
 )
 
 
-def read_mat(content: bytes) -> Variables:
+def read_mat(content: bytes, reading: Reading) -> Variables:
     """The variables of a MAT file of version 4 to 7. A field of a struct is named "struct.field"."""
+    if 0 not in content[:4]:  # As SciPy tells version 5 from version 4.
+        inspection = _Inspection("<" if content[126:128] == b"IM" else ">")
+        with decoding("MAT file"):
+            inspection.file(memoryview(content)[HEADER_BYTES:])
+        _check_size(inspection.shapes, reading)
+
     from scipy.io import loadmat
 
     with decoding("MAT file"):
-        if 0 not in content[:4]:
-            _Inspection("<" if content[126:128] == b"IM" else ">").file(memoryview(content)[HEADER_BYTES:])
         variables: Variables = {}
         for name, value in loadmat(io.BytesIO(content)).items():
             if not name.startswith("__"):
                 _collect(name, value, variables)
     return variables
+
+
+def _check_size(shapes: list[list[int]], reading: Reading) -> None:
+    """Refuse one oversized table with a label for each row before SciPy, which is slow to import."""
+    tables = [shape for shape in shapes if len(shape) == 2 and min(shape) > 1]
+    if reading.check_size and len(shapes) == 2 and len(tables) == 1:
+        rows, columns = tables[0]
+        if [rows, 1] in shapes or [1, rows] in shapes:
+            reading.check_size(rows, columns)
 
 
 def _collect(name: str, value: Any, variables: Variables) -> None:
@@ -79,6 +96,7 @@ class _Inspection:
     def __init__(self, order: str) -> None:
         self.order = order
         self.unpacked = self.values = self.arrays = 0
+        self.shapes: list[list[int]] = []
 
     def file(self, content: memoryview) -> None:
         for kind, body in self._elements(content, padded=False):
@@ -89,8 +107,8 @@ class _Inspection:
 
     def _inflate(self, packed: memoryview) -> memoryview:
         inflater = zlib.decompressobj()
-        for start in range(0, len(packed), MIB // 64):  # Deflate packs at most 1,032 to 1.
-            self.unpacked += len(inflater.decompress(packed[start : start + MIB // 64]))
+        for start in range(0, len(packed), INFLATED_AT_ONCE):
+            self.unpacked += len(inflater.decompress(packed[start : start + INFLATED_AT_ONCE]))
             check_bytes(self.unpacked, unpacked=True)
         return memoryview(zlib.decompressobj().decompress(packed))
 
@@ -133,6 +151,7 @@ class _Inspection:
     def _size(self, dimensions: memoryview) -> int:
         shape = np.frombuffer(dimensions, f"{self.order}i4").tolist()
         _require(2 <= len(shape) <= 32 and min(shape) >= 0)
+        self.shapes.append(shape)
         self.values += math.prod(max(length, 1) for length in shape)
         check_count(self.values, 2 * MAX_VALUES, "values in all its arrays")
         return math.prod(shape)

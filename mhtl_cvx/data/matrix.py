@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mhtl_cvx.data.cells import counts_up, quoted
+from mhtl_cvx.data.cells import counts_up, is_number, quoted
 from mhtl_cvx.data.features import check_numbers
 from mhtl_cvx.data.formats import naming, read_table, warn_about
 from mhtl_cvx.data.numbers import decimal_mark
@@ -65,13 +65,15 @@ def read_matrix(
 
 def _split_row_names(table: Table, size: int | None, *, square: bool) -> tuple[list[Column], list[str]]:
     first, *rest = table.columns
+    if rest and rest[-1].kind == "text" and not rest[-1].name and first.kind != "text":
+        *rest, first = table.columns
     cells = [first.cell(row) for row in range(len(table.lines))]
     if first is table.label:
         return rest, []
     # Numbers can be names only where the matrix would otherwise be one column too wide.
-    too_wide = len(rest) == (len(cells) if square else size)
+    too_wide = len(rest) == (len(cells) if square or size is None else size)
     repeated = cells == [column.name for column in rest]
-    corner = not cells[0] and cells[1:] == [column.cell(0) for column in rest]
+    corner = not is_number(cells[0]) and cells[1:] == [column.cell(0) for column in rest]
     numbered = too_wide and len(cells) > 1 and first.cells is not None and counts_up(cells)
     if rest and (first is table.index or first.kind == "text" or repeated or corner or numbered):
         return rest, cells

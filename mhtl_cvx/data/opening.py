@@ -15,7 +15,7 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
-from mhtl_cvx.data.limits import MAX_FILE_BYTES, MAX_VARIABLES, MIB, check_bytes, check_count
+from mhtl_cvx.data.limits import MAX_VARIABLES, MIB, check_bytes, check_count
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 
@@ -28,6 +28,9 @@ BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+
+WINDOWS_1252 = {byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0xA0)}
+"""Where it differs from Latin-1. Its five undefined bytes are kept, so that no two labels merge."""
 
 SNIFFED_BYTES = 4096
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
@@ -56,25 +59,26 @@ def read_bytes(path: PathLike) -> bytes:
     try:
         with open(path, "rb") as stream:
             check_bytes(os.fstat(stream.fileno()).st_size)
-            content = stream.read(MAX_FILE_BYTES + 1)
+            content = b"".join(_chunks(stream, unpacked=False))
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot open the file: {getattr(error, 'strerror', error)}.") from error
-    check_bytes(len(content))
     head = re.sub(rb"^BZh\d", b"BZh9", content[:8])  # The digit is bzip2's level.
     for magic, module in COMPRESSORS.items():
         if head.startswith(magic):
             with decoding("archive"), module.open(io.BytesIO(content)) as stream:
-                _measure(stream)
+                for _ in _chunks(stream, unpacked=True):
+                    pass  # Measure first, keeping nothing.
                 stream.seek(0)
                 return stream.read()
     return content
 
 
-def _measure(stream: Any) -> None:
+def _chunks(stream: Any, *, unpacked: bool) -> Iterator[bytes]:
     size = 0
     while chunk := stream.read(MIB):
         size += len(chunk)
-        check_bytes(size, unpacked=True)
+        check_bytes(size, unpacked=unpacked)
+        yield chunk
 
 
 def open_zip(content: bytes) -> zipfile.ZipFile:
@@ -100,12 +104,8 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     except UnicodeError as error:
         if name:
             raise InputError(f"the file is not valid {name} ({error}). Give --encoding.") from None
-        # Latin-1 stands in for the five bytes that Windows-1252 leaves undefined, so no two labels merge.
-        table = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
-        text, name = (
-            codecs.charmap_decode(content.removeprefix(codecs.BOM_UTF8), "strict", table)[0],
-            "cp1252",
-        )  # type: ignore[arg-type]
+        text = content.removeprefix(codecs.BOM_UTF8).decode("latin-1").translate(WINDOWS_1252)
+        name = "cp1252"
     text = text.lstrip("\ufeff").rstrip("\0\x1a")
     head = text[:SNIFFED_BYTES]
     if len(CONTROL_CHARACTERS.findall(head)) > max(1, MOST_CONTROL_SHARE * len(head)):

@@ -31,7 +31,7 @@ class Reading:
     matrix: bool = False
     """Whether the file holds a matrix, not labelled data."""
     check_size: Callable[[int, int], None] | None = None
-    """Told roughly how many rows and columns a large text has, before the slow work of parsing it."""
+    """Told roughly how many rows and features there are, before the slow work of reading them."""
 
 
 @dataclass(eq=False)

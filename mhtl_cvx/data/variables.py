@@ -11,10 +11,11 @@ import numpy as np
 from mhtl_cvx.data import names
 from mhtl_cvx.data.cells import PADDING, Stored, canonical, quoted
 from mhtl_cvx.data.grid import to_table
-from mhtl_cvx.data.layout import Row, find_layout
+from mhtl_cvx.data.layout import find_layout
 from mhtl_cvx.data.limits import check_shape
 from mhtl_cvx.data.numbers import read_columns
 from mhtl_cvx.data.opening import decoding
+from mhtl_cvx.data.rows import Row
 from mhtl_cvx.data.table import LISTED_COLUMNS, Column, Reading, Table
 from mhtl_cvx.errors import InputError
 
@@ -189,8 +190,9 @@ def _table(X: np.ndarray, name: str, reading: Reading, kind: str) -> Table:
 
 def _texts(values: np.ndarray) -> list[str]:
     with decoding("array of text"):
+        if values.dtype.kind == "U":  # NumPy would make broken strings of codes that are not characters.
+            values.astype(values.dtype.newbyteorder("<")).tobytes().decode("utf-32-le")
         texts = [text.decode() if isinstance(text, bytes) else text for text in values.tolist()]
-        "".join(texts).encode()
     return [text.strip(PADDING) for text in texts]
 
 

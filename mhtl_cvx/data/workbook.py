@@ -7,9 +7,10 @@ from typing import Any
 
 from mhtl_cvx.data.cells import PADDING, Stored, is_number, quoted, spell
 from mhtl_cvx.data.grid import to_table
-from mhtl_cvx.data.layout import Row, find_layout
+from mhtl_cvx.data.layout import find_layout
 from mhtl_cvx.data.limits import MAX_FILE_ROWS, MAX_VALUES, check_count, check_shape
 from mhtl_cvx.data.opening import decoding
+from mhtl_cvx.data.rows import Row
 from mhtl_cvx.data.table import Reading, Table
 from mhtl_cvx.errors import InputError
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -22,13 +21,13 @@ def command(
     problem: ProblemOptions,
     solver: SolverOptions,
     out: Annotated[
-        Path | None, panel_option(OUTPUT, "CERTIFICATE", "Write the certificate, for verify and assess.")
+        str | None, panel_option(OUTPUT, "CERTIFICATE", "Write the certificate, for verify and assess.")
     ] = None,
     metric_out: Annotated[
-        Path | None, panel_option(OUTPUT, "FILE", "Write the metric M as .csv, .tsv, .txt, .npy or .mat.")
+        str | None, panel_option(OUTPUT, "FILE", "Write the metric M as .csv, .tsv, .txt, .npy or .mat.")
     ] = None,
     factor_out: Annotated[
-        Path | None, panel_option(OUTPUT, "FILE", "Write the factor L of M = L'L, in the same formats.")
+        str | None, panel_option(OUTPUT, "FILE", "Write the factor L of M = L'L, in the same formats.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -62,7 +61,7 @@ def command(
     else:
         from mhtl_cvx.report.summary import describe_solve
 
-        written = [str(path) for path in outputs.values() if path is not None]
+        written = [path for path in outputs.values() if path is not None]
         output.show(
             describe_solve(dataset, solution, certified=not failure, source=problem.source, written=written)
         )
