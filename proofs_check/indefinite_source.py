@@ -13,7 +13,7 @@ Verdict: violated without M_S ⪰ 0; holds with it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import mhtl_cvx as mc
@@ -26,10 +26,11 @@ from proofs_check.common.findings import WITNESS_TOL, Finding, counterexample
 
 CLAIM = "indefinite_source"
 
+Matrix = list[list[float]]
 Case = tuple[Check, list[object]]
 
 
-def _theorem2(source: list[list[float]]) -> Case:
+def _theorem2(source: Matrix) -> Case:
     pool = mc.Problem([[0, 0], [1, 1]], [0, 0], source=source, lam=1024, margins=(0, 2))
     every = solve_all(pool, 2)
     risk = every.expectation(every.true_risk)
@@ -38,8 +39,8 @@ def _theorem2(source: list[list[float]]) -> Case:
     return replace(check, name=f"Theorem 2, {check.name}", note=note), list(every.optima.values())
 
 
-def _lemma2(source: list[list[float]]) -> Case:
-    X = [[0, 0], [1, 0], [2, 1 / 32], [0, 1]]
+def _lemma2(source: Matrix) -> Case:
+    X: Matrix = [[0, 0], [1, 0], [2, 1 / 32], [0, 1]]
     pool = mc.Problem(X, ["a", "a", "b", "a"], source=source, lam=2.0**-40, margins=(0, 2))
     optimum, _ = measure.solve_or_widen(measure.subsample(pool, range(3), pool.lam), tol=WITNESS_TOL)
     check, *_ = lemma2.judged(Domain(pool), optimum)
@@ -48,10 +49,11 @@ def _lemma2(source: list[list[float]]) -> Case:
 
 
 def run(evidence: Evidence) -> Iterator[Finding]:
-    for case, source, psd_part in (
-        (_theorem2, [[1.0, 0], [0, -1]], [[1.0, 0], [0, 0]]),
-        (_lemma2, [[0.0, 32], [32, 0]], [[16.0, 16], [16, 16]]),
-    ):
+    cases: list[tuple[Callable[[Matrix], Case], Matrix, Matrix]] = [
+        (_theorem2, [[1, 0], [0, -1]], [[1, 0], [0, 0]]),
+        (_lemma2, [[0, 32], [32, 0]], [[16, 16], [16, 16]]),
+    ]
+    for case, source, psd_part in cases:
         check, certificates = case(source)
         yield counterexample(replace(check, claim=CLAIM, name=f"indefinite: {check.name}"), certificates)
         check, _ = case(psd_part)

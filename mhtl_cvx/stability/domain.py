@@ -60,7 +60,7 @@ class Domain:
         threshold = top - 2 * self._rounding(identity, margin=0.0)
         points = Dyadic.of(self.pool.X[self.rows])
         integers = points.ints
-        if max(map(abs, integers.flat)) ** 2 * 4 * self.pool.d < 2**63:
+        if int(np.abs(integers).max()) ** 2 * 4 * self.pool.d < 2**63:
             integers = integers.astype(np.int64)
         largest = 0
         for block in self._blocks():

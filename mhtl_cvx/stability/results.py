@@ -82,8 +82,8 @@ class Trend:
 
     def slope(self, quantity: str) -> float | None:
         """Of log(mean change) against log(axis), by least squares, over the means that are clear of 0."""
-        points = self.points(quantity)
-        return float(np.polyfit(*np.log(points).T, 1)[0]) if len(points) >= 2 else None
+        logs = np.log(self.points(quantity))
+        return float(np.polyfit(logs[:, 0], logs[:, 1], 1)[0]) if len(logs) >= 2 else None
 
     def points(self, quantity: str) -> list[tuple[float, float]]:
         """The axis value and the mean change, wherever that exceeds its error bar."""

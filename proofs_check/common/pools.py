@@ -26,8 +26,9 @@ def sampled() -> dict[str, mc.Problem]:
 
 
 def triangle(lam: float) -> mc.Problem:
-    """Three points on which hinges switch from one sample to the next, and the cone binds for small λ."""
-    return mc.Problem([[0, 0], [1, 0.25], [0.5, 0.75]], ["a", "a", "b"], lam=lam, margins=(0.125, 1.5))
+    """Three points on which hinges switch from one sample to the next, and the cone binds."""
+    X, source = np.array([[0, 0], [1, 0.25], [0.5, 0.75]]), np.array([[1, 0.5], [0.5, 0.25]])
+    return mc.Problem(X, ["a", "a", "b"], source=source, lam=lam, margins=(0.125, 1.5))
 
 
 def unit_vectors(m: int) -> mc.Problem:

@@ -108,7 +108,11 @@ def test_the_cross_check_rejects_the_papers_slip(monkeypatch):
 
 def test_the_cross_checks_pool_is_not_trivial():
     optimum = mc.solve(pools.triangle(0.1))
-    assert optimum.rank == 1 and any(0 < alpha < 1 for *_, alpha in optimum.alpha)
+    assert (
+        optimum.rank == 1
+        and len(optimum.witness.R) == 1
+        and any(0 < alpha < 1 for *_, alpha in optimum.alpha)
+    )
 
 
 def test_an_unknown_claim_is_bad_input(capfd):
