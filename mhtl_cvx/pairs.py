@@ -47,6 +47,10 @@ class Block:
         return i + self.start, j + self.start
 
 
+def pair_count(n: int) -> int:
+    return n * (n - 1) // 2
+
+
 def blocks(n: int) -> Iterator[Block]:
     """Blocks that hold each pair i < j < n once."""
     start = 0

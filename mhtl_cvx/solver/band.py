@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
-from mhtl_cvx.pairs import LaplacianProduct, blocks, distance_factors
+from mhtl_cvx.pairs import LaplacianProduct, blocks, distance_factors, pair_count
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver import guess
 from mhtl_cvx.solver.clock import Clock
@@ -50,13 +50,12 @@ def locate(
     report: Callable[[str], None],
 ) -> tuple[Relaxation, Floats]:
     """A relaxation of about `size` pairs that very likely holds every open one, and a rough optimum."""
-    total, rng = problem.n * (problem.n - 1) // 2, np.random.default_rng(0)
+    total, rng = pair_count(problem.n), np.random.default_rng(0)
     if total <= size:
         band = Relaxation.of(problem, all_pairs(problem.n), merge=True)
         return band, _cold_guess(band, coordinates, clock) if L is None else L
 
-    sample = Relaxation.of(problem, _random_pairs(problem.n, size, rng), merge=True)
-    sample = replace(sample, weight=sample.weight * (total / size))
+    sample = _random_sample(problem, size, rng)
     L = guess.first_factor(sample, coordinates) if L is None else L
     L = guess.improve(sample, coordinates, L, 0.05, 60, clock)
     shrink = float(np.clip(np.sqrt(size / (problem.d * (problem.d + 1) / 2)) / 2, 2, 6))
@@ -64,7 +63,7 @@ def locate(
     for number in range(1, MOST_PASSES + 1):
         report(f"pass {number} over {total:,} pairs")
         target = size if number == MOST_PASSES else max(count / shrink, size)
-        width = max(_width(sample, L, target), TIE_WIDTH)
+        width = _width(sample, L, target)
         last = target <= size
         sample, count = _scan(problem, L, width, MOST_TIES + size if last else size, rng, clock)
         before, L = L, guess.improve(sample, coordinates, L, min(width / 8, 0.05), 40, clock)
@@ -79,18 +78,32 @@ def _cold_guess(band: Relaxation, coordinates: Coordinates, clock: Clock) -> Flo
     return guess.improve(band, coordinates, guess.first_factor(band, coordinates), 0.1, 25, clock)
 
 
-def _random_pairs(n: int, count: int, rng: np.random.Generator) -> Indices:
-    i = rng.integers(n, size=count)
-    return np.sort(np.column_stack([i, (i + rng.integers(1, n, size=count)) % n]), axis=1)
+def band_around(problem: Problem, L: Floats, size: int, clock: Clock) -> Relaxation:
+    """About `size` pairs: those nearest their margins at LᵀL."""
+    if pair_count(problem.n) <= size:
+        return Relaxation.of(problem, all_pairs(problem.n), merge=True)
+    rng = np.random.default_rng(0)
+    width = _width(_random_sample(problem, size, rng), L, size)
+    return _scan(problem, L, width, MOST_TIES + size, rng, clock)[0]
+
+
+def _random_sample(problem: Problem, size: int, rng: np.random.Generator) -> Relaxation:
+    """Random pairs, weighted to stand for all."""
+    i = rng.integers(problem.n, size=size)
+    j = (i + rng.integers(1, problem.n, size=size)) % problem.n
+    sample = Relaxation.of(problem, np.sort(np.column_stack([i, j]), axis=1), merge=True)
+    return replace(sample, weight=sample.weight * (pair_count(problem.n) / size))
 
 
 def _width(sample: Relaxation, L: Floats, count: float) -> float:
     """The |r_p|/γ_p below which about `count` pairs of the whole problem lie."""
-    relative = np.where(sample.margin > 0, np.abs(sample.residuals(L)) / sample.margin, np.inf)
+    relative = np.abs(sample.residuals(L)) / sample.margin
     order = np.argsort(relative)
     order = order[np.isfinite(relative[order])]
+    if len(order) == 0:
+        return 1.0
     below = np.cumsum(sample.weight[order]) * sample.problem.n**2 / 2
-    return float(relative[order[min(np.searchsorted(below, count), len(order) - 1)]]) if len(order) else 1.0
+    return max(float(relative[order[min(np.searchsorted(below, count), len(order) - 1)]]), TIE_WIDTH)
 
 
 def _scan(

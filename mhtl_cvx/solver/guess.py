@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.clock import Clock
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.relaxation import Relaxation, psd_factor, squared_rows
@@ -52,3 +53,21 @@ def improve(
     options = {"maxiter": steps, "maxfun": 2 * steps, "ftol": 0.0, "gtol": 1e-9}
     result = minimize(objective, start.ravel(), jac=True, method="L-BFGS-B", options=options)
     return result.x.reshape(start.shape) @ W.T if np.isfinite(result.fun) else L
+
+
+def best_between(problem: Problem, L: Floats, other: Floats) -> Floats:
+    """A factor of the best metric on the segment from LᵀL to that of `other`.
+
+    A relaxation that lacks pairs overshoots, but F is convex, so the way to its optimum leads downhill.
+    """
+
+    def factor(exponent: float) -> Floats:
+        share = 2.0**exponent
+        return np.linalg.qr(np.vstack([np.sqrt(1 - share) * L, np.sqrt(share) * other]), mode="r")
+
+    def value(K: Floats) -> float:
+        return problem.objective(K.T @ K)
+
+    options = {"xatol": 0.3}
+    result = minimize_scalar(lambda x: value(factor(x)), bounds=(-20, 0), method="bounded", options=options)
+    return min(factor(result.x), other, key=value)

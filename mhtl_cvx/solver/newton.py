@@ -27,6 +27,9 @@ from mhtl_cvx.solver.clock import Clock
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
 
+NEWTON_RANGE = 1e-7
+"""The relative gap from which the rank and the ties can be read off."""
+
 DENSE_COLUMNS = 30
 """Up to here the whole Jacobian is factored, in good coordinates. Above, only its Schur complement is."""
 

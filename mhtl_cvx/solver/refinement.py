@@ -7,19 +7,17 @@ import contextlib
 import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
-from mhtl_cvx.certificate.bounds import Witness
+from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.solver.band import band_size, locate, with_ties_broken
+from mhtl_cvx.solver import guess
+from mhtl_cvx.solver.band import band_around, band_size, with_ties_broken
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
 from mhtl_cvx.solver.interior import InteriorPoint
-from mhtl_cvx.solver.newton import newton
+from mhtl_cvx.solver.newton import NEWTON_RANGE, newton
 from mhtl_cvx.solver.relaxation import CLEAR, squared_rows
 from mhtl_cvx.solver.search import BREAKDOWNS, Search
-
-NEWTON_RANGE = 1e-7
-"""The relative gap from which the rank and the ties can be read off."""
 
 DOUBLE_RANGE = 1e-14
 """No witness in doubles is expected to meet a smaller tolerance."""
@@ -27,34 +25,43 @@ DOUBLE_RANGE = 1e-14
 PRECISE_COLUMNS = 32
 """A step in high precision costs d⁶: a third of a second at d = 15, and half a minute here."""
 
+DOUBLES_END = 1e-10
+"""The relative gap at which the interior-point method's steps in double precision lose their accuracy."""
+
+FIRST_CHECKPOINT = 1e-8
 CHECKPOINT = 1e-5
 """Each time the interior-point method's gap falls by this factor, Newton's method gets a try."""
 
-MOST_ROUNDS = 5
+MOST_ROUNDS = 7
 MOST_STEPS = 1200
 MOST_DOUBLE_STEPS = 80
+SHORT_STEP = 0.05
 MOST_SHORT_STEPS = 25
 
 
 def refine(search: Search) -> None:
-    _try_newton(search, search.solution)
-    problem, reference = search.problem, search.solution
-    most, pairs = max(2000, 2 * problem.d * (problem.d + 1)), np.zeros((0, 2), dtype=np.intp)
+    if search.reached(NEWTON_RANGE):
+        _try_newton(search, search.solution)
+    problem, L = search.problem, search.solution.witness.L.floats()
+    if search.guess is not None and not search.solution.meets(NEWTON_RANGE):
+        with contextlib.suppress(*BREAKDOWNS):
+            L = guess.best_between(problem, search.guess, L)
+    most, pairs = max(2000, 2 * problem.d * (problem.d + 1)), NO_PAIRS
     for _ in range(MOST_ROUNDS):
         if search.reached():
             return
         search.begin("interior point")
         search.rounds += 1
-        before = len(pairs)
         with contextlib.suppress(*BREAKDOWNS):
-            L, unsettled = _unsettled_pairs(search, reference, most)
-            pairs = np.unique(np.vstack([pairs, unsettled]), axis=0)
-            if 0 < before == len(pairs):
+            known = len(pairs)
+            pairs = np.unique(np.vstack([pairs, _unsettled_pairs(search, L, most)]), axis=0)
+            if 0 < known == len(pairs):
                 return
             relaxation = ExactRelaxation.of(problem, Dyadic.of(with_ties_broken(problem, L)), pairs)
             last = _follow_path(search, InteriorPoint(relaxation, L))
-            reference = min(reference, last, search.solution, key=lambda solution: solution.exact_upper)
-        most *= 2
+            if not search.reached():
+                L = guess.best_between(problem, L, last.witness.L.floats())
+        most += most // 2
 
 
 def _offer(search: Search, witness: Witness) -> Solution:
@@ -69,7 +76,7 @@ def _offer(search: Search, witness: Witness) -> Solution:
 
 
 def _try_newton(search: Search, solution: Solution) -> None:
-    if not search.reached() and solution.meets(NEWTON_RANGE):
+    if not search.reached():
         search.begin("exact Newton")
         with contextlib.suppress(*BREAKDOWNS):
             goal = search.allowed_gap() / max(1, int(min(search.tol, 1) / 1e-16))
@@ -82,45 +89,45 @@ def _try_newton(search: Search, solution: Solution) -> None:
                 _offer(search, witness)
 
 
-def _unsettled_pairs(search: Search, solution: Solution, most: int) -> tuple[Floats, Indices]:
-    """A factor, and the pairs that are open there: at most `most` distinct hinges.
+def _unsettled_pairs(search: Search, L: Floats, most: int) -> Indices:
+    """The pairs whose signs are open at M = LᵀL: at most `most` distinct hinges.
 
-    |r_p(M*) − r_p(M)| ≤ radius · ‖d_p‖², so a pair further than that from its margin is settled for good.
+    |r_p(M*) − r_p(M)| ≤ ‖M − M*‖ ‖d_p‖², so a pair further than that from its margin is settled for good.
     """
-    problem, coordinates, L = search.problem, Coordinates.of(search.problem), solution.witness.L.floats()
-    size = max(band_size(problem.d), 4 * most)
-    band, moved = locate(problem, coordinates, L, size, search.clock, search.report)
-    reach = solution.radius * squared_rows(band.D) + CLEAR * band.margin
-    unsettled = ~(np.abs(band.residuals(L)) > reach) & (band.margin > 0) & band.D.any(axis=1)
+    problem, best = search.problem, search.solution
+    band = band_around(problem, L, max(band_size(problem.d), 4 * most), search.clock)
+    radius = best.radius + np.linalg.norm(L.T @ L - best.M)
+    settled = np.abs(band.residuals(L)) > radius * squared_rows(band.D) + CLEAR * band.margin
+    unsettled = ~settled & (band.margin > 0) & band.D.any(axis=1)
     if unsettled.sum() > most:
-        L = min(L, moved, key=band.value)
-        unsettled &= band.nearest(L, coordinates.W, most)
-    return L, band.pairs[unsettled[band.row_of]]
+        unsettled &= band.nearest(L, Coordinates.of(problem).W, most)
+    return band.pairs[unsettled[band.row_of]]
 
 
 def _follow_path(search: Search, run: InteriorPoint) -> Solution:
     """Step until the tolerance is met, or the run can do no more. Gives the last proof."""
-    proof, short = search.solution, 0
-    scale = max(proof.lower, float(search.allowed_gap()) / search.tol * 1e-3)
-    checkpoint, broken = 1e-8 * scale, False
+    proof, short, broken = search.solution, 0, False
+    checkpoint = FIRST_CHECKPOINT * search.scale()
     for number in range(MOST_STEPS):
-        search.report(f"interior point: gap {run.gap:.0e} at {run.bits if run.precise else 53} bits")
+        search.report(f"interior point: gap {run.duality:.0e} at {run.bits if run.precise else 53} bits")
         try:
-            short = short + 1 if run.step() < 0.05 else 0
+            short = short + 1 if run.step() < SHORT_STEP else 0
         except BREAKDOWNS:
             broken = True
-        spent = not run.precise and (run.duality < 1e-10 * scale or short > 3 or number > MOST_DOUBLE_STEPS)
-        if broken or spent or run.gap < max(checkpoint, float(search.allowed_gap()) / 2):
+        converged = run.duality < DOUBLES_END * search.scale()
+        spent = not run.precise and (converged or short > 3 or number > MOST_DOUBLE_STEPS)
+        if broken or spent or run.duality < checkpoint or run.gap < float(search.allowed_gap()) / 2:
             with contextlib.suppress(*BREAKDOWNS):
                 proof = _prove_iterate(search, run)
-            if search.reached() or (run.precise and proof.gap > 1e3 * run.gap):
-                break  # In the second case a sign that was fixed has turned.
-            scale = float(search.allowed_gap()) / search.tol
-            checkpoint = run.gap * CHECKPOINT
+            checkpoint = run.duality * CHECKPOINT
+            near = run.duality < NEWTON_RANGE * search.scale()
+            if search.reached() or (near and _sign_turned(search, run, proof)):
+                break
+            spent = spent and (not converged or run.duality < DOUBLES_END * search.scale())
         if (run.precise and broken) or short > MOST_SHORT_STEPS:
             break
         if broken or spent:
-            if search.problem.d > PRECISE_COLUMNS or _sign_turned(run, proof):
+            if search.problem.d > PRECISE_COLUMNS:
                 break
             search.begin("high precision")
             run.go_precise()
@@ -128,8 +135,10 @@ def _follow_path(search: Search, run: InteriorPoint) -> Solution:
     return proof
 
 
-def _sign_turned(run: InteriorPoint, proof: Solution) -> bool:
-    return proof.gap > 1e3 * run.gap and not proof.meets(NEWTON_RANGE)
+def _sign_turned(search: Search, run: InteriorPoint, proof: Solution) -> bool:
+    """Whether a hinge that the relaxation fixed has the other sign now."""
+    now = ExactRelaxation.of(search.problem, proof.witness.L, run.relaxation.pairs)
+    return bool((now.C - run.relaxation.C).ints.any())
 
 
 def _prove_iterate(search: Search, run: InteriorPoint) -> Solution:
@@ -137,5 +146,6 @@ def _prove_iterate(search: Search, run: InteriorPoint) -> Solution:
         proof = _offer(search, witness)
         if search.reached():
             break
-    _try_newton(search, proof)
+    if run.duality < NEWTON_RANGE * search.scale():
+        _try_newton(search, proof)
     return proof

@@ -11,10 +11,11 @@ import numpy as np
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import Witness, allowed_gap
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.clock import Clock
 
-BREAKDOWNS = (np.linalg.LinAlgError, FloatingPointError, OverflowError, ZeroDivisionError)
+BREAKDOWNS = (np.linalg.LinAlgError, FloatingPointError, OverflowError, ZeroDivisionError, InputError)
 """How floating point gives way on extreme scales. The next stage then has its turn."""
 
 
@@ -63,6 +64,10 @@ class Search:
 
     def allowed_gap(self) -> Fraction:
         return allowed_gap(self.problem, self.solution.exact_upper, self.tol)
+
+    def scale(self) -> float:
+        """What the tolerance is relative to."""
+        return float(allowed_gap(self.problem, self.solution.exact_upper, 1.0))
 
     def result(self) -> Solution:
         info = {

@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.pairs import pair_count
 from mhtl_cvx.solver import guess
-from mhtl_cvx.solver.band import band_size, locate, with_ties_broken
+from mhtl_cvx.solver.band import band_around, band_size, locate, with_ties_broken
 from mhtl_cvx.solver.coordinates import Coordinates
+from mhtl_cvx.solver.newton import NEWTON_RANGE
 from mhtl_cvx.solver.polish import polish
 from mhtl_cvx.solver.relaxation import Point, Relaxation, all_pairs
 from mhtl_cvx.solver.search import Search
@@ -16,11 +18,14 @@ DOUBLE_TOLERANCE = 1e-12
 """What these stages aim at when more is asked. The refinement takes over from there."""
 
 POLISH_ACCURACY = 1e-15
-CONIC_COLUMNS = 30
+ROUGH = 1e-6
+"""A polish that ends above this relative gap has failed, and more pairs would not help it."""
+
+CONIC_COLUMNS = 24
 """Above this the conic subproblem is slower than the dual method that polishes it."""
 
 MOST_ROUNDS = 12
-MOST_BANDS = 3
+MOST_WIDENINGS = 4
 
 
 def solve_full(search: Search) -> None:
@@ -43,28 +48,28 @@ def solve_full(search: Search) -> None:
 def solve_reduced(search: Search, start: Floats | None, *, conic: bool = True) -> None:
     """Slacks only where the sign is open. From a start, the polish is tried by itself first."""
     problem = search.problem
-    coordinates, size, L = Coordinates.of(problem), band_size(problem.d), start
+    coordinates, size = Coordinates.of(problem), band_size(problem.d)
     solvers: list[str | None] = [*_solvers(search)] if conic and problem.d <= CONIC_COLUMNS else []
     if start is not None or not solvers:
         solvers.insert(0, None)
-    for _ in range(MOST_BANDS):
-        search.begin("guess")
-        band, L = locate(problem, coordinates, L, size, search.clock, search.report)
-        search.guess = L
-        partial = len(band.pairs) < problem.n * (problem.n - 1) // 2
-        for solver in solvers:
-            point = _solve_band(search, band, coordinates, L, solver)
-            if partial:
-                point = Point(with_ties_broken(problem, point.L), point.R, point.alpha)
-            proof = search.offer(band.witness(point))
-            if _done(search):
-                return
-            if partial and proof.gap > 100 * band.gap(point) + 1e-13 * proof.upper:
-                break  # A sign turned outside the band.
-        else:
+    search.begin("guess")
+    band, L = locate(problem, coordinates, start, size, search.clock, search.report)
+    search.guess, widenings = L, 0
+    while solvers and not _done(search):
+        point = _solve_band(search, band, coordinates, L, solvers[0])
+        partial = len(band.pairs) < pair_count(problem.n)
+        if partial:
+            point = Point(with_ties_broken(problem, point.L), point.R, point.alpha)
+        proof = search.offer(band.witness(point))
+        turned_outside = partial and proof.gap > 100 * band.gap(point) + 1e-13 * proof.upper
+        if turned_outside and not _done(search) and widenings < MOST_WIDENINGS:
+            search.guess = L = guess.best_between(problem, L, point.L)
+            size, widenings = 2 * size, widenings + 1
+            band = band_around(problem, L, size, search.clock)
+        elif proof.meets(NEWTON_RANGE / 100):
             return
-        size *= 3
-        L = point.L if proof.upper < band.value(L) else L
+        else:
+            solvers.pop(0)
 
 
 def _done(search: Search) -> bool:
@@ -106,17 +111,15 @@ def _solve_band(
         alpha = assumed.astype(float)
         alpha[keep] = point.alpha
         wrong = ~keep & (band.active(point.L) != assumed)
-        if not wrong.any():
+        if not wrong.any() or working.gap(point) > ROUGH * working.value(point.L):
             break
-        if wrong.sum() > len(working):  # The relaxation ran away, so its optimum says little.
-            keep, point, alpha = (
-                keep | band.nearest(L, W, 4 * len(working)),
-                Point(L, L[:0], alpha),
-                1.0 * assumed,
-            )
+        if wrong.sum() > len(working) // 2:  # The relaxation ran away, so its optimum says little.
+            keep = keep | band.nearest(L, W, 3 * len(working))
+            following = Point(L, L[:0], 1.0 * assumed[keep])
         else:
             keep = keep | wrong | band.nearest(point.L, W, len(working) // 2)
-        working, point = band.narrowed(keep, assumed), Point(point.L, point.R, alpha[keep])
+            following = Point(point.L, point.R, alpha[keep])
+        working, point = band.narrowed(keep, assumed), following
     return Point(point.L, point.R, alpha)
 
 
