@@ -22,7 +22,7 @@ from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import solve_all
 from proofs_check import lemma2, theorem2
 from proofs_check.common.evidence import Evidence, largest_loss
-from proofs_check.common.findings import WITNESS_TOL, Finding, counterexample
+from proofs_check.common.findings import Finding, counterexample
 
 CLAIM = "indefinite_source"
 
@@ -41,10 +41,10 @@ def _theorem2(source: Matrix) -> Case:
 
 def _lemma2(source: Matrix) -> Case:
     X: Matrix = [[0, 0], [1, 0], [2, 1 / 32], [0, 1]]
-    pool = mc.Problem(X, ["a", "a", "b", "a"], source=source, lam=2.0**-40, margins=(0, 2))
-    optimum, _ = measure.solve_or_widen(measure.subsample(pool, range(3), pool.lam), tol=WITNESS_TOL)
+    pool = mc.Problem(X, ["a", "a", "b", "a"], source=source, lam=2.0**-30, margins=(0, 2))
+    optimum, _ = measure.solve_or_widen(measure.subsample(pool, range(3), pool.lam))
     check, *_ = lemma2.judged(Domain(pool), optimum)
-    note = f"T = (0, 0) a, (1, 0) a, (2, 1/32) b; D adds (0, 1) a; M_S = {source}, margins (0, 2), λ = 2⁻⁴⁰"
+    note = f"T = (0, 0) a, (1, 0) a, (2, 1/32) b; D adds (0, 1) a; M_S = {source}, margins (0, 2), λ = 2⁻³⁰"
     return replace(check, name=f"Lemma 2, {check.name}", note=note), [optimum]
 
 

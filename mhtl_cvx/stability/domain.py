@@ -20,8 +20,11 @@ from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.stability.intervals import Interval
 
-BLOCK_ENTRIES = 2**20
-"""Pairs held in memory at once."""
+Estimate = Callable[[slice], Floats]
+"""A function of two points in doubles, for a block of points against all from its start on."""
+
+BLOCK_ENTRIES = 2**16
+"""Pairs worked on at once: few enough to stay in the cache."""
 
 EXACT_PAIRS = 32
 """With more near-ties than this at the top, the rounding bound stands in for their exact values."""
@@ -42,6 +45,7 @@ class Domain:
         """The first row of each distinct labelled point."""
         self.counts: NDArray[np.intp] = counts[order]
         """How often each of `rows` occurs in the pool."""
+        self._codes = pool.codes[self.rows].astype(np.int32)
         with np.errstate(over="ignore"):
             self._centred = pool.X[self.rows] - pool.X[0]
             reach = float(np.abs(self._centred).max())
@@ -56,7 +60,8 @@ class Domain:
     def k(self) -> Fraction:
         """max ‖x − x′‖² over the pool, exactly."""
         identity = np.eye(self.pool.d)
-        top = max(float(self._distances(identity, block).max()) for block in self._blocks())
+        distances = self._distances(identity)
+        top = max(float(distances(block).max()) for block in self._blocks())
         threshold = top - 2 * self._rounding(identity, margin=0.0)
         points = Dyadic.of(self.pool.X[self.rows])
         integers = points.ints
@@ -64,7 +69,7 @@ class Domain:
             integers = integers.astype(np.int64)
         largest = 0
         for block in self._blocks():
-            for place, near_top in enumerate(self._distances(identity, block) >= threshold):
+            for place, near_top in enumerate(distances(block) >= threshold):
                 if near_top.any():
                     differences = integers[block.start :][near_top] - integers[block.start + place]
                     largest = max(largest, int((differences * differences).sum(axis=1).max()))
@@ -86,8 +91,9 @@ class Domain:
         """sup |l(M, z, z′) − l(other, z, z′)| over the pool, for these very matrices."""
         if np.array_equal(M, other):
             return Interval.of(0)
+        first, second = self._losses(M), self._losses(other)
         return self._supremum(
-            lambda block: np.abs(self._losses(M, block) - self._losses(other, block)),
+            lambda block: np.abs(first(block) - second(block)),
             lambda pairs: [
                 abs(a - b) for a, b in zip(self.losses(M, pairs), self.losses(other, pairs), strict=True)
             ],
@@ -96,10 +102,11 @@ class Domain:
 
     def loss_range(self, M: Floats, *, same: bool) -> tuple[Interval, Interval]:
         """The least and the largest loss of `M` over pairs whose labels agree, or differ. One must exist."""
+        losses = self._losses(M)
 
         def extreme(sign: int) -> Interval:
             signed = self._supremum(
-                lambda block: np.where(self._same(block) == same, sign * self._losses(M, block), -np.inf),
+                lambda block: np.where(self._same(block) == same, sign * losses(block), -np.inf),
                 lambda pairs: [sign * loss for loss in self.losses(M, pairs)],
                 self._rounding(M),
             )
@@ -109,25 +116,30 @@ class Domain:
 
     def largest_loss(self, M: Floats) -> float:
         """Roughly the largest loss of `M` on any pair. It only serves to call a bound vacuous."""
-        return max(float(self._losses(M, block).max()) for block in self._blocks())
+        losses = self._losses(M)
+        return max(float(losses(block).max()) for block in self._blocks())
 
     def _supremum(
         self,
-        estimate: Callable[[slice], Floats],
+        estimate: Estimate,
         exact: Callable[[list[tuple[int, int]]], list[Fraction]],
         error: float,
     ) -> Interval:
         """The maximum of a symmetric function of two rows, which `estimate` gives to within `error`."""
         found: list[tuple[float, int, int]] = []
+        top = -math.inf
         for block in self._blocks():
             values = estimate(block)
-            a, b = np.nonzero((values >= values.max() - 2 * error) & (values > -np.inf))
+            highest = float(values.max())
+            top = max(top, highest)
+            if highest < top - 2 * error or highest == -math.inf:
+                continue
+            a, b = np.nonzero(values >= top - 2 * error)
             best = np.argsort(-values[a, b], kind="stable")[: EXACT_PAIRS + 1]
             a, b = a[best], b[best]
             rows = self.rows[block.start :]
             found += zip(values[a, b].tolist(), rows[a].tolist(), rows[b].tolist(), strict=True)
         found.sort(reverse=True)
-        top = found[0][0]
         rivals = [(min(a, b), max(a, b)) for value, a, b in found if value >= top - 2 * error]
         if len(rivals) > EXACT_PAIRS:
             return Interval(exact(rivals[:1])[0], Fraction(top) + Fraction(error))
@@ -138,30 +150,33 @@ class Domain:
         return (slice(start, start + size) for start in range(0, len(self.rows), size))
 
     def _same(self, block: slice) -> NDArray[np.bool_]:
-        codes = self.pool.codes[self.rows]
-        return codes[block, None] == codes[block.start :]
+        return self._codes[block, None] == self._codes[block.start :]
 
-    def _distances(self, M: Floats, block: slice) -> Floats:
-        """dᵀMd from each point of `block` to every point from its start on."""
-        points = self._centred[block.start :]
+    def _distances(self, M: Floats) -> Estimate:
+        """dᵀMd from each point of a block to every point from the block's start on, as one product."""
+        points, ones = self._centred, np.ones(len(self.rows))
         mapped = points @ (M + M.T)
         own = (mapped * points).sum(axis=1) / 2
-        size = block.stop - block.start
-        return own[:size, None] + own - mapped[:size] @ points.T
+        left, right = np.column_stack([-mapped, own, ones]), np.vstack([points.T, ones, own])
+        return lambda block: left[block] @ right[:, block.start :]
 
-    def _losses(self, M: Floats, block: slice) -> Floats:
-        near, far = self.pool.margins
-        distances = self._distances(M, block)
-        return np.maximum(np.where(self._same(block), distances - near, far - distances), 0.0)
+    def _losses(self, M: Floats) -> Estimate:
+        distances, (near, far) = self._distances(M), self.pool.margins
+
+        def estimate(block: slice) -> Floats:
+            squared, same = distances(block), self._same(block)
+            # One of the two is 0, so this is the hinge, with no branch on the labels.
+            return np.maximum((squared - near) * same, (far - squared) * ~same)
+
+        return estimate
 
     def _rounding(self, M: Floats, *, margin: float | None = None) -> float:
         """A bound on the error of `_losses`, in whatever order the sums are taken.
 
-        With u = 2⁻⁵³ and ρ the largest squared norm of a centred point, a product xᵀ(M + Mᵀ)x′ passes through
-        2d + 3 roundings and errs by at most (2d + 3)u · 2ρ‖M‖ to first order. A distance holds two such
-        errors. The four additions that follow, the caller's included, each add u(4ρ‖M‖ + margin). The result
-        is over twice that sum, which covers higher orders and its own rounding. Its last term covers
-        underflow.
+        Let u = 2⁻⁵³, and ρ be the largest squared norm of a centred point. The terms of a distance add up to
+        at most 4ρ‖M‖ in size, and each passes through at most 3d + 5 roundings. Two subtractions follow, the
+        caller's included, each with an error of at most u(4ρ‖M‖ + margin). The result is over twice the
+        total, which covers higher orders and its own rounding. Its last term covers underflow.
         """
         d = self.pool.d
         size = math.hypot(*M.ravel().tolist())

@@ -52,7 +52,7 @@ def test_suprema_enclose_the_brute_force_values(seed, monkeypatch):
         least, largest = domain.loss_range(M, same=same)
         assert least.low <= min(kind) <= least.high and largest.low <= max(kind) <= largest.high
 
-    estimated = domain._losses(M, slice(0, 10))
+    estimated = domain._losses(M)(slice(0, 10))
     rows = list(enumerate(domain.rows))
     errors = [abs(Fraction(estimated[i, j]) - slow_loss(problem, M, a, b)) for i, a in rows for j, b in rows]
     assert max(errors) <= domain._rounding(M)

@@ -192,6 +192,7 @@ def _write_reports(result: Sweep, folder: Path, title: str) -> None:
     from mhtl_cvx.files import write_atomically
     from mhtl_cvx.report.stability.page import page
 
-    write_atomically(folder / SUMMARY, json.dumps(output._strict(result.to_dict()), allow_nan=False) + "\n")
+    strict = json.loads(json.dumps(result.to_dict()), parse_constant=lambda not_finite: None)
+    write_atomically(folder / SUMMARY, json.dumps(strict) + "\n")
     write_atomically(folder / PAGE, page(result, title=title))
     output.note(f"Wrote {folder / PAGE}, {SUMMARY} and the certificates in {folder / 'worst'}.")
