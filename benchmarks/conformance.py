@@ -26,6 +26,9 @@ from mhtl_cvx.report.validation import bound, columns
 STOPS = (0, 1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 """The iterations at which a correct solver is cut short."""
 
+AMPLE_SECONDS = 600
+"""The examples stop by their own counts of steps, so that the errors do not depend on the machine."""
+
 
 def reference(problem: mc.Problem) -> np.ndarray:
     return mc.solve(problem).M
@@ -37,7 +40,7 @@ def tiers() -> bool:
     good = True
     solvers = {"reference": reference, "dual": dual.solve, "subgradient": subgradient.solve}
     for (name, solver), tier in itertools.product(solvers.items(), ("basic", "medium", "hard")):
-        run = validation.conform(solver, tier=tier)
+        run = validation.conform(solver, tier=tier, time_limit=AMPLE_SECONDS)
         errors = [np.inf if case.error is None else case.error for case in run.cases]
         passed = f"{sum(case.passed for case in run.cases)} of {len(run.cases)}"
         seconds = f"{sum(case.seconds for case in run.cases):.1f}"

@@ -62,7 +62,8 @@ def diagnose(reference: Solution, M: np.ndarray, *, feasible: bool) -> Diagnosis
             return _compare(suspect, feasible)
     return Diagnosis(
         "M is merely unconverged, or unexplained. It lies where a correct solver may pause (one gradient "
-        "step from a usual start, or on the straight way to the optimum), so no mistake can be told from it."
+        "step from a usual start, or on the straight way to the optimum), so no mistake can be told from it. "
+        "If the solver has converged, try a smaller λ, or the conformance suite."
     )
 
 
