@@ -17,15 +17,18 @@ from mhtl_cvx.errors import InputError
 
 # Besides single characters, a separator may be a run of blanks.
 SPACES, TABS, GAPS = "space", "tabs", "gaps"
-RUNS = {SPACES: re.compile(r"[ \t]+"), TABS: re.compile(r"[ \t]*\t[ \t]*"), GAPS: re.compile(r"[ \t]{2,}|\t")}
+RUNS = {SPACES: re.compile(r"[ \t]+"), TABS: re.compile(r"\t[ \t]*"), GAPS: re.compile(r"[ \t]{2,}|\t")}
 NAMED = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES, " ": SPACES, "pipe": "|"}
 DESCRIBED = {",": "comma", ";": "semicolon", "\t": "tab", TABS: "tab", SPACES: "space", GAPS: "space"}
-CANDIDATES = (";", "\t", ",", "|", SPACES)
+MARKS = (";", "\t", ",", "|")
 """In order of preference, where two find the same numbers."""
 
+NUMBER_AND_MARK = re.compile(r"[-+]?[\d.]+[,;|]")
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 DECORATION = re.compile(r"```\w*|(?=.*(---|===))[-=+|: \t]+")
 """A code fence, or a rule under a header."""
+
+WIDEST_PADDING = 16
 
 LARGE_TEXT = 100_000
 """A shorter text is parsed in a moment, so its size can be checked exactly afterwards."""
@@ -39,7 +42,9 @@ def numbered_lines(text: str) -> list[tuple[int, str]]:
     text = text if end < 0 else text[:end]
     # Twice the rows, because some programs leave an empty line after each.
     check_count(text.count("\n") // 2, MAX_FILE_ROWS, "rows")
-    return list(enumerate(text.split("\n"), start=1))
+    lines = text.split("\n")
+    check_count(max(map(_separators, lines)), MAX_FILE_COLUMNS, "columns")
+    return list(enumerate(lines, start=1))
 
 
 def read_delimited(lines: Lines, reading: Reading) -> Table:
@@ -47,7 +52,6 @@ def read_delimited(lines: Lines, reading: Reading) -> Table:
     given = _given_delimiter(reading.delimiter)
     if hint := EXCEL_HINT.fullmatch(lines[0][1]):
         given, lines = given or _given_delimiter(hint[1]), lines[1:]
-    check_count(max((_separators(line) for _, line in lines), default=0), 4 * MAX_FILE_COLUMNS, "columns")
     sample = _sample(lines)
     delimiter = given or _sniff(sample)
     _check_size(lines, sample, delimiter, reading)
@@ -65,7 +69,10 @@ def _given_delimiter(given: str | None) -> str | None:
 
 
 def _separators(line: str) -> int:
-    return max(map(line.count, ",;\t| ")) if len(line) > MAX_FILE_COLUMNS else 0
+    """A lower bound on the columns of a long line, whatever splits it. Aligned columns take many spaces."""
+    if len(line) <= MAX_FILE_COLUMNS:
+        return 0
+    return max(sum(map(line.count, MARKS)) // 2, line.count(" ") // WIDEST_PADDING)
 
 
 def _sample(lines: Lines) -> Lines:
@@ -82,17 +89,24 @@ def _sampled_cells(sample: Lines, delimiter: str) -> list[str]:
 
 def _sniff(sample: Lines) -> str:
     """The separator that leaves the most digits in cells that are numbers."""
+    present = [mark for mark in MARKS if any(mark in line for _, line in sample)]
+    if not present:
+        return SPACES
+    scores = {mark: [_digits(line, mark) for _, line in sample] for mark in present}
+    best = max(present, key=lambda mark: sum(scores[mark]))
+    if best == "\t" and not _has_glued_numbers(_sampled_cells(sample, best)) and any(scores[best]):
+        return best  # Spaces would win by splitting a label such as "class 1".
+    # Spaces find the numbers in a title too, so they must win line by line.
+    pairs = [(_digits(line, SPACES), score) for (_, line), score in zip(sample, scores[best], strict=True)]
+    wins = sum(spaced > score for spaced, score in pairs)
+    return SPACES if 2 * wins > sum(map(any, pairs)) or (best == "\t" and wins) else best
 
-    def digits(delimiter: str) -> int:
-        numbers = filter(is_number, _sampled_cells(sample, delimiter))
-        return sum(character.isalnum() for cell in numbers for character in cell)
 
-    present = [mark for mark in CANDIDATES if mark == SPACES or any(mark in line for _, line in sample)]
-    if "\t" in present and not _has_glued_numbers(_sampled_cells(sample, "\t")):
-        present.remove(SPACES)  # Or it would win by splitting a label such as "class 1".
-    if len(present) > 1 and not any(RUNS[SPACES].search(line.strip()) for _, line in sample):
-        present = [mark for mark in present if mark != SPACES]
-    return present[0] if len(present) == 1 else max(present, key=digits)
+def _digits(line: str, delimiter: str) -> int:
+    cells = _sampled_cells([(0, line)], delimiter)
+    if delimiter == SPACES and any(NUMBER_AND_MARK.match(cell) and not is_number(cell) for cell in cells):
+        return 0
+    return sum(character.isalnum() for cell in filter(is_number, cells) for character in cell)
 
 
 def _has_glued_numbers(cells: list[str]) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mhtl_cvx.data import names
 from mhtl_cvx.data.cells import quoted
-from mhtl_cvx.data.table import Column, Table
+from mhtl_cvx.data.table import LISTED_COLUMNS, Column, Table
 from mhtl_cvx.errors import InputError
 
 SHORTEST_COUNT = 5
@@ -25,7 +25,7 @@ def check_numbers(table: Table, columns: list[Column], *, droppable: bool = True
     unfit = [column for column in columns if column.kind in ("text", "date") and not column.fault]
     if unfit and droppable:
         column, row = unfit[0], int(unfit[0].words.argmax())
-        drops = " ".join(f"--drop {table.handle(column)}" for column in unfit)
+        drops = " ".join(f"--drop {table.handle(column)}" for column in unfit[:LISTED_COLUMNS])
         raise InputError(
             f"{column.title} holds {'dates' if column.kind == 'date' else 'text'}, such as "
             f"{quoted(column.cell(row))} in {table.line_word} {table.lines[row]}, and features must be "
@@ -76,12 +76,12 @@ def complete_rows(table: Table, missing: dict[Column, np.ndarray], *, drop_missi
 
 def doubt_identifiers(table: Table, columns: list[Column]) -> None:
     """Warn about features that only number the rows."""
-    for column in columns:
-        if column.kind == "whole" and _is_identifier(column):
-            table.doubts.append(
-                f"{column.title} looks like an identifier, but is used as a feature. "
-                f"To leave it out, give --drop {table.handle(column)}."
-            )
+    found = [column for column in columns if column.kind == "whole" and _is_identifier(column)]
+    for column in found[:LISTED_COLUMNS]:
+        table.doubts.append(
+            f"{column.title} looks like an identifier, but is used as a feature. "
+            f"To leave it out, give --drop {table.handle(column)}."
+        )
 
 
 def _is_identifier(column: Column) -> bool:

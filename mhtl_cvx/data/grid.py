@@ -20,7 +20,7 @@ def to_table(layout: Layout, reading: Reading, kind: str, *, delimiter: str = ""
     headings = [canonical(name) for name in layout.names] + [""] * width
     by_column = zip(*(row.cells[:width] for row in layout.body), strict=True)
     texts = [(k + 1, headings[k], cells) for k, cells in enumerate(by_column) if headings[k] or any(cells)]
-    columns, doubts = read_columns(texts, decimal=reading.decimal, delimiter=delimiter)
+    columns, doubts = read_columns(texts, decimal=reading.decimal, delimiter=delimiter, matrix=reading.matrix)
     table = Table(columns, [row.line for row in layout.body], kind, doubts=layout.doubts + doubts)
     table.header_unsure = not layout.names and reading.header is None
     if layout.skipped:

@@ -38,6 +38,8 @@ class Converter:
                 continue
             self.spend(variables=1)
             item = group[key]
+            if "OCTAVE_NEW_FORMAT" in item.attrs:
+                sys.exit("it is in Octave's own HDF5 layout, so use save -v7")
             if isinstance(item, h5py.Group) and "MATLAB_sparse" not in item.attrs:
                 self.walk(item, f"{prefix}{key}.")
             elif (array := self.variable(item)) is None:

@@ -60,7 +60,7 @@ def _take_short_header(layout: Layout, shape: Shape, *, matrix: bool) -> bool:
     names = [other.cells[0] for other in body]
     if not len(row.filled) == len(row.cells) == shape.width - 1 or len(set(names)) < len(names):
         return False
-    if len(body) != shape.width - 1 if matrix else len(row.cells) < 2:
+    if (matrix and len(body) != len(row.cells)) or (len(row.cells) < 2 and row.cells != names):
         return False
     if 0 in shape.numeric and not counts_up(names):
         # Rows that were shuffled or filtered keep their numbers, but so would a title over measurements.
@@ -87,6 +87,8 @@ def _take_text_header(layout: Layout, shape: Shape) -> bool:
     while below and any(cell[:1].isdigit() or is_number(cell) for cell in below[-1].cells):
         layout.body.insert(0, below.pop())
     layout.doubts += [f"line {row.line}, below the header, has no numbers and is skipped." for row in below]
+    if any(map(is_number, best.cells)) and not any(map(is_heading, best.cells)):
+        layout.doubts.append(f"line {best.line} is taken as a header. If it is data, give --no-header.")
     layout.names = best.cells
     return True
 

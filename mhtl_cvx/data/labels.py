@@ -10,7 +10,7 @@ import numpy as np
 
 from mhtl_cvx.data import names
 from mhtl_cvx.data.cells import MISSING_LABELS, canonical, quoted
-from mhtl_cvx.data.table import Column, Table
+from mhtl_cvx.data.table import LISTED_COLUMNS, Column, Table
 from mhtl_cvx.errors import InputError
 
 FEW_CLASSES = 3
@@ -50,7 +50,7 @@ def _first_guess(table: Table, columns: list[Column]) -> tuple[Column, str]:
     texts = [column for column in columns if column.kind == "text"]
     named = [column for column in columns if names.is_label(column.name)]
     if len(named) > 1:
-        options = " or ".join(f"--label {table.handle(column)}" for column in named)
+        options = " or ".join(f"--label {table.handle(column)}" for column in named[:LISTED_COLUMNS])
         raise InputError(f"several columns are named like a label. Give {options}, and --drop for any copy.")
     # Beside an x, a y is a coordinate unless it is the best label there is.
     has_x = any(column.name.lower() == "x" for column in columns)

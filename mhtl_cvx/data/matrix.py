@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from mhtl_cvx.data.cells import counts_up, is_number, quoted
 from mhtl_cvx.data.features import check_numbers
 from mhtl_cvx.data.formats import naming, read_table, warn_about
-from mhtl_cvx.data.numbers import decimal_mark
 from mhtl_cvx.data.table import Column, Reading, Table
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
@@ -37,7 +36,6 @@ def read_matrix(
     size: int | None = None,
     names: Sequence[str] | None = None,
     square: bool = True,
-    decimal: str | None = None,
 ) -> np.ndarray:
     """The finite `size` × `size` float matrix in a file, with or without row and column names.
 
@@ -45,7 +43,7 @@ def read_matrix(
     order, the matrix is put in their order. With `square=False`, any number of rows will do.
     """
     file, part = split_part(path)
-    reading = Reading(matrix=True, decimal=decimal_mark(decimal))
+    reading = Reading(matrix=True)
     if part is not None:
         workbook = file.lower().endswith((".xlsx", ".xlsm"))
         reading = replace(reading, sheet=part) if workbook else replace(reading, features=part)
@@ -82,7 +80,7 @@ def _split_row_names(table: Table, size: int | None, *, square: bool) -> tuple[l
 
 def _has_counting_header(table: Table, columns: list[Column], row_names: list[str], *, square: bool) -> bool:
     """Whether the first row, read as data, is really the columns' numbers."""
-    if not table.header_unsure or len(table.lines) < 2:
+    if columns[0].cells is None or len(table.lines) < 2:
         return False
     cells = [column.cell(0) for column in columns]
     if row_names and (not row_names[0] or row_names[1:] == cells):

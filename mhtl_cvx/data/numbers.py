@@ -8,34 +8,43 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mhtl_cvx.data.cells import Stored, quoted, read_number
+from mhtl_cvx.data.cells import quoted, read_number
 from mhtl_cvx.data.table import Column
 from mhtl_cvx.errors import InputError
 
 MARKS = {"point": "point", ".": "point", "dot": "point", "comma": "comma", ",": "comma"}
 SYMBOLS = {"point": ".", "comma": ","}
 NOT_PLAIN = re.compile(r"[^0-9eE+\-.]")
+LOCAL_DELIMITERS = (";", "\t", "")
+"""Where a spreadsheet may have written 1.200 for 1200. The empty one stands for a workbook."""
+
 ASK = "Give --decimal point or --decimal comma"
+ASK_OF_MATRIX = "Write it so that it reads one way only, such as 1200 or 1.2000"
 
 
 def decimal_mark(given: str | None) -> str | None:
-    """ "point", "comma" or None, from what the user typed."""
+    """The name of the mark that the user typed."""
     if given is not None and given not in MARKS:
         raise InputError(f"--decimal must be point or comma, not {given!r}.")
     return MARKS.get(given or "")
 
 
 def read_columns(
-    texts: Sequence[tuple[int, str, Sequence[str]]], *, decimal: str | None, delimiter: str = ""
+    texts: Sequence[tuple[int, str, Sequence[str]]],
+    *,
+    decimal: str | None,
+    delimiter: str = "",
+    matrix: bool = False,
 ) -> tuple[list[Column], list[str]]:
     """A column for each (position, name, cells), and warnings about the decimal mark."""
     proofs = [{} if decimal else _proofs(cells) for _, _, cells in texts]
     in_file = {mark for proof in proofs for mark in proof}
+    ask = ASK_OF_MATRIX if matrix else ASK
     columns, doubts = [], []
     for (position, name, cells), proof in zip(texts, proofs, strict=True):
         mark, fault = decimal or _only(in_file), None
         if mark is None:
-            mark, fault, doubt = _choose_mark(cells, proof, mixed=bool(in_file), delimiter=delimiter)
+            mark, fault, doubt = _choose_mark(cells, proof, mixed=bool(in_file), delimiter=delimiter, ask=ask)
             doubts += doubt
         values, clash = _values(cells, mark)
         columns.append(Column(position, name, values, cells, fault or clash))
@@ -65,7 +74,7 @@ def _has_two_points(cells: Sequence[str]) -> bool:
 
 
 def _choose_mark(
-    cells: Sequence[str], proofs: dict[str, int], *, mixed: bool, delimiter: str
+    cells: Sequence[str], proofs: dict[str, int], *, mixed: bool, delimiter: str, ask: str
 ) -> tuple[str, tuple[int, str] | None, list[str]]:
     """A column's mark when the file shows both or neither; a fault if unsafe; warnings if likely."""
     if len(proofs) == 2:
@@ -80,9 +89,9 @@ def _choose_mark(
     seen = "comma" if any("," in cells[row] for row in unsafe) else "point"
     row = next(row for row in unsafe if SYMBOLS[seen] in cells[row])
     if mixed or _may_be_thousands([cells[row] for row in unsafe], cells, seen, delimiter):
-        return seen, (row, f"may have a decimal {seen} or a thousands separator. {ASK}"), []
-    doubt = f"{quoted(cells[row])} is read with a decimal {seen}, not a thousands separator. {ASK} to say."
-    return seen, None, [doubt] if delimiter == ";" else []
+        return seen, (row, f"may have a decimal {seen} or a thousands separator. {ask}"), []
+    doubt = f"{quoted(cells[row])} is read with a decimal {seen}, not a thousands separator. {ask}."
+    return seen, None, [doubt] if delimiter in LOCAL_DELIMITERS else []
 
 
 def _is_open(cell: str) -> bool:
@@ -94,10 +103,9 @@ def _may_be_thousands(unsure: list[str], cells: Sequence[str], seen: str, delimi
     if seen == "comma":
         # Semicolons separate the fields where the comma is the decimal mark.
         return delimiter != ";" or any("." in cell for cell in unsure)
-    if delimiter == "," or not any(not isinstance(c, Stored) and c.lstrip("-").isdigit() for c in cells):
-        return False
     # A writer that keeps the zeros of 1.200 as decimals would not write 980 bare.
-    return delimiter == ";" or any(cell.endswith("0") for cell in unsure)
+    bare = any(cell.lstrip("-").isdigit() and cell != "0" for cell in cells)
+    return delimiter in LOCAL_DELIMITERS and bare and any(cell.endswith("0") for cell in unsure)
 
 
 def _values(cells: Sequence[str], mark: str) -> tuple[np.ndarray, tuple[int, str] | None]:

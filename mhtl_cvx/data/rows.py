@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -74,6 +74,7 @@ class Shape:
         words = Counter(k for row in sample for k, cell in enumerate(row.cells) if is_word(cell))
         self.numeric = {k for k in numbers if numbers[k] > words[k] and k < self.cells}
         self.rows = rows
+        self._by_cell: dict[int, dict[str, list[Row]]] = {}
 
     def tally(self, row: Row) -> tuple[int, int]:
         """How many numbers `row` has where numbers belong, and how many words."""
@@ -101,7 +102,11 @@ class Shape:
 
     def recurs(self, row: Row, k: int) -> bool:
         """Whether cell `k` of `row` is also in a row of data, as a label would be."""
-        same = (other for other in self.rows if other.cells[k : k + 1] == row.cells[k : k + 1])
+        if k not in self._by_cell:
+            self._by_cell[k] = defaultdict(list)
+            for other in self.rows:
+                self._by_cell[k]["".join(other.cells[k : k + 1])].append(other)
+        same = self._by_cell[k][row.cells[k]][-FEWEST_SAMPLED_ROWS:]
         return any(other.cells != row.cells and self.is_clean(other) for other in same)
 
     def is_comment(self, row: Row) -> bool:

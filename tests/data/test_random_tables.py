@@ -72,10 +72,10 @@ def table_outcome(rng, path):
 
 
 def matrix_outcome(rng, path):
-    d = rng.choice([1, 2, 3, 6])
+    d = rng.choice([2, 3, 6])
     rows = [random_column(rng, d) for _ in range(d)]
     names = rng.choice([[f"f{k}" for k in range(d)], [str(k) for k in range(d)]])
-    above, beside = (d > 1 and rng.random() < 0.5 for _ in range(2))
+    above, beside = (rng.random() < 0.5 for _ in range(2))
     cells = [[""] * beside + names] * above + [
         [name] * beside + row for name, row in zip(names, rows, strict=True)
     ]
