@@ -10,11 +10,13 @@ worked out in a basis where M = W N Wᵀ and Z are both diagonal: N − Z = diag
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import lu_factor, lu_solve
 
 from mhtl_cvx.arguments import Floats
@@ -39,42 +41,66 @@ NULL = 1e-11
 RIDGE = 1e-13
 """Makes the Jacobian regular when ties leave the multipliers undetermined."""
 
+LEAST_GAIN = 10
+"""The bits of gap that two steps must gain to go on."""
+
 MOST_STEPS = 200
+MOST_JACOBIANS = 4
 
 Solver = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
 def newton(solution: Solution, goal: Fraction, clock: Clock) -> Witness | None:
     """A witness whose gap should be below `goal`, or None if the steps do not converge."""
-    problem, start = solution.problem, solution.witness
-    relaxation = ExactRelaxation.of(problem, start.L, start.pairs)
+    witness: Witness | None = solution.witness
+    relaxation = ExactRelaxation.of(solution.problem, solution.witness.L, solution.witness.pairs)
+    for _ in range(MOST_JACOBIANS):
+        if witness is None:
+            break
+        witness, converged = _chord(relaxation, witness, goal, clock)
+        if converged:
+            return witness
+    return None
+
+
+def _chord(
+    relaxation: ExactRelaxation, start: Witness, goal: Fraction, clock: Clock
+) -> tuple[Witness | None, bool]:
+    """Steps with one Jacobian. Gives the end, if it is worth a fresh one, and whether it meets the goal."""
     alpha = _snapped(relaxation, start)
     free = (alpha > 0) & (alpha < 1)
     linear = _Linearisation(relaxation, start, free)
     L, R, exact_alpha = *linear.factors(np.diag(linear.root)), Dyadic.of(alpha)
-
-    D, on_margin, history = relaxation.D, relaxation.D[free], []
+    history, outside = [], False
     for _ in range(MOST_STEPS):
         clock.check()
-        G = D.T @ (D * (exact_alpha * (relaxation.sign * relaxation.count))[:, None])
-        E = relaxation.C + G + relaxation.curvature * (L.T @ L) - (R.T @ R).scaled(-1) * problem.n**2
-        Y, overlap = on_margin @ L.T, L @ R.T
-        excess = (Y * Y).row_sums() - relaxation.margin[free]
-
-        w, size = Fraction(2, problem.n**2), Dyadic(np.abs(excess.ints), excess.exponent)
-        gap = w * (size * relaxation.count[free]).total() + (overlap * overlap).total()
-        gap += w**2 * (E * E).total() / (4 * Fraction(problem.lam))
-        if gap <= goal / 4:
-            return relaxation.witness(L, R, exact_alpha)
-        history.append(log2(gap))
-        if len(history) > 3 and history[-1] > history[-3] - 8:
+        residuals, gap = _residuals(relaxation, L, R, exact_alpha, free)
+        if gap <= goal / 4 and not outside:
+            return relaxation.witness(L, R, exact_alpha), True
+        history.append(log2(gap) if gap else -math.inf)
+        if (len(history) > 2 and history[-1] > history[-3] - LEAST_GAIN) or (outside and len(history) > 2):
             break
-
-        step_L, step_R, step_alpha = linear.correction(E, overlap, excess)
+        step_L, step_R, step_alpha = linear.correction(*residuals)
         L, R, exact_alpha = L + step_L, R + step_R, exact_alpha + step_alpha
-        if np.any(np.abs(exact_alpha.floats() - 0.5) > 0.5 + 1e-3):
-            break
-    return None
+        outside = bool(np.any(np.abs(exact_alpha.floats() - 0.5) > 0.5))
+    # A multiplier that left [0, 1] is clipped, and so is fixed in the next round.
+    promising = history[-1] < history[0] - LEAST_GAIN
+    return relaxation.witness(L, R, exact_alpha) if promising else None, False
+
+
+def _residuals(
+    relaxation: ExactRelaxation, L: Dyadic, R: Dyadic, alpha: Dyadic, free: NDArray[np.bool_]
+) -> tuple[tuple[Dyadic, Dyadic, Dyadic], Fraction]:
+    """The three residuals, the first times n²/2, and the gap that they leave if every sign is right."""
+    problem, D = relaxation.problem, relaxation.D
+    G = D.T @ (D * (alpha * (relaxation.sign * relaxation.count))[:, None])
+    E = relaxation.C + G + relaxation.curvature * (L.T @ L) - (R.T @ R).scaled(-1) * problem.n**2
+    Y, overlap = D[free] @ L.T, L @ R.T
+    excess = (Y * Y).row_sums() - relaxation.margin[free]
+
+    w, size = Fraction(2, problem.n**2), Dyadic(np.abs(excess.ints), excess.exponent)
+    gap = w * (size * relaxation.count[free]).total() + (overlap * overlap).total()
+    return (E, overlap, excess), gap + w**2 * (E * E).total() / (4 * Fraction(problem.lam))
 
 
 def _snapped(relaxation: ExactRelaxation, witness: Witness) -> Floats:
@@ -89,7 +115,7 @@ def _snapped(relaxation: ExactRelaxation, witness: Witness) -> Floats:
 class _Linearisation:
     """The conditions near the start, with the objective divided by `unit`."""
 
-    def __init__(self, relaxation: ExactRelaxation, start: Witness, free: np.ndarray) -> None:
+    def __init__(self, relaxation: ExactRelaxation, start: Witness, free: NDArray[np.bool_]) -> None:
         problem, L, R = relaxation.problem, start.L.floats(), start.R.floats()
         dense = problem.d <= DENSE_COLUMNS
         if dense:
