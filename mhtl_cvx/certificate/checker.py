@@ -5,7 +5,7 @@
 The problem, over the pairs p = (i, j) with i < j, and with w = 2/n^2:
 
     F* = min over PSD M of   F(M) = w sum_p max(r_p(M), 0) + lam |M - S|^2      (penalty "norm": lam |M - S|)
-    r_p(M) = s_p (d_p' M d_p - g_p),   d_p = x_i - x_j,   (s_p, g_p) = (1, near) within a class, else (-1, far)
+    r_p(M) = s_p (d_p' M d_p - g_p),   d_p = x_i - x_j,   (s_p, g_p) = (1, near) in a class, else (-1, far)
 
 Upper bound: M = L'L is PSD, so F* <= F(M).
 Lower bound: for any PSD M, Z = R'R and a_p in [0, 1], max(r_p, 0) >= a_p r_p and <Z, M> >= 0. Put

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import mhtl_cvx as mc
 from mhtl_cvx import pairs
 from mhtl_cvx.certificate import checker, hinges, rounding
-from mhtl_cvx.certificate.bounds import Witness, exact_loss, exact_objective
+from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness, exact_loss, exact_objective
 from mhtl_cvx.certificate.dyadic import Dyadic
 
 exact = np.frompyfunc(Fraction, 1, 1)
@@ -92,10 +92,14 @@ def test_fast_bounds_equal_the_checker(seed, tmp_path, monkeypatch):
         assert by_the_formula(problem, witness) == fast_terms(solution)
 
 
-def test_the_comparison_notices_signs_taken_from_floats(monkeypatch):
+def test_ties_up_to_rounding_need_the_error_bound(monkeypatch):
+    X = np.random.default_rng(0).integers(-9, 10, (40, 1)) / 7
+    problem = mc.Problem(X, np.arange(40) % 2, margins=(0.09, 0.36))
+    witness = Witness(Dyadic.of([[2.1]]), Dyadic.of([[0.0]]), NO_PAIRS, Dyadic.of([]))
+    expected = by_the_formula(problem, witness)
+    assert fast_terms(mc.Solution.prove(problem, witness)) == expected
     monkeypatch.setattr(hinges, "UNIT_ROUNDOFF", 0.0)
-    cases = map(random_case, range(14, 144, 18))
-    assert any(by_the_formula(*case) != fast_terms(mc.Solution.prove(*case)) for case in cases)
+    assert fast_terms(mc.Solution.prove(problem, witness)) != expected
 
 
 @pytest.mark.parametrize("seed", range(36))

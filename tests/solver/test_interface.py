@@ -1,0 +1,131 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import cvxpy
+import numpy as np
+import pytest
+
+import mhtl_cvx as mc
+from mhtl_cvx.solver import model
+from mhtl_cvx.solver.relaxation import Point
+
+OPTIMUM = 0.0488051177469  # iris30 with λ = 0.01, as in the hard cases.
+
+
+@pytest.fixture(scope="module")
+def problem(iris30):
+    return mc.Problem(*iris30, lam=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"solver": "NOPE"}, "not installed.*CLARABEL"),
+        ({"solver": "SCIPY"}, "cannot solve semidefinite"),
+        ({"solver": None}, "not installed"),
+        ({"method": "fast"}, "method"),
+        *[({"tol": tol}, "tol") for tol in (0, -1, np.nan, "1e-9")],
+        *[({"time_limit": seconds}, "time_limit") for seconds in (0, -1, np.nan)],
+        ({"start": np.eye(3)}, "start has shape"),
+        ({"start": np.full((4, 4), np.nan)}, r"start\[0, 0\]"),
+        ({"progress": True}, "progress"),
+    ],
+)
+def test_bad_options(problem, options, message):
+    with pytest.raises(mc.InputError, match=message):
+        mc.solve(problem, **options)
+
+
+@pytest.mark.parametrize(
+    ("shape", "method", "remedy"),
+    [((10_001, 2), "auto", "sample"), ((50, 101), "auto", "PCA"), ((2000, 20), "full", "method='auto'")],
+)
+def test_limits(shape, method, remedy):
+    with pytest.raises(mc.InputError, match=remedy):
+        mc.solve(mc.Problem(np.zeros(shape), np.zeros(shape[0])), method=method)
+
+
+class PanicException(BaseException):
+    """Clarabel's is not an Exception either."""
+
+
+@pytest.mark.parametrize("error", [cvxpy.SolverError, PanicException])
+def test_a_failing_solver_is_survived(problem, monkeypatch, error):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", fail)
+    solution = mc.solve(problem, method="full")
+    assert solution.info["solvers"] == ("SCS", "CLARABEL")
+    assert solution.upper == pytest.approx(OPTIMUM, rel=1e-9)
+
+
+def test_a_status_is_not_evidence(problem, monkeypatch):
+    def lie(relaxation, *_):
+        return Point(np.eye(4), np.eye(4), np.ones(len(relaxation))), "optimal"
+
+    monkeypatch.setattr(model, "solve_model", lie)
+    monkeypatch.setattr("mhtl_cvx.solver.working_set.polish", lambda _, point, *__: point)
+    monkeypatch.setattr("mhtl_cvx.solver.refinement.refine", lambda _: None)
+    with pytest.raises(mc.NotCertifiedError) as caught:
+        mc.solve(problem, method="full")
+    assert caught.value.solution.lower < OPTIMUM < caught.value.solution.upper
+
+
+@pytest.mark.parametrize("start", [np.zeros((4, 4)), -np.eye(4), 1e30 * np.eye(4)])
+def test_any_start_will_do(problem, start):
+    assert mc.solve(problem, start=start).upper == pytest.approx(OPTIMUM, rel=1e-9)
+
+
+def test_path(problem):
+    lams, seen = [10, 1, 0.1, 0.01], []
+    path = mc.solve_path(problem, lams, progress=seen.append)
+    assert [solution.problem.lam for solution in path] == lams
+    assert path[-1].upper == pytest.approx(OPTIMUM, rel=1e-9)
+    assert [bool(solution.info["solvers"]) for solution in path] == [True, False, False, False]
+    assert any("SCS" in text for text in seen)
+    with pytest.raises(mc.InputError, match=r"lams\[1\]"):
+        mc.solve_path(problem, [1, 0])
+
+
+def test_threads_get_the_same_bits(problem):
+    with ThreadPoolExecutor(3) as pool:
+        assert len({solution.M.tobytes() for solution in pool.map(mc.solve, [problem] * 3)}) == 1
+
+
+@pytest.mark.parametrize("penalty", ["squared", "norm"])
+def test_certify_bounds_the_users_own_matrix(problem, checked, penalty):
+    problem = problem.with_changes(penalty=penalty)
+    optimum = mc.solve(problem)
+    assert checked(mc.certify(problem, optimum.M)).meets(1e-5)
+    poor = checked(mc.certify(problem, 1.3 * optimum.M))
+    assert poor.upper == pytest.approx(problem.objective(1.3 * optimum.M), rel=1e-12)
+    assert poor.lower == pytest.approx(optimum.lower, rel=1e-5)
+    assert np.linalg.norm(poor.M - optimum.M) <= poor.radius + optimum.radius
+
+
+def test_certify_takes_multipliers(problem):
+    optimum = mc.solve(problem)
+    assert mc.certify(problem, optimum.M, optimum.alpha).meets(1e-9)
+    assert mc.certify(problem, optimum.M, np.array(optimum.alpha)).meets(1e-9)
+    assert not mc.certify(problem, optimum.M, [(i, j, 0.5) for i, j, _ in optimum.alpha]).meets(1e-6)
+    for alpha in (
+        [(1, 0, 0.5)],
+        [(0, 30, 0.5)],
+        [(0, 1, 2)],
+        [(0, 1, np.nan)],
+        [(0, 1, 0), (0, 1, 1)],
+        [0.5],
+        3,
+    ):
+        with pytest.raises(mc.InputError, match="alpha"):
+            mc.certify(problem, optimum.M, alpha)
+
+
+def test_certify_needs_no_conic_solver():
+    code = (
+        "import sys, mhtl_cvx as mc; s = mc.certify(mc.Problem([[0], [2]], [0, 0]), [[0.3]]);"
+        "print(round(s.lower, 9), 'cvxpy' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["0.5625", "False"]
