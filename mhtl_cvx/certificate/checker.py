@@ -22,9 +22,11 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 MAX_BYTES = 64 * 2**20
+MAX_LISTS = 2_000_000
 MAX_DEPTH = 32
 MAX_DIGITS = 4000
 MAX_ROWS, MAX_COLUMNS, MAX_FACTOR_ROWS = 10_000, 100, 1000
+MAX_FACTOR_BITS = 50_000_000  # Of L, or R, written over one denominator.
 
 Number = float | Fraction  # A float stands for its exact value; it never enters arithmetic as a float.
 Matrix = list[list[Number]]
@@ -61,6 +63,8 @@ def read(path: Any) -> Any:
 def decode(raw: bytes) -> Any:
     """The JSON, within the limits, with no repeated key and no NaN or infinity."""
     require(len(raw) <= MAX_BYTES, f"the file is larger than {MAX_BYTES // 2**20} MiB")
+
+    require(raw.count(b"[") + raw.count(b"{") <= MAX_LISTS, f"the file has more than {MAX_LISTS} lists")
 
     def unique(items: list[tuple[str, Any]]) -> dict[str, Any]:
         require(len(dict(items)) == len(items), "a key appears twice in one object")
@@ -113,7 +117,12 @@ def number(value: Any, name: str, rational: bool = False) -> Number:
 def matrix(rows: Any, name: str, most: int, d: int, rational: bool = False) -> Matrix:
     require(type(rows) is list and len(rows) <= most, f"{name} is not a list of at most {most} rows")
     require(all(type(row) is list and len(row) == d for row in rows), f"a row of {name} is not of length {d}")
-    return [[number(value, name, rational) for value in row] for row in rows]
+    result = [[number(value, name, rational) for value in row] for row in rows]
+    if rational and result:
+        p, q = zip(*(value.as_integer_ratio() for row in result for value in row), strict=True)
+        width = max(a.bit_length() - b.bit_length() for a, b in zip(p, q, strict=True)) + max(q).bit_length()
+        require(len(p) * width <= MAX_FACTOR_BITS, f"{name} needs more than {MAX_FACTOR_BITS} bits")
+    return result
 
 
 def parse(document: Any) -> Certificate:

@@ -16,7 +16,7 @@ from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
 from mhtl_cvx.solver.interior import InteriorPoint
 from mhtl_cvx.solver.newton import NEWTON_RANGE, newton
-from mhtl_cvx.solver.relaxation import CLEAR, squared_rows
+from mhtl_cvx.solver.relaxation import CLEAR, psd_factor, squared_rows
 from mhtl_cvx.solver.search import BREAKDOWNS, Search
 
 DOUBLE_RANGE = 1e-14
@@ -32,7 +32,8 @@ FIRST_CHECKPOINT = 1e-8
 CHECKPOINT = 1e-5
 """Each time the interior-point method's gap falls by this factor, Newton's method gets a try."""
 
-MOST_ROUNDS = 7
+MOST_ROUNDS = 8
+MOST_JAMS = 3
 MOST_STEPS = 1200
 MOST_DOUBLE_STEPS = 80
 SHORT_STEP = 0.05
@@ -46,8 +47,8 @@ def refine(search: Search) -> None:
     if search.guess is not None and not search.solution.meets(NEWTON_RANGE):
         with contextlib.suppress(*BREAKDOWNS):
             L = guess.best_between(problem, search.guess, L)
-    most, pairs = max(2000, 2 * problem.d * (problem.d + 1)), NO_PAIRS
-    for _ in range(MOST_ROUNDS):
+    most, pairs, jams = max(2000, 2 * problem.d * (problem.d + 1)), NO_PAIRS, 0
+    for number in range(MOST_ROUNDS):
         if search.reached():
             return
         search.begin("interior point")
@@ -55,13 +56,29 @@ def refine(search: Search) -> None:
         with contextlib.suppress(*BREAKDOWNS):
             known = len(pairs)
             pairs = np.unique(np.vstack([pairs, _unsettled_pairs(search, L, most)]), axis=0)
-            if 0 < known == len(pairs):
+            jams += number > 0 and known == len(pairs)
+            if jams > (MOST_JAMS if problem.d <= PRECISE_COLUMNS else 1):
                 return
             relaxation = ExactRelaxation.of(problem, Dyadic.of(with_ties_broken(problem, L)), pairs)
-            last = _follow_path(search, InteriorPoint(relaxation, L))
+            last = _follow_path(search, InteriorPoint(relaxation, _enclosing(search, L, jams)))
             if not search.reached():
                 L = guess.best_between(problem, L, last.witness.L.floats())
         most += most // 2
+
+
+def _enclosing(search: Search, L: Floats, jams: int) -> Floats:
+    """A factor of the start. The method jams if that is not above M*, so it grows after each jam.
+
+    At last it is sure to be, since λ‖M* − M_S‖² ≤ upper. That start costs the most steps.
+    """
+    if jams == 0:
+        return L
+    problem = search.problem
+    rows = [10.0**jams * L, 10.0**jams * psd_factor(problem.source)]
+    if jams > 1:
+        reach = np.linalg.norm(problem.source) + np.sqrt(search.solution.upper / problem.lam)
+        rows.append(np.sqrt(reach) * np.eye(problem.d))
+    return np.vstack(rows)
 
 
 def _offer(search: Search, witness: Witness) -> Solution:

@@ -100,6 +100,8 @@ FALSE = [
     (edited({}).replace('"lam": 1.0', '"lam": 1.' + "0" * 5000), "digits"),
     (edited({"note": json.loads("[" * 40 + "]" * 40)}), "nested"),
     ("[" * 100_000, "nested"),
+    ("[" + "[]," * 2_000_000 + "[]]", "lists"),
+    (edited({"witness.L": [[f"1/{2**13000}", f"{2**13000}/1"]] + [[1, 1]] * 999}), "bits"),
     (edited({})[:-20], "not UTF-8 JSON"),
     ("", "not UTF-8 JSON"),
     ("[]", "not a JSON object"),

@@ -49,6 +49,11 @@ def test_generated_problems(seed, checked):
     assert checked(mc.solve(generate(seed)[0])).meets(1e-9)
 
 
+@pytest.mark.parametrize("seed", [369, 791])
+def test_an_optimum_far_above_the_interior_start(seed, checked):
+    assert checked(mc.solve(generate(seed)[0])).meets(1e-9)
+
+
 def test_a_tiny_lam_with_an_indefinite_source(checked):
     X, source = [[0, 0], [1, 0], [2, 2**-5]], [[0, 32], [32, 0]]
     assert checked(mc.solve(mc.Problem(X, [0, 0, 1], source=source, lam=2**-40, margins=(0, 2)))).meets(1e-9)
