@@ -8,17 +8,18 @@ import math
 import os
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
-
-from rich.console import Console
-from rich.text import Text
+from typing import TYPE_CHECKING, Any, TextIO
 
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 YES, NO, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -40,15 +41,19 @@ _session = Session()
 def session() -> Iterator[Session]:
     """Begin a run of the command line."""
     _session.printed_json = False
-    for stream in (sys.stdout, sys.stderr):
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
         # A console that lacks λ or an accented column name should not end the run.
         with contextlib.suppress(AttributeError):
-            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+            getattr(sys, name).reconfigure(errors="replace")
     yield _session
 
 
 def console(*, stderr: bool = False) -> Console:
     """A Rich console on which strings are text, never markup."""
+    from rich.console import Console
+
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
@@ -81,8 +86,9 @@ def _write(stream: TextIO, text: str) -> None:
 
 def print_json(result: Mapping[str, Any]) -> None:
     """Print `result` as one strict JSON object. Arrays become lists; infinities and NaN become null."""
-    show(json.dumps(_strict(result), allow_nan=False))
-    _session.printed_json = True
+    text = json.dumps(_strict(result), allow_nan=False)
+    _session.printed_json = True  # Even if the write fails: a second object must not follow.
+    show(text)
 
 
 def _strict(value: Any) -> Any:
@@ -126,26 +132,41 @@ def progress(title: str) -> Iterator[Callable[[str], None]]:
     A terminal gets a spinner that disappears afterwards; a log gets a line now and then. Standard output is
     guarded meanwhile, so print the result after the block.
     """
-    screen = console(stderr=True)
-    with guarded_stdout():
-        if screen.is_terminal:
-            with screen.status(Text(title)) as status:
-                yield lambda stage: status.update(Text(printable(f"{title}: {stage}")))
-        else:
-            yield _progress_log(title)
+    with guarded_stdout(), (_spinner if sys.stderr.isatty() else _log)(title) as report:
+        yield report
 
 
-def _progress_log(title: str) -> Callable[[str], None]:
-    started = last = time.monotonic()
+@contextlib.contextmanager
+def _spinner(title: str) -> Iterator[Callable[[str], None]]:
+    from rich.text import Text
 
-    def log(stage: str) -> None:
-        nonlocal last
-        now = time.monotonic()
-        if now - last >= QUIET_SECONDS:
-            note(f"{title}: {stage} ({now - started:.0f} s)")
-            last = now
+    with console(stderr=True).status(Text(title)) as status:
+        yield lambda stage: status.update(Text(printable(f"{title}: {stage}")))
 
-    return log
+
+@contextlib.contextmanager
+def _log(title: str) -> Iterator[Callable[[str], None]]:
+    """Log from a thread, so that a stage which begins early and lasts long is seen too."""
+    started, finished = time.monotonic(), threading.Event()
+    current = [title]
+
+    def keep_logging() -> None:
+        logged = None
+        while not finished.wait(QUIET_SECONDS):
+            if (stage := current[0]) != logged:
+                note(f"{stage} ({time.monotonic() - started:.0f} s)")
+                logged = stage
+
+    def report(stage: str) -> None:
+        current[0] = f"{title}: {stage}"
+
+    logger = threading.Thread(target=keep_logging, daemon=True)
+    logger.start()
+    try:
+        yield report
+    finally:
+        finished.set()
+        logger.join()
 
 
 def check_outputs(outputs: Mapping[str, PathLike | None], *, inputs: Iterable[PathLike] = ()) -> None:
@@ -179,6 +200,8 @@ def _check_writable(option: str, path: Path) -> None:
     try:
         if target.exists() and not target.is_file():
             reason = "it is a folder" if target.is_dir() else "it is not a regular file"
+        elif target.exists() and any(os.path.samestat(target.stat(), os.fstat(fd)) for fd in (1, 2)):
+            reason = "this command's own output goes there"
         elif not target.parent.is_dir():
             reason = f"there is no folder {path.parent}"
         elif target.exists() and not os.access(target, os.W_OK):

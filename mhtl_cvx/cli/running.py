@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -24,7 +25,8 @@ def run(app: typer.Typer, argv: Sequence[str], *, program: str) -> int:
         if error:
             output.error(error)
         if status != output.YES and "--json" in argv and not session.printed_json:
-            output.print_json({"error": error or "the command did not run: see standard error"})
+            with contextlib.suppress(OSError):
+                output.print_json({"error": error or "the command did not run: see standard error"})
     return status
 
 

@@ -170,6 +170,8 @@ def _label(table: Table, wanted: str | None, dropped: list[Column]) -> tuple[Col
         column = table.find(wanted, "--label")
         if column in dropped:
             raise InputError(f"{column.title} is both the --label and a --drop. Give only one of them.")
+        if column is table.index:
+            table.doubts.append(f"--label {wanted} is {column.title}, which looks like the row names.")
         return column, "as given"
     columns = [column for column in table.columns if column not in (table.index, *dropped)]
     if len(columns) < 2:

@@ -46,6 +46,11 @@ def read_columns(
         if mark is None:
             mark, fault, doubt = _choose_mark(cells, proof, mixed=bool(in_file), delimiter=delimiter, ask=ask)
             doubts += doubt
+        elif not decimal and not proof and _all_grouped(cells, mark):
+            doubts.append(
+                f"{quoted(cells[0])} in column {position} is read with a thousands separator, because "
+                f"another column has a decimal {mark}. {ask}."
+            )
         values, clash = _values(cells, mark)
         columns.append(Column(position, name, values, cells, fault or clash))
     return columns, doubts[:1]
@@ -97,6 +102,11 @@ def _choose_mark(
 def _is_open(cell: str) -> bool:
     number = read_number(cell)
     return number is not None and None not in number and number.point != number.comma
+
+
+def _all_grouped(cells: Sequence[str], mark: str) -> bool:
+    """Whether every cell could as well have three decimals after the other mark."""
+    return all(_is_open(cell) and SYMBOLS[mark] not in cell for cell in cells)
 
 
 def _may_be_thousands(unsure: list[str], cells: Sequence[str], seen: str, delimiter: str) -> bool:

@@ -55,9 +55,7 @@ def test_version_and_help(cli):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
 def test_ctrl_c_exits_130_and_writes_nothing(tmp_path):
-    eager = (
-        "import mhtl_cvx.cli.output as o, mhtl_cvx.cli as c; o.QUIET_SECONDS = 0; raise SystemExit(c.main())"
-    )
+    eager = "from mhtl_cvx.cli import main, output; output.QUIET_SECONDS = 0.01; raise SystemExit(main())"
     command = [sys.executable, "-c", eager, "solve", "wine", "--method", "full", "--json", "--out", "c.json"]
     with subprocess.Popen(
         command,
@@ -82,3 +80,10 @@ def test_an_ascii_terminal_gets_a_message_not_a_traceback(tmp_path):
     ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run([*PROGRAM, "solve", tmp_path / "rosé.csv"], capture_output=True, env=ascii_only)
     assert done.returncode == 2 and b"--drop-missing" in done.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
+def test_an_output_never_replaces_the_file_that_standard_output_goes_to(tmp_path):
+    with open(tmp_path / "log", "w") as log:
+        status = subprocess.call([*PROGRAM, "solve", "iris", "--out", "/dev/stdout"], stdout=log, stderr=log)
+    assert status == 2 and "own output" in (tmp_path / "log").read_text()

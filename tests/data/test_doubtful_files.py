@@ -145,6 +145,10 @@ WARNED = {
     "a header with a number": ("5.1,b,c,d\n" + BARE_CODES, "line 1 is taken as a header"),
     "perhaps a header": ("400,410,420,cultivar\n" + BARE, "'cultivar' is in no other row.*--header"),
     "three decimals and semicolons": ("1,234;p\n2,345;q\n", "'1,234' is read with a decimal comma"),
+    "a comma only in the labels": (
+        '1.234,"1,2"\n2.345,"1,3"\n',
+        "'1.234' in column 1 is read with a thousands",
+    ),
     "a rival label": ("sex,age,sick\nf,31,0\nm,45,0\nf,52,1\nm,28,1\n", "--label sick"),
     "examples in columns": (npz(X=X.T, y=CODES), "transposed"),
 }
@@ -165,11 +169,17 @@ def test_read_as_meant(kind, file):
     assert np.array_equal(load_dataset(file(content), **options).X, expected)
 
 
+@pytest.mark.filterwarnings("ignore::mhtl_cvx.MhtlWarning")
 @pytest.mark.parametrize("kind", WARNED)
 def test_warned(kind, file):
     content, message = WARNED[kind]
     with pytest.warns(MhtlWarning, match=message):
         load_dataset(file(content))
+
+
+def test_row_names_as_the_label_are_doubted(file):
+    with pytest.warns(MhtlWarning, match="row names"):
+        load_dataset(file(CODED.to_csv()), label="first")
 
 
 def test_drop_missing_says_which_rows_went(file):

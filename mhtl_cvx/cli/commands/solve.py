@@ -12,6 +12,7 @@ from mhtl_cvx.errors import NotCertifiedError
 
 if TYPE_CHECKING:
     from mhtl_cvx.certificate.solution import Solution
+    from mhtl_cvx.problem import Problem
 
 OUTPUT = "Output"
 
@@ -49,7 +50,9 @@ def command(
         progress("reading the data")
         dataset = data.load()
         progress("choosing the parameters")
-        solution, failure = _solve(problem.build(dataset), progress=progress, **solver.keywords())
+        posed = problem.build(dataset)
+        progress("loading the solver")
+        solution, failure = _solve(posed, progress=progress, **solver.keywords())
         progress("writing")
         if out is not None:
             solution.save(out, notes=dataset.notes())
@@ -70,7 +73,7 @@ def command(
         raise typer.Exit(output.NO)
 
 
-def _solve(problem: Any, **options: Any) -> tuple[Solution, str]:
+def _solve(problem: Problem, **options: Any) -> tuple[Solution, str]:
     """The best solution found, and why it is not certified, if it is not."""
     from mhtl_cvx.solver import solve
 
