@@ -22,6 +22,7 @@ from mhtl_cvx.solver.relaxation import Relaxation, all_pairs
 MOST_TIES = 3_000_000
 """Pairs that tie exactly cannot be told apart by any band, so it may hold this many more."""
 
+GUESS_THINNING = 6
 MOST_PASSES = 20
 TIE_WIDTH = 1e-9
 
@@ -75,7 +76,11 @@ def locate(
 
 
 def _cold_guess(band: Relaxation, coordinates: Coordinates, clock: Clock) -> Floats:
-    return guess.improve(band, coordinates, guess.first_factor(band, coordinates), 0.1, 25, clock)
+    """From every few rows, which is as good while the hinge is smoothed this much."""
+    stride = max(len(band) // (band_size(band.problem.d) // GUESS_THINNING), 1)
+    sample = band.narrowed(np.arange(len(band)) % stride == 0, np.zeros(len(band), dtype=bool))
+    sample = replace(sample, weight=sample.weight * stride)
+    return guess.improve(sample, coordinates, guess.first_factor(sample, coordinates), 0.1, 25, clock)
 
 
 def band_around(problem: Problem, L: Floats, size: int, clock: Clock) -> Relaxation:
