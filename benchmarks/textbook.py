@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import math
 import time
 import warnings
@@ -28,10 +30,12 @@ class Run:
     """(F(M) − F*)/F* for the PSD projection of the answer; inf when there is no answer."""
 
 
-def run(optimum: mc.Solution, solver: str, accuracy: float | None = None, seconds: float = 120.0) -> Run:
+def run(
+    optimum: mc.Solution, solver: str, accuracy: float | None = None, seconds: float = 120.0, **more: int
+) -> Run:
     """Build and solve the model once. `accuracy=None` leaves the solver's defaults."""
     problem = optimum.problem
-    options: dict[str, float] = {"time_limit_secs" if solver == "SCS" else "time_limit": seconds}
+    options: dict[str, float] = {"time_limit_secs" if solver == "SCS" else "time_limit": seconds, **more}
     if accuracy is not None:
         names = ("eps_abs", "eps_rel") if solver == "SCS" else ("tol_gap_abs", "tol_gap_rel", "tol_feas")
         options |= dict.fromkeys(names, accuracy)
@@ -48,7 +52,7 @@ def run(optimum: mc.Solution, solver: str, accuracy: float | None = None, second
         [slack >= cp.multiply(np.where(same, 1, -1), distances - np.where(same, *problem.margins))],
     )
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             model.solve(solver=solver, **options)
     except KeyboardInterrupt:
         raise

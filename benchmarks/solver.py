@@ -1,0 +1,150 @@
+"""Speed, memory and robustness of `solve`, proof included. Run it on a quiet machine:
+
+    python -m benchmarks.solver [speed] [size] [sdpa] [generated] [--plot FILE]
+
+Times are compared within one run. The exit status is 1 if a target is missed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import multiprocessing
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.distance import pdist
+from sklearn.datasets import load_wine
+
+import mhtl_cvx as mc
+from benchmarks import robustness, sdpa, textbook
+
+Row = tuple[str, str, str, bool | None]
+"""The measure, the figure, the target, and whether it is met."""
+
+SECTIONS = ("speed", "size", "sdpa", "generated")
+SIZES = (100, 300, 1000, 3000, 5000, 10_000)
+
+
+def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    def once() -> float:
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return statistics.median(once() for _ in range(repeats))
+
+
+def wine(step: int) -> mc.Problem:
+    X, y = load_wine(return_X_y=True)
+    return mc.from_rules(((X - X.mean(axis=0)) / X.std(axis=0))[::step], y[::step])
+
+
+@functools.cache
+def baseline(step: int) -> textbook.Run:
+    """The quickest textbook run. On the small problem, the best of three searches."""
+    optimum = mc.solve(wine(step))
+    return min((textbook.fastest(optimum) for _ in range(1 if step == 1 else 3)), key=lambda run: run.seconds)
+
+
+def speed() -> Iterator[Row]:
+    for step, target in ((5, 2), (1, 100)):
+        problem, slow = wine(step), baseline(step)
+        seconds = median_seconds(functools.partial(mc.solve, problem), 9)
+        figure = (
+            f"{slow.seconds / seconds:.0f} times faster ({seconds:.3f} s; {slow.solver} {slow.seconds:.2f} s)"
+        )
+        yield (
+            f"wine, {problem.n} rows, against the textbook",
+            figure,
+            f"≥ {target}",
+            slow.seconds >= target * seconds,
+        )
+    ratio = median_seconds(lambda: mc.solve(problem, tol=1e-40), 9) / seconds
+    yield "wine, tol=1e-40 against the default", f"{ratio:.2f} times the time", "≤ 3", ratio <= 3
+
+
+def gaussian_classes(n: int, d: int) -> tuple[np.ndarray, np.ndarray]:
+    """Four unit Gaussians whose centres are about 2.8 apart, whatever d is."""
+    rng, y = np.random.default_rng(0), np.arange(n) % 4
+    return rng.normal(size=(n, d)) + rng.normal(size=(4, d))[y] * (2 / np.sqrt(d)), y
+
+
+def _peak_gib() -> float:
+    status = Path("/proc/self/status")
+    if status.exists():  # On Linux, ru_maxrss would include the parent's peak.
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 2**20
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**30
+
+
+def _measure(n: int, d: int) -> tuple[float, float, float]:
+    X, y = gaussian_classes(n, d)
+    mc.solve(wine(5))  # Imports are not timed.
+    seconds = median_seconds(lambda: mc.solve(mc.from_rules(X, y)), 3)
+    return seconds, _peak_gib(), median_seconds(lambda: pdist(X), 3)
+
+
+@functools.cache
+def measure(n: int, d: int) -> tuple[float, float, float]:
+    """In a fresh process: seconds for the rules and the solve, the peak GiB, and seconds for one pdist."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, n, d).result()
+
+
+def size() -> Iterator[Row]:
+    seconds, gib, unit = measure(5000, 20)
+    figure = f"{seconds / unit:.0f} times one pdist ({seconds:.1f} s), {gib:.2f} GiB"
+    yield "n = 5,000, d = 20", figure, "≤ 40, < 1 GiB", seconds <= 40 * unit and gib < 1
+    (seconds, gib, _), unit = measure(10_000, 20), measure(1000, 20)[0]
+    figure = f"{seconds / unit:.0f} times the time ({seconds:.1f} s), {gib:.2f} GiB"
+    yield "n = 10,000 against 1,000, d = 20", figure, "≤ 100, < 2 GiB", seconds <= 100 * unit and gib < 2
+    for n, d in ((200, 60), (100, 100)):
+        (seconds, gib, _), unit = measure(n, d), baseline(1).seconds
+        figure = f"{seconds / unit:.3f} of the textbook's time on wine ({seconds:.1f} s), {gib:.2f} GiB"
+        yield f"n = {n}, d = {d}", figure, "≤ 1, < 2 GiB", seconds <= unit and gib < 2
+
+
+def plot(path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    seconds, gib, unit = zip(*(measure(n, 20) for n in SIZES), strict=True)
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    left.loglog(SIZES, seconds, "o-", label="rules, solve and proof")
+    left.loglog(SIZES, unit, "s--", color="gray", label="one pdist of the same data")
+    left.set(xlabel="rows n (d = 20)", ylabel="seconds")
+    left.legend()
+    right.semilogx(SIZES, gib, "o-")
+    right.set(xlabel="rows n (d = 20)", ylabel="peak memory of the process, GiB", ylim=(0, None))
+    figure.savefig(path, dpi=110)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sections", nargs="*", help=f"out of {', '.join(SECTIONS)}; by default all")
+    parser.add_argument("--count", type=int, default=1000, help="how many problems to generate")
+    parser.add_argument("--jobs", type=int, default=2, help="processes for the generated problems")
+    parser.add_argument("--plot", type=Path, help="draw time and memory against n")
+    options = parser.parse_args()
+    if not set(options.sections) <= set(SECTIONS):
+        parser.error(f"the sections are {', '.join(SECTIONS)}")
+    makers = speed, size, sdpa.rows, lambda: robustness.rows(options.count, options.jobs)
+    missed = False
+    for section in options.sections or SECTIONS:
+        for name, figure, target, met in makers[SECTIONS.index(section)]():
+            verdict = "" if met is None else f"  [{'met' if met else 'MISSED'}: {target}]"
+            print(f"{name + ':':<44} {figure}{verdict}", flush=True)
+            missed |= met is not None and not met
+    if options.plot:
+        plot(options.plot)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
