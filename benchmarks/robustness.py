@@ -21,7 +21,7 @@ TOLERANCES = (1e-9, 1e-40)
 STAGES = ("high precision", "interior point", "exact Newton")
 
 PLAIN = {"SCS": {"max_iters": 2500}, "CLARABEL": {}}
-"""CVXPY's defaults, but SCS's 100,000 iterations would take hours in all. A run cut short is not "optimal"."""
+"""CVXPY's defaults, but SCS's 100,000 iterations would take hours. A run cut short is not "optimal"."""
 
 
 def _accepted(solution: mc.Solution) -> bool:

@@ -26,9 +26,6 @@ OPTIONS = {
     "numThreads": 1,
 }
 
-LAST_DIGITS = 2
-"""SDPA returns a double. It agrees if that is within this many units in the last place of the interval."""
-
 
 def problems() -> dict[str, mc.Problem]:
     rng, y = np.random.default_rng(0), np.arange(8) % 2
@@ -67,4 +64,4 @@ def rows() -> Iterator[tuple[str, str, str, bool | None]]:
         off = max(solution.exact_lower - Fraction(value), Fraction(value) - solution.exact_upper, 0)
         units = float(off) / math.ulp(value)
         measured = f"{value!r} against {solution.decimal_bounds()[0][:24]}…: {units:.1f} ulp"
-        yield f"SDPA, {name}", measured, "agrees", units <= LAST_DIGITS
+        yield f"SDPA, {name}", measured, "agrees", units < 1  # SDPA returns a double.

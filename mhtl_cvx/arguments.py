@@ -128,7 +128,7 @@ def source_matrix(value: Any, d: int) -> Floats:
 def margin_pair(value: Any) -> tuple[float, float]:
     """(near, far), with near ≥ 0 and far > 0."""
     try:
-        near, far = () if isinstance(value, str | bytes | set | dict) else value
+        near, far = [value] if isinstance(value, str | bytes | set | dict) else value
     except (TypeError, ValueError):
         raise InputError(f"margins must be two numbers (near, far), not {value!r}.") from None
     pair = number("margins[0] (near)", near, positive=False), number("margins[1] (far)", far, positive=True)

@@ -128,7 +128,7 @@ class Dyadic:
         if self.exponent > -1000 and self.magnitude() < min(1000, 1000 + self.exponent):
             return np.ldexp(self.ints.astype(np.float64), self.exponent)  # No overflow, and no subnormal.
         least = min(self.exponent, 0)
-        values = [to_float(p, 1 << -least) for p in self.at(least).flat]
+        values = [to_float(p, 1 << -least) for p in self.at(least).ravel().tolist()]
         return np.array(values, dtype=np.float64).reshape(self.shape)
 
     def fractions(self) -> NDArray[np.object_]:

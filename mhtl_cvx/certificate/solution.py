@@ -97,7 +97,7 @@ class Solution:
     def L(self) -> Floats:
         """A factor with M = LᵀL up to rounding, padded to (d, d) with rows of zeros."""
         L, d = self.witness.L.floats(), self.problem.d
-        L = np.linalg.qr(L, mode="r") if len(L) > d else np.vstack([L, np.zeros((d - len(L), d))])
+        L = np.linalg.qr(L).R if len(L) > d else np.vstack([L, np.zeros((d - len(L), d))])
         return arguments.frozen(L)
 
     @cached_property

@@ -38,8 +38,8 @@ def _plain(value: Fraction) -> float | Fraction:
 def plain_numbers(array: Dyadic) -> list[float | Fraction]:
     """The entries in a flat list: as a float where one is exact, else as a Fraction."""
     if _in_doubles(array):
-        return array.floats().ravel().tolist()
-    return [_plain(value) for value in array.fractions().flat]
+        return [*array.floats().ravel().tolist()]
+    return [_plain(value) for value in array.fractions().ravel().tolist()]
 
 
 def _in_doubles(array: Dyadic) -> bool:

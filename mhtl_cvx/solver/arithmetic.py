@@ -72,7 +72,7 @@ class Doubles:
 
 
 def _matrix(array: Array) -> arb_mat:
-    return arb_mat(*array.shape, array.ravel().tolist()).mid()
+    return arb_mat(len(array), array.shape[1], array.ravel().tolist()).mid()
 
 
 def _entries(matrix: arb_mat) -> Array:

@@ -108,7 +108,7 @@ def _width(sample: Relaxation, L: Floats, count: float) -> float:
     if len(order) == 0:
         return 1.0
     below = np.cumsum(sample.weight[order]) * sample.problem.n**2 / 2
-    return max(float(relative[order[min(np.searchsorted(below, count), len(order) - 1)]]), TIE_WIDTH)
+    return max(float(relative[order[min(int(np.searchsorted(below, count)), len(order) - 1)]]), TIE_WIDTH)
 
 
 def _scan(

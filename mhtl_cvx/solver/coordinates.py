@@ -49,7 +49,7 @@ class Coordinates:
 
     def around(self, L: Floats) -> tuple[Floats, Floats]:
         """A W and its inverse, stretched so that LᵀL has N ⪯ I."""
-        T = np.linalg.qr(np.vstack([L @ self.W_inverse.T, np.eye(len(self.V))]), mode="r")
+        T = np.linalg.qr(np.vstack([L @ self.W_inverse.T, np.eye(len(self.V))])).R
         return self.W @ T.T, solve_triangular(T, self.W_inverse, trans="T", check_finite=False)
 
     @property

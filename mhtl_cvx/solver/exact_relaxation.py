@@ -59,7 +59,7 @@ class ExactRelaxation:
 
 
 def _equal_hinges(problem: Problem, pairs: Indices) -> tuple[Indices, Indices, Indices]:
-    """Group the pairs whose ±d_p and s_p are exactly equal: a member of each, each pair's group, the sizes."""
+    """Group pairs with exactly equal ±d_p and s_p: a member of each group, each pair's group, the sizes."""
     i, j = pairs.T
     a, b = problem.X[i], -problem.X[j]
     high = a + b

@@ -63,7 +63,7 @@ def best_between(problem: Problem, L: Floats, other: Floats) -> Floats:
 
     def factor(exponent: float) -> Floats:
         share = 2.0**exponent
-        return np.linalg.qr(np.vstack([np.sqrt(1 - share) * L, np.sqrt(share) * other]), mode="r")
+        return np.linalg.qr(np.vstack([np.sqrt(1 - share) * L, np.sqrt(share) * other])).R
 
     def value(K: Floats) -> float:
         return problem.objective(K.T @ K)

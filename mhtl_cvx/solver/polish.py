@@ -11,6 +11,7 @@ but it converges from any start, and ties do no harm.
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,9 @@ LARGEST_SIGMA = 1e11
 
 INEXACT = 2.0
 """A subproblem is solved once ‖gradient‖² is below this times the multipliers’ squared movement over σ."""
+
+ROUNDING_GAP = 1e-13
+"""A relative gap that stops falling below this has met the rounding of doubles."""
 
 MOST_STEPS = 150
 MOST_INNER_STEPS = 12
@@ -124,35 +128,36 @@ class _Lagrangian:
 
 def polish(relaxation: Relaxation, start: Point, accuracy: float, clock: Clock) -> Point:
     """The point of least gap that was met on the way to a relative gap of `accuracy`."""
-    best, least = start, relaxation.gap(start)
+    best, least, scale = start, relaxation.gap(start), relaxation.value(start.L)
     lagrangian, M = _Lagrangian(relaxation, start), start.L.T @ start.L
     steps = stalls = 0
-    try:
+    with contextlib.suppress(np.linalg.LinAlgError):
         lagrangian.sigma = _first_sigma(lagrangian, M)
-        while steps < MOST_STEPS and stalls < 2 and least > accuracy * relaxation.value(best.L):
-            state, solved = lagrangian.at(M), False
-            gradient = lagrangian.gradient(state)
-            for inner in range(MOST_INNER_STEPS):
-                clock.check()
-                steps += 1
-                before, state = state, lagrangian.newton_step(state, gradient)
-                gradient = lagrangian.gradient(state)
-                solved = (
-                    np.vdot(gradient, gradient) <= INEXACT * lagrangian.movement(state) / lagrangian.sigma
-                )
-                if solved or state is before or _is_rounding(state.M - before.M, state.M):
-                    break
+        while steps < MOST_STEPS and stalls < 2 and least > accuracy * scale:
+            state, taken = _minimise(lagrangian, M, clock)
             point = lagrangian.point(state)
             gap = relaxation.gap(point)
-            at_the_floor = lagrangian.sigma == LARGEST_SIGMA or least < 1e-13 * relaxation.value(best.L)
+            at_the_floor = lagrangian.sigma == LARGEST_SIGMA or least < ROUNDING_GAP * scale
             stalls = stalls + 1 if at_the_floor and gap > least / 2 else 0
             if gap < least:
-                best, least = point, gap
-            M, lagrangian.a, lagrangian.Z = state.M, state.a, state.Z
-            lagrangian.sigma = min(lagrangian.sigma * GROWTH[min(inner, len(GROWTH) - 1)], LARGEST_SIGMA)
-    except np.linalg.LinAlgError:
-        pass
+                best, least, scale = point, gap, relaxation.value(point.L)
+            M, lagrangian.a, lagrangian.Z, steps = state.M, state.a, state.Z, steps + taken
+            lagrangian.sigma = min(lagrangian.sigma * GROWTH[min(taken, len(GROWTH)) - 1], LARGEST_SIGMA)
     return best
+
+
+def _minimise(lagrangian: _Lagrangian, M: Floats, clock: Clock) -> tuple[_State, int]:
+    """Roughly minimise over M, with the multipliers held. Gives the number of Newton steps too."""
+    state, taken = lagrangian.at(M), 0
+    gradient = lagrangian.gradient(state)
+    while taken < MOST_INNER_STEPS:
+        clock.check()
+        before, state, taken = state, lagrangian.newton_step(state, gradient), taken + 1
+        gradient = lagrangian.gradient(state)
+        solved = np.vdot(gradient, gradient) <= INEXACT * lagrangian.movement(state) / lagrangian.sigma
+        if solved or _is_rounding(state.M - before.M, state.M):
+            break
+    return state, taken
 
 
 def _is_rounding(change: Floats, M: Floats) -> bool:

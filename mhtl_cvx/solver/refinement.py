@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+from dataclasses import replace
 
 import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
-from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
+from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness, allowed_gap
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.pairs import pair_count
 from mhtl_cvx.solver import guess
 from mhtl_cvx.solver.band import band_around, band_size, with_ties_broken
 from mhtl_cvx.solver.coordinates import Coordinates
@@ -93,17 +95,20 @@ def _offer(search: Search, witness: Witness) -> Solution:
 
 
 def _try_newton(search: Search, solution: Solution) -> None:
-    if not search.reached():
-        search.begin("exact Newton")
-        with contextlib.suppress(*BREAKDOWNS):
-            goal = search.allowed_gap() / max(1, int(min(search.tol, 1) / 1e-16))
-            witness = newton(solution, goal, search.clock)
-            if witness is not None:
-                if search.problem.n**2 > 2 * band_size(search.problem.d):
-                    extra = with_ties_broken(search.problem, witness.L.floats())[len(witness.L) :]
-                    L = Dyadic.stack([witness.L, Dyadic.of(extra)])
-                    witness = Witness(L, witness.R, witness.pairs, witness.alpha)
-                _offer(search, witness)
+    if search.reached():
+        return
+    search.begin("exact Newton")
+    problem = search.problem
+    with contextlib.suppress(*BREAKDOWNS):
+        # A witness with room to spare may still meet the tolerance when it is rounded to doubles.
+        goal = allowed_gap(problem, search.solution.exact_upper, min(search.tol, DOUBLE_RANGE / 100))
+        witness = newton(solution, goal, search.clock)
+        if witness is None:
+            return
+        if pair_count(problem.n) > band_size(problem.d):
+            extra = with_ties_broken(problem, witness.L.floats())[len(witness.L) :]
+            witness = replace(witness, L=Dyadic.stack([witness.L, Dyadic.of(extra)]))
+        _offer(search, witness)
 
 
 def _unsettled_pairs(search: Search, L: Floats, most: int) -> Indices:

@@ -77,7 +77,7 @@ class Relaxation:
         i, j = pairs.T
         sign = np.where(problem.codes[i] == problem.codes[j], 1.0, -1.0)
         first, row_of = _twins(problem, i, j, sign) if merge and len(i) else (np.arange(len(i)),) * 2
-        weight = 2 / problem.n**2 * np.bincount(row_of, minlength=len(first))
+        weight = np.bincount(row_of, minlength=len(first)).astype(float) * (2 / problem.n**2)
         D, G = problem.X[i[first]] - problem.X[j[first]], np.zeros((problem.d, problem.d))
         return Relaxation(problem, D, sign[first], weight, G, 0.0, pairs, row_of)
 
@@ -102,7 +102,7 @@ class Relaxation:
 
     def plus(self, alpha: Floats) -> Relaxation:
         """The same, with Σ weight_p α_p r_p(M) added to the linear term."""
-        offset = self.offset + (self.weight * alpha * self.sign) @ self.margin
+        offset = self.offset + float((self.weight * alpha * self.sign) @ self.margin)
         return replace(self, G=self.G + self.scatter(alpha), offset=offset)
 
     def narrowed(self, keep: NDArray[np.bool_], active: NDArray[np.bool_]) -> Relaxation:

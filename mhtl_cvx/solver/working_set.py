@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.pairs import pair_count
 from mhtl_cvx.solver import guess
@@ -115,7 +113,7 @@ def _solve_band(
             break
         if wrong.sum() > len(working) // 2:  # The relaxation ran away, so its optimum says little.
             keep = keep | band.nearest(L, W, 3 * len(working))
-            following = Point(L, L[:0], 1.0 * assumed[keep])
+            following = Point(L, L[:0], assumed[keep].astype(float))
         else:
             keep = keep | wrong | band.nearest(point.L, W, len(working) // 2)
             following = Point(point.L, point.R, alpha[keep])
