@@ -20,6 +20,10 @@ NEIGHBOURS = 3
 SMOOTHINGS = (1.0, 0.1, 0.01)
 """Widths of the hinge's rounded corner, in turn. L-BFGS stalls on the sharp corner, short of the optimum."""
 
+REOPENING = 1e-3
+"""This share of M's mean eigenvalue is added before each width. A factor that has lost a rank is at a saddle,
+and could not regain the rank where the next width needs it."""
+
 STOPPING = {"ftol": 1e-12, "maxiter": 3_000}
 """For each width. The lower bound needs an accurate gradient, and so more than SciPy's default."""
 
@@ -88,6 +92,7 @@ def fit_by_lbfgs(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
 
     L, lower = np.eye(d), 0.0
     for width in SMOOTHINGS:
+        L = np.linalg.cholesky(L.T @ L + REOPENING * np.sum(L**2) / d * np.eye(d)).T
         result = minimize(objective, L.ravel(), args=(width,), jac=True, method="L-BFGS-B", options=STOPPING)
         L = result.x.reshape(d, d)
         lower = max(lower, triplets.lower_bound(L, width))

@@ -128,9 +128,9 @@ class Results:
             cells = []
             for column in columns:
                 betas = np.array([run.fits[rule][column].beta for run in self._all_runs()])
-                cells.append(f"{np.median(betas):.2f}; 0 in {np.sum(betas == 0)} of {len(betas)}")
+                cells.append(f"{np.median(betas):.2f} ({np.sum(betas == 0)} of {len(betas)})")
             lines.append([rule, *cells])
-        return markdown("Median β*, and the runs where β* = 0 discards the source", ["rule", *columns], lines)
+        return markdown("Median β* (and the runs in which β* = 0)", ["rule", *columns], lines)
 
     def agreement(self, columns: Sequence[str], rule: str) -> str:
         lines = []
@@ -189,6 +189,7 @@ def _cell(figures: tuple[float, float] | None) -> str:
 
 
 def _test_cell(difference: float, p: float) -> str:
-    return (
-        f"{difference:+.2f}" if np.isnan(p) else f"{difference:+.2f}, p = {p:.3f}{'*' * (p < SIGNIFICANCE)}"
-    )
+    if np.isnan(p):
+        return f"{difference:+.2f}"
+    size = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return f"{difference:+.2f}, {size}{'*' * (p < SIGNIFICANCE)}"

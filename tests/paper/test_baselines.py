@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import load_iris, load_wine
 from sklearn.preprocessing import minmax_scale
 
-from examples.paper import itml, lmnn
+from examples.paper import datasets, itml, lmnn
 
 X, y = (part[::8] for part in load_iris(return_X_y=True))
 WINE = minmax_scale(load_wine().data)[::5], load_wine().target[::5]
@@ -37,6 +37,13 @@ def test_lmnn_reaches_the_optimum_of_its_sdp():
     # The check must not pass a metric that is far from the optimum.
     for poor in (np.eye(4), L / 3, L * 3):
         assert triplets.lower_bound(poor, 0.1) <= optimum < 0.9 * triplets.loss(poor)[0]
+
+
+def test_lmnn_leaves_a_saddle(data_folder, monkeypatch):
+    source = datasets.office_split(data_folder, "C->D", 3).source
+    assert lmnn.fit_by_lbfgs(source.X, source.y)[1] < 0.001
+    monkeypatch.setattr(lmnn, "REOPENING", 1e-14)
+    assert lmnn.fit_by_lbfgs(source.X, source.y)[1] > 0.01
 
 
 def test_lmnn_has_the_loss_of_metric_learn():
