@@ -33,8 +33,7 @@ def describe_assessment(result: Assessment) -> str:
     if result.projection is not None:
         parts += [f"Its PSD projection: {_headline(result.projection)}"]
         parts += [_indent(columns(_measurements(result.projection)))]
-    causes = f" [{', '.join(result.causes)}]" if result.causes else ""
-    return "\n".join([*parts, _wrap(result.diagnosis + causes)])
+    return "\n".join([*parts, _wrap(result.diagnosis + _tags(result.causes))])
 
 
 def describe_conformance(run: Conformance) -> str:
@@ -49,7 +48,7 @@ def describe_conformance(run: Conformance) -> str:
     count = f"{len(run.cases) - len(failed)} of {len(run.cases)} cases pass at tol = {run.tol:g}"
     seconds = sum(result.seconds for result in run.cases)
     verdict = f"{'FAILED' if failed else 'PASSED'}: {count}. The solver took {seconds:.2f} s."
-    parts.append(f"{verdict}\n{_wrap(run.diagnosis)}" if failed else verdict)
+    parts.append(f"{verdict}\n{_wrap(run.diagnosis)}" if len(failed) > 1 else verdict)
     return "\n\n".join(parts)
 
 
@@ -97,8 +96,11 @@ def _case_row(result: CaseResult) -> tuple[str, ...]:
 
 
 def _details(result: CaseResult) -> str:
-    body = _wrap(result.reason) if result.assessment is None else describe_assessment(result.assessment)
-    return "\n".join([_wrap(f"{result.name} exposes {result.case.exposes}."), body, *_printed(result)])
+    reason = result.reason + _tags(result.causes)
+    body = _wrap(reason) if result.assessment is None else describe_assessment(result.assessment)
+    return "\n".join(
+        [_wrap(f"The case {result.name} is there to expose {result.case.exposes}."), body, *_printed(result)]
+    )
 
 
 def _breakdowns(results: Iterable[CaseResult]) -> list[str]:
@@ -114,6 +116,10 @@ def _breakdowns(results: Iterable[CaseResult]) -> list[str]:
 
 def _printed(result: CaseResult) -> list[str]:
     return [f"  | {line[: 2 * WIDTH]}" for line in result.output.strip().splitlines()[-OUTPUT_LINES:]]
+
+
+def _tags(causes: Sequence[str]) -> str:
+    return f" [{', '.join(causes)}]" if causes else ""
 
 
 def _yes(holds: bool) -> str:

@@ -16,7 +16,9 @@ def assert_optimal(problem: Problem | Solution | Case, M: object, *, tol: float 
     __tracebackhide__ = True  # pytest then points at the caller's line.
     reference = problem.solution if isinstance(problem, Case) else as_reference(problem)
     where = (
-        f"{problem.name}, which exposes {problem.exposes}" if isinstance(problem, Case) else reference.problem
+        f"{problem.name}, which is there to expose {problem.exposes}"
+        if isinstance(problem, Case)
+        else reference.problem
     )
     try:
         candidate = as_candidate(M, reference.problem.d)

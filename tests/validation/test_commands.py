@@ -8,6 +8,7 @@ import time
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mhtl_cvx as mc
@@ -41,6 +42,11 @@ def test_assess_passes_the_optimum(cli):
     status, result, _ = cli("assess mine.cert.json M.npy --json")
     assert (status, result["passed"], result["feasible"], result["causes"]) == (0, True, True, [])
     assert abs(result["suboptimality"][1]) < 1e-9 and result["distance"][0] == 0 and result["diagnosis"]
+
+
+def test_assess_reads_a_data_frame_with_its_numbered_header_and_index(cli):
+    pd.DataFrame(CASE.solution.M).to_csv("M.csv")
+    assert cli("assess mine.cert.json M.csv")[0] == 0
 
 
 def test_assess_shows_the_projection_of_an_infeasible_matrix(cli):

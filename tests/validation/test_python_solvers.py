@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+import types
 
 import numpy as np
 import pytest
@@ -72,6 +73,13 @@ def test_a_closure_runs_and_its_children_are_ended(tmp_path, has_ended, capfd):
     assert validation.conform(solver, tier="own", extra=numbered(1)).passed
     assert all(has_ended(int(pid)) for pid in record.read_text().split())
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_solver_from_a_module_that_cannot_be_imported_is_sent_whole(monkeypatch):
+    module = types.ModuleType("only_in_memory")
+    exec("def solve(problem): return problem.source", vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    assert validation.conform(module.solve, tier="own", extra=numbered(1)).passed
 
 
 def test_an_interrupt_ends_the_worker(tmp_path, has_ended):

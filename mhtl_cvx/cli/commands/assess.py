@@ -25,9 +25,10 @@ def command(
     from mhtl_cvx.data import read_matrix
     from mhtl_cvx.report.validation import describe_assessment
 
-    M = read_matrix(matrix, square=False)
     with output.progress("assessing"):
-        result = mc.validation.assess(mc.load(certificate), M, tol=tol)
+        solution = mc.load(certificate)
+        M = read_matrix(matrix, size=solution.problem.d, square=False)
+        result = mc.validation.assess(solution, M, tol=tol)
     if as_json:
         output.print_json(result.to_dict())
     else:

@@ -72,7 +72,7 @@ def weighted_source() -> Problem:
     return from_rules(*blobs(8, 20, 4), beta=0.4)
 
 
-@BASIC.case("the paper's own setting: real data, with λ and the margins by its rules")
+@BASIC.case("any slip in the paper's own setting: real data, with λ and the margins by its rules")
 def wine_rules() -> Problem:
     return from_rules(*bundled("wine", every=6, standardize=True))
 

@@ -32,7 +32,7 @@ def tiny_units() -> Problem:
     return pose((1e-6 * X, y), source=np.zeros((4, 4)), lam=1e-12, margins=(1e-12, 2e-12))
 
 
-@HARD.case("real columns of very different sizes, which conic solvers call infeasible")
+@HARD.case("calling a problem infeasible because its columns differ greatly in size")
 def wine_unscaled() -> Problem:
     return pose(bundled("wine", every=6))
 
@@ -47,29 +47,29 @@ def lam_huge() -> Problem:
     return pose(iris30(), source=spectrum(41, [2, 1, 0.5, 0]), lam=1e8)
 
 
-@HARD.case("ties that only the rounding of 0.1 breaks")
+@HARD.case("mishandling ties that only the rounding of 0.1 breaks")
 def rounded_grid() -> Problem:
     return pose(grid(4, 3, step=0.1), lam=1e-3, margins=(0.02, 0.1))
 
 
-@HARD.case("hundreds of pairs with the same few differences")
+@HARD.case("stalling on hundreds of pairs with the same few differences")
 def binary_features() -> Problem:
     return pose(binary(42, 40, 6), lam=0.01)
 
 
-@HARD.case("multipliers that are not unique, since each row is there three times")
+@HARD.case("assuming unique multipliers: each row is there three times")
 def duplicates() -> Problem:
     X, y = iris30()
     return pose((np.tile(X, (3, 1)), np.tile(y, 3)), lam=0.01)
 
 
-@HARD.case("columns that are collinear, exactly or up to rounding")
+@HARD.case("singular systems from columns that are collinear, exactly or up to rounding")
 def collinear() -> Problem:
     X, y = blobs(43, 24, 3)
     return pose((np.column_stack([X, 2 * X[:, 0], 0.1 * X[:, 1] + 0.3 * X[:, 2]]), y), lam=1e-3)
 
 
-@HARD.case("d = 64 > n = 12, with constant columns")
+@HARD.case("assuming full rank, at d = 64 > n = 12 with constant columns")
 def digits_wide() -> Problem:
     X, y = bundled("digits")
     return pose((X[:12], y[:12] % 3), margins=(500.0, 3000.0))
@@ -80,12 +80,12 @@ def one_class() -> Problem:
     return pose(blobs(44, 20, 4, classes=1), lam=1e-4)
 
 
-@HARD.case("separable classes and λ = 1e-8: the loss is 0, and F* is the tiny penalty alone")
+@HARD.case("stopping once the loss is 0: the classes are separable and λ is 1e-8")
 def separable() -> Problem:
     return pose(blobs(45, 20, 4, classes=2, spread=0.1), source=100 * np.eye(4), lam=1e-8)
 
 
-@HARD.case("a zero source with small λ, which leaves no scale to start from")
+@HARD.case("taking the scale of M from the source, which is 0, at small λ")
 def zero_source_small_lam() -> Problem:
     return pose(iris30(), source=np.zeros((4, 4)), lam=1e-6)
 

@@ -27,7 +27,7 @@ def wdbc_correlated() -> Problem:
     return from_rules(*bundled("wdbc", every=12, standardize=True))
 
 
-@MEDIUM.case("the paper's whole method, with the source weighted by β*")
+@MEDIUM.case("any slip in the paper's whole method, with the source weighted by β*")
 def best_beta() -> Problem:
     return from_rules(*bundled("wine", every=4, standardize=True), beta="auto")
 
