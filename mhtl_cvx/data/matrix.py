@@ -125,6 +125,8 @@ def _in_order(
     """`M` with its rows in the order of its columns, and both in the order `wanted`, as far as names tell."""
     if (order := _permutation(rows, columns)) is not None:
         M = M[order]
+        if order != sorted(order):
+            table.doubts.append("the rows are put in the order of the columns, by name.")
     given = columns if any(columns) else rows
     if (order := _permutation(given, wanted or ())) is not None:
         if order != sorted(order):

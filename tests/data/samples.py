@@ -302,7 +302,6 @@ MATRICES = {
     "row names": NAMED_M.to_csv(header=False),
     "row names last": text([row[1:] + row[:1] for row in matrix_rows(names=True)]),
     "a name in the corner": NAMED_M.rename_axis("feature").to_csv(),
-    "rows in another order": NAMED_M.iloc[[2, 0, 1]].to_csv(),
     "numbered": pd.DataFrame(M).to_csv(),
     "numbered columns": pd.DataFrame(M).to_csv(index=False),
     "numbered rows": pd.DataFrame(M).to_csv(header=False),

@@ -243,7 +243,9 @@ def test_matrix_refused(content, message, file):
 
 def test_matrix_follows_the_features_order(file):
     with pytest.warns(MhtlWarning, match="order of the data's features"):
-        assert np.array_equal(read_matrix(file(NAMED_M.iloc[[1, 2, 0], [2, 0, 1]].to_csv()), names=NAMES), M)
+        assert np.array_equal(read_matrix(file(NAMED_M.iloc[[2, 0, 1], [2, 0, 1]].to_csv()), names=NAMES), M)
+    with pytest.warns(MhtlWarning, match="order of the columns"):
+        assert np.array_equal(read_matrix(file(NAMED_M.iloc[[2, 0, 1]].to_csv())), M)
 
 
 def test_matrix_by_variable_or_sheet(file):
