@@ -7,7 +7,7 @@ proof slips twice over the terms i = j of L_T (see `remark`), and the two slips 
 
 Evidence: exact expectations on a pool of three points; Monte Carlo means on the larger pools.
 
-Tightness: (4n−6)k²/(λn²) is enough. In most cases measured, M* is better than M_S on average, so the left
+Tightness: (4n−6)k²/(λn²) is enough. In the cases measured, M* is better than M_S on average, so the left
 side is negative. For small λ the bound is vacuous.
 
 Verdict: every check holds.

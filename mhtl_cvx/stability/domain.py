@@ -92,13 +92,21 @@ class Domain:
         if np.array_equal(M, other):
             return Interval.of(0)
         first, second = self._losses(M), self._losses(other)
-        return self._supremum(
+        change = self._supremum(
             lambda block: np.abs(first(block) - second(block)),
             lambda pairs: [
                 abs(a - b) for a, b in zip(self.losses(M, pairs), self.losses(other, pairs), strict=True)
             ],
             self._rounding(M) + self._rounding(other),
         )
+        if change.low == change.high:
+            return change
+        # For nearly equal matrices that rounding swamps the change. No hinge moves by more than its argument,
+        # whose rounding is relative to M − other.
+        moved = self._distances(M - other)
+        most = max(float(np.abs(moved(block)).max()) for block in self._blocks())
+        ceiling = Fraction(most) + Fraction(self._rounding(M - other, margin=0.0))
+        return Interval(change.low, min(change.high, ceiling))
 
     def loss_range(self, M: Floats, *, same: bool) -> tuple[Interval, Interval]:
         """The least and the largest loss of `M` over pairs whose labels agree, or differ. One must exist."""

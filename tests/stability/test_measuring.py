@@ -58,6 +58,15 @@ def test_suprema_enclose_the_brute_force_values(seed, monkeypatch):
     assert max(errors) <= domain._rounding(M)
 
 
+def test_a_change_in_the_last_bit_has_an_error_bar_to_match(pool):
+    M = np.array([[1.0, 0.3], [0.3, 0.7]])
+    other = np.nextafter(M, 2)
+    pairs = [(a, b) for a in range(pool.n) for b in range(a)]
+    change = Domain(pool).largest_change(M, other)
+    true = max(abs(slow_loss(pool, M, *pair) - slow_loss(pool, other, *pair)) for pair in pairs)
+    assert change.low <= true <= change.high < 1e-15
+
+
 def test_k_tells_apart_pairs_that_floats_cannot():
     problem = mc.Problem([[0, 0], [1, 0], [1, 2.0**-40]], [0, 0, 0])
     assert Domain(problem).k == 1 + Fraction(1, 2**80)
