@@ -37,7 +37,7 @@ class Effort:
     steps: int
 
 
-QUICK = Effort((5, 160), (1e-3, 1.0, 1e3), 2, 2, (3,), (10,), (3,), 4, 4)
+QUICK = Effort((5, 160), (1e-3, 1e3), 2, 2, (3,), (10,), (3,), 4, 4)
 FULL = Effort(
     sizes=(5, 10, 20, 40, 80, 160),
     lams=(1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3),

@@ -11,6 +11,7 @@ import mhtl_cvx as mc
 from mhtl_cvx import solver
 from mhtl_cvx.stability import QUANTITIES
 from mhtl_cvx.stability.enumeration import Enumeration
+from mhtl_cvx.stability.measure import subsample
 from proofs_check import CLAIMS, theorem1, theorem3
 from proofs_check.common import evidence, pools
 from proofs_check.common.command import main
@@ -107,7 +108,7 @@ def test_the_cross_check_rejects_the_papers_slip(monkeypatch):
 
 
 def test_the_cross_checks_pool_is_not_trivial():
-    optimum = mc.solve(pools.triangle(0.1))
+    optimum = mc.solve(subsample(pools.triangle(0.1), [0, 0, 1], 0.1))
     assert (
         optimum.rank == 1
         and len(optimum.witness.R) == 1
