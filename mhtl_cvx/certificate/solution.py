@@ -112,9 +112,12 @@ class Solution:
     @property
     def rank(self) -> int:
         """The numerical rank of `M`, with the columns' units divided out. It is not proven of M*."""
-        spread = np.ptp(self.problem.X, axis=0)
-        factors = (self.L, self.L * spread) if np.isfinite(self.L).all() else (self.L != 0,)
-        return max(int(np.linalg.matrix_rank(factor, rtol=RANK_TOLERANCE)) for factor in factors)
+        if not self.M.any():
+            return 0
+        L, X = self.witness.L, self.problem.X
+        factors = L, L * (Dyadic.of(X.max(axis=0)) - Dyadic.of(X.min(axis=0)))
+        scaled = (factor.scaled(-factor.magnitude()).floats() for factor in factors)
+        return max(int(np.linalg.matrix_rank(factor, rtol=RANK_TOLERANCE)) for factor in scaled)
 
     @property
     def alpha(self) -> tuple[tuple[int, int, float | Fraction], ...]:

@@ -28,15 +28,13 @@ from mhtl_cvx.solver import jacobian
 from mhtl_cvx.solver.clock import Clock
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
+from mhtl_cvx.solver.relaxation import psd_factor
 
 NEWTON_RANGE = 1e-7
 """The relative gap from which the rank and the ties can be read off."""
 
-DENSE_COLUMNS = 30
-"""Up to here the whole Jacobian is factored, in good coordinates. Above, only its Schur complement is."""
-
-NULL = 1e-11
-"""An eigenvalue of N − Z below this belongs to neither."""
+NULL_LEVELS = (1e-11, 1e-6)
+"""An eigenvalue of N − Z below the level belongs to neither. One between the two may be real, or noise."""
 
 RIDGE = 1e-13
 """Makes the Jacobian regular when ties leave the multipliers undetermined."""
@@ -50,42 +48,66 @@ MOST_JACOBIANS = 4
 Solver = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
-def newton(solution: Solution, goal: Fraction, clock: Clock) -> Witness | None:
-    """A witness whose gap should be below `goal`, or None if the steps do not converge."""
-    witness: Witness | None = solution.witness
+def newton(solution: Solution, goal: Fraction, clock: Clock, *, dense: bool) -> Witness | None:
+    """A witness whose gap should be below `goal`, or None if the steps do not converge.
+
+    `dense` factors the whole Jacobian in good coordinates, which costs d⁶ and withstands bad scaling.
+    Otherwise only its Schur complement on the ties is factored.
+    """
     relaxation = ExactRelaxation.of(solution.problem, solution.witness.L, solution.witness.pairs)
-    for _ in range(MOST_JACOBIANS):
-        if witness is None:
+    for null in NULL_LEVELS:
+        witness = solution.witness
+        for _ in range(MOST_JACOBIANS):
+            alpha = _snapped(relaxation, witness)
+            linear = _Linearisation(relaxation, witness, (alpha > 0) & (alpha < 1), null, dense)
+            following, converged = _chord(relaxation, linear, alpha, goal, clock)
+            if converged:
+                return following
+            if following is None:
+                break
+            witness = following
+        if not np.any((linear.root > 0) & (linear.root**2 < NULL_LEVELS[-1])):
             break
-        witness, converged = _chord(relaxation, witness, goal, clock)
-        if converged:
-            return witness
     return None
 
 
 def _chord(
-    relaxation: ExactRelaxation, start: Witness, goal: Fraction, clock: Clock
+    relaxation: ExactRelaxation, linear: _Linearisation, alpha: Floats, goal: Fraction, clock: Clock
 ) -> tuple[Witness | None, bool]:
     """Steps with one Jacobian. Gives the end, if it is worth a fresh one, and whether it meets the goal."""
-    alpha = _snapped(relaxation, start)
-    free = (alpha > 0) & (alpha < 1)
-    linear = _Linearisation(relaxation, start, free)
+    free = linear.free
     L, R, exact_alpha = *linear.factors(np.diag(linear.root)), Dyadic.of(alpha)
     history, outside = [], False
     for _ in range(MOST_STEPS):
         clock.check()
-        residuals, gap = _residuals(relaxation, L, R, exact_alpha, free)
+        (E, overlap, excess), gap = _residuals(relaxation, L, R, exact_alpha, free)
+        factors = L, R
+        if gap > goal / 4 and len(L) + len(R) < relaxation.problem.d:
+            factors = _with_null_block(relaxation, L, R, E)
+            (_, _, excess), gap = _residuals(relaxation, *factors, exact_alpha, free)
         if gap <= goal / 4 and not outside:
-            return relaxation.witness(L, R, exact_alpha), True
+            return relaxation.witness(*factors, exact_alpha), True
         history.append(log2(gap) if gap else -math.inf)
         if (len(history) > 2 and history[-1] > history[-3] - LEAST_GAIN) or (outside and len(history) > 2):
             break
-        step_L, step_R, step_alpha = linear.correction(*residuals)
+        step_L, step_R, step_alpha = linear.correction(E, overlap, excess)
         L, R, exact_alpha = L + step_L, R + step_R, exact_alpha + step_alpha
         outside = bool(np.any(np.abs(exact_alpha.floats() - 0.5) > 0.5))
     # A multiplier that left [0, 1] is clipped, and so is fixed in the next round.
     promising = history[-1] < history[0] - LEAST_GAIN
     return relaxation.witness(L, R, exact_alpha) if promising else None, False
+
+
+def _with_null_block(relaxation: ExactRelaxation, L: Dyadic, R: Dyadic, E: Dyadic) -> tuple[Dyadic, Dyadic]:
+    """L and R with rows for the directions that belong to neither, where the steps cannot reach.
+
+    A low-rank source in doubles has eigenvalues of about 1e-17 there, of either sign.
+    """
+    problem, rows = relaxation.problem, np.vstack([L.floats(), R.floats()])
+    V = np.linalg.qr(rows.T, mode="complete").Q[:, len(rows) :]
+    T = (Dyadic.of(V.T) @ E @ Dyadic.of(V)).floats() * (2 / problem.n**2)
+    more_L, more_R = psd_factor(-T / (2 * problem.lam)) @ V.T, psd_factor(T) @ V.T
+    return Dyadic.stack([L, Dyadic.of(more_L)]), Dyadic.stack([R, Dyadic.of(more_R)])
 
 
 def _residuals(
@@ -115,9 +137,10 @@ def _snapped(relaxation: ExactRelaxation, witness: Witness) -> Floats:
 class _Linearisation:
     """The conditions near the start, with the objective divided by `unit`."""
 
-    def __init__(self, relaxation: ExactRelaxation, start: Witness, free: NDArray[np.bool_]) -> None:
+    def __init__(
+        self, relaxation: ExactRelaxation, start: Witness, free: NDArray[np.bool_], null: float, dense: bool
+    ) -> None:
         problem, L, R = relaxation.problem, start.L.floats(), start.R.floats()
-        dense = problem.d <= DENSE_COLUMNS
         if dense:
             W, W_inverse = Coordinates.of(problem).around(L)
             unit = max(problem.margins)
@@ -127,7 +150,7 @@ class _Linearisation:
             unit = 2 * problem.lam * size**4
         K, J = (start.L @ Dyadic.of(W_inverse.T)).floats(), (start.R @ Dyadic.of(W)).floats()
         values, V = np.linalg.eigh(K.T @ K - J.T @ J / unit)
-        values[np.abs(values) < NULL] = 0.0
+        values[np.abs(values) < null] = 0.0
 
         self.root, self.side = np.sqrt(np.abs(values)), np.sign(values)
         self.W, self.unit = Dyadic.of(W) @ Dyadic.of(V), unit
@@ -152,14 +175,14 @@ class _Linearisation:
         cross = np.zeros_like(self.slopes)
         cross[np.ix_(side > 0, side < 0)] = overlap.scaled(-power).floats() / np.sqrt(self.unit)
         cross += cross.T
-        squares = np.maximum(root[:, None] ** 2 + root**2, NULL)
+        squares = np.maximum(root[:, None] ** 2 + root**2, NULL_LEVELS[0])
         known = -np.outer(root, root) * cross / squares
         residual = E.scaled(-power).floats() * self.to_unit
 
         # N − Z moves by −T, and N by known − slopes ∘ T.
         rest, v = self.solve(known - self.slopes * residual, -excess.scaled(-power).floats() / self.lengths)
         T = residual + rest
-        along = -side[:, None] * T / np.maximum(root[:, None] + root, NULL)
+        along = -side[:, None] * T / np.maximum(root[:, None] + root, NULL_LEVELS[0])
         across = (-(side * root)[:, None] * T - root * cross) / squares
         step_L, step_R = self.factors(np.where(np.outer(side, side) < 0, across, along))
         step_alpha = np.zeros(len(self.free))

@@ -44,7 +44,7 @@ MOST_SHORT_STEPS = 25
 
 def refine(search: Search) -> None:
     if search.reached(NEWTON_RANGE):
-        _try_newton(search, search.solution)
+        _try_newton(search, search.solution, dense=search.problem.d <= PRECISE_COLUMNS)
     problem, L = search.problem, search.solution.witness.L.floats()
     if search.guess is not None and not search.solution.meets(NEWTON_RANGE):
         with contextlib.suppress(*BREAKDOWNS):
@@ -94,7 +94,7 @@ def _offer(search: Search, witness: Witness) -> Solution:
     return search.offer(witness)
 
 
-def _try_newton(search: Search, solution: Solution) -> None:
+def _try_newton(search: Search, solution: Solution, *, dense: bool) -> None:
     if search.reached():
         return
     search.begin("exact Newton")
@@ -102,7 +102,7 @@ def _try_newton(search: Search, solution: Solution) -> None:
     with contextlib.suppress(*BREAKDOWNS):
         # A witness with room to spare may still meet the tolerance when it is rounded to doubles.
         goal = allowed_gap(problem, search.solution.exact_upper, min(search.tol, DOUBLE_RANGE / 100))
-        witness = newton(solution, goal, search.clock)
+        witness = newton(solution, goal, search.clock, dense=dense)
         if witness is None:
             return
         if pair_count(problem.n) > band_size(problem.d):
@@ -169,5 +169,5 @@ def _prove_iterate(search: Search, run: InteriorPoint) -> Solution:
         if search.reached():
             break
     if run.duality < NEWTON_RANGE * search.scale():
-        _try_newton(search, proof)
+        _try_newton(search, proof, dense=True)
     return proof

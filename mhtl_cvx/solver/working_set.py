@@ -45,6 +45,8 @@ def solve_full(search: Search) -> None:
 
 def solve_reduced(search: Search, start: Floats | None, *, conic: bool = True) -> None:
     """Slacks only where the sign is open. From a start, the polish is tried by itself first."""
+    if _done(search):
+        return
     problem = search.problem
     coordinates, size = Coordinates.of(problem), band_size(problem.d)
     solvers: list[str | None] = [*_solvers(search)] if conic and problem.d <= CONIC_COLUMNS else []

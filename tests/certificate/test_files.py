@@ -199,3 +199,11 @@ def test_the_checker_stands_alone(tmp_path):
     (tmp_path / "checker.py").write_text(source)
     command = [sys.executable, "-I", "-S", tmp_path / "checker.py", SAMPLES / "v1-iris.json"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.startswith("valid")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_witness_beyond_the_doubles_still_has_a_rank_and_a_radius(tmp_path):
+    changes = {"witness.L": [[1e308, 0.0]], "claim.lower": 0, "claim.upper": f"{2**4200}/1"}
+    (tmp_path / "c.json").write_text(edited(changes))
+    solution = mc.load(tmp_path / "c.json")
+    assert (solution.rank, solution.upper, solution.radius) == (1, math.inf, math.inf)

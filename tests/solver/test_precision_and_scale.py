@@ -32,8 +32,8 @@ def test_M_is_right_to_its_last_bit(iris30):
     ("seed", "tol", "stage"),
     [
         (0, 1e-40, "interior point"),
-        (15, 1e-40, "high precision"),
-        (19, 1e-40, "high precision"),
+        (46, 1e-100, "high precision"),
+        (0, 1e-100, "high precision"),
         (30, 1e-100, "interior point"),
         (50, 1e-9, "interior point"),
     ],
@@ -109,3 +109,12 @@ def test_the_uci_sets_whole(data_folder, tmp_path, name, standardize, source):
     assert data.X.shape == shape
     mc.solve(mc.from_rules(data.X, data.y, source=source)).save(tmp_path / "c.json")
     assert mc.load(tmp_path / "c.json").meets(1e-9)
+
+
+def test_a_rounded_low_rank_source_with_many_columns(checked):
+    rng = np.random.default_rng(0)
+    factor = rng.normal(size=(4, 34))
+    problem = mc.Problem(
+        rng.normal(size=(10, 34)), np.arange(10) % 3, source=factor.T @ factor, margins=(20, 60)
+    )
+    assert checked(mc.solve(problem, tol=1e-40)).meets(1e-40)
