@@ -61,6 +61,8 @@ def real_array(name: str, value: Any) -> Floats:
     """A float64 copy that holds exactly the values given."""
     if hasattr(value, "toarray"):
         value = value.toarray()
+    if isinstance(value, list | tuple) and any(map(np.ma.is_masked, value)):
+        value = np.ma.array(value)
     if np.ma.is_masked(value):
         _refuse(name, np.ma.getmaskarray(value), value, "it is masked. Drop the row or fill the value in.")
     try:
@@ -81,9 +83,16 @@ def real_array(name: str, value: Any) -> Floats:
         raise InputError(f"{name} holds a number beyond double precision. Rescale it.") from error
     _refuse(name, ~np.isfinite(array), raw, "values must be finite. Drop the row or fill the value in.")
     _refuse(name, np.abs(array) > LARGEST_VALUE, raw, "its square overflows. Rescale the values.")
-    if raw.dtype.kind in "iu" and np.abs(array).max(initial=0) >= 2.0**53:
-        changed = array.astype(object) != raw.astype(object)
-        _refuse(name, changed, raw, "no double holds it. Subtract an offset, or convert to float yourself.")
+    if np.abs(array).max(initial=0) >= 2.0**53:
+        # In a list or a data frame that also holds floats, `raw` has already rounded the integers.
+        given = _objects(value.astype(object) if hasattr(value, "iloc") else value)
+        rounded = [isinstance(item, numbers.Integral) and int(item) != float(item) for item in given.flat]
+        _refuse(
+            name,
+            np.reshape(rounded, given.shape),
+            given,
+            "no double holds it. Subtract an offset, or convert to float yourself.",
+        )
     return array
 
 
@@ -125,12 +134,27 @@ def source_matrix(value: Any, d: int) -> Floats:
     return frozen((S + S.T) / 2)
 
 
+def _objects(value: Any) -> NDArray[np.object_]:
+    """An array of the items as they are. One that is too ragged for that has no axes."""
+    try:
+        return np.array(value, dtype=object)
+    except ValueError:
+        return np.empty((), dtype=object)
+
+
+def items(name: str, value: Any, wanted: str) -> list[Any]:
+    """What a list, an array or a generator holds."""
+    if isinstance(value, str | bytes) or not np.iterable(value):
+        raise InputError(f"{name} must be a list of {wanted}, not {value!r}.")
+    return list(value)
+
+
 def margin_pair(value: Any) -> tuple[float, float]:
     """(near, far), with near ≥ 0 and far > 0."""
-    try:
-        near, far = [value] if isinstance(value, str | bytes | set | dict) else value
-    except (TypeError, ValueError):
-        raise InputError(f"margins must be two numbers (near, far), not {value!r}.") from None
+    given = _objects(value)
+    if given.shape != (2,):
+        raise InputError(f"margins must be two numbers (near, far), not {value!r}.")
+    near, far = given
     pair = number("margins[0] (near)", near, positive=False), number("margins[1] (far)", far, positive=True)
     _refuse("margins", np.array(pair) > LARGEST_VALUE, np.array(pair), "its square overflows. Rescale it.")
     return pair
@@ -151,22 +175,22 @@ def labels(y: Any, n: int) -> tuple[NDArray[Any], Indices, tuple[Any, ...]]:
     if np.ma.is_masked(y):
         _refuse("y", np.ma.getmaskarray(y), y, "the label is missing. Drop the row or label it.")
     # A list goes through dtype=object, because NumPy would turn [1, "1"] into two equal strings.
-    array = np.array(y) if hasattr(y, "dtype") else np.array(y, dtype=object)
+    array = np.array(y) if hasattr(y, "dtype") else _objects(y)
     if array.shape not in ((n,), (n, 1)):
         raise InputError(f"y has shape {array.shape}, but X has {n} rows. Give one label for each row.")
     array = array.reshape(n)
-    items = [item.item() if isinstance(item, np.generic) else item for item in array.tolist()]
-    if any(isinstance(item, complex) for item in items):
+    values = [item.item() if isinstance(item, np.generic) else item for item in array.tolist()]
+    if any(isinstance(item, complex) for item in values):
         raise InputError("y is complex. Give labels as integers, real numbers or strings.")
-    missing = np.array([not _is_label(item) for item in items])
+    missing = np.array([not _is_label(item) for item in values])
     _refuse("y", missing, array, "the label is missing or unusable. Drop the row or label it.")
-    kinds = {type(item) for item in items}
+    kinds = {type(item) for item in values}
     if array.dtype.kind == "O" and len(kinds) == 1 and kinds <= {bool, int, float, str}:
-        plain = np.array(items)
-        array = plain if plain.tolist() == items else array
+        plain = np.array(values)
+        array = plain if plain.tolist() == values else array
     try:
-        classes = tuple(sorted(set(items)))
+        classes = tuple(sorted(set(values)))
     except TypeError:
-        classes = tuple(dict.fromkeys(items))
+        classes = tuple(dict.fromkeys(values))
     code = {label: k for k, label in enumerate(classes)}
-    return frozen(array), frozen(np.array([code[item] for item in items], dtype=np.intp)), classes
+    return frozen(array), frozen(np.array([code[item] for item in values], dtype=np.intp)), classes

@@ -16,10 +16,17 @@ TEMPORARY_SUFFIX = ".partial"
 """Ends the name of a file that is still being written. Only a killed process leaves one behind."""
 
 
+def file_name(path: PathLike) -> PathLike:
+    """The argument itself, if it can name a file."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"path must be a file name, not {path!r}.")
+    return path
+
+
 def write_atomically(path: PathLike, content: bytes | str) -> None:
     """Write `content` (text as UTF-8) to `path`, keeping the permissions of a file that it replaces."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
+    target = Path(os.path.realpath(file_name(path)))
+    if os.path.exists(target) and not os.path.isfile(target):
         raise InputError(f"cannot write {path}: it is not a regular file. Give the name of a file.")
     temporary = target.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
     try:

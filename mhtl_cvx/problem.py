@@ -161,6 +161,8 @@ class Problem:
         point = np.atleast_1d(arguments.real_array("x", x))
         if point.shape != (self.d,):
             raise InputError(f"x has shape {point.shape}. Give one row of {self.d} value(s).")
+        if self.y.dtype == np.float32 and isinstance(label, float):
+            label = np.float32(label)  # So that 0.2 names the class that prints as 0.2.
         X, y = self.X.copy(), self.y.astype(object)
         X[row], y[row] = point, label
         return self.with_changes(X=X, y=y)

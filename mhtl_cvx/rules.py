@@ -25,6 +25,9 @@ COLLINEAR = 1e-7
 INDEFINITE = 1e-7
 """A negative eigenvalue of the source above this share of the largest is more than rounding."""
 
+NO_LOSS = 1e-12
+"""A loss below this share of the larger margin is rounding, as when all distances are equal."""
+
 CHUNK = 2**20
 """How many distances or breakpoints are worked on at once."""
 
@@ -92,13 +95,16 @@ class _SourceDistances:
 def _embed(X: Floats, source: Floats) -> Floats:
     """Points whose Euclidean distances are those of X under the source."""
     diagonal = np.diag(source)
+    if np.array_equal(source, np.eye(len(source))):
+        return X
+    X = X - X[0]  # An offset would cost digits in the product.
     if np.array_equal(source, np.diag(diagonal.clip(0))):
         return X * np.sqrt(diagonal)
     # Equilibrating keeps small columns accurate, but it magnifies noise on a diagonal that should be 0.
     for scale in (np.sqrt(np.where(diagonal > 0, diagonal, np.abs(source).max())), np.ones(len(source))):
         values, vectors = np.linalg.eigh(source / scale / scale[:, None])
         if values[0] >= -INDEFINITE * values[-1]:
-            return ((X - X[0]) * scale) @ (vectors * np.sqrt(values.clip(0)))
+            return (X * scale) @ (vectors * np.sqrt(values.clip(0)))
     raise InputError(
         f"source is not positive semidefinite (it has the eigenvalue {values[0]:.3g}), so the rules have no "
         "distances to work from. Give lam, margins and a number for beta (--lam, --margins, --beta)."
@@ -127,10 +133,15 @@ class _Complexity:
     def minimiser(self) -> float:
         """C is concave between the breakpoints γ_p / d_pᵀM_S d_p, so one of them, or 0, is the minimum."""
         best, least = 0.0, self(np.zeros(1))[0]
-        for margin, q in zip(self.margins, (self.distances.same, self.distances.different), strict=True):
-            for start in range(0, len(q), CHUNK):
+        kinds = zip((1, -1), self.margins, (self.distances.same, self.distances.different), strict=True)
+        for sign, margin, distances in kinds:
+            for start in range(0, len(distances), CHUNK):
                 with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                    betas = margin / q[start : start + CHUNK]
+                    q = distances[start : start + CHUNK]
+                    betas = margin / q
+                    # Rounding must not leave the hinge active: the root would magnify that.
+                    active = np.flatnonzero(sign * (q - margin / betas) > 0)
+                    betas[active] = np.nextafter(betas[active], -sign * np.inf)
                     betas = betas[betas * self.distances.norm < least]
                 values = self(betas)
                 if len(values) and values.min() < least:
@@ -226,7 +237,8 @@ def _margins_by_rule(distances: _SourceDistances, rule: str, under: str) -> tupl
 
 
 def _lam_by_rule(distances: _SourceDistances, margins: tuple[float, float], under: str) -> float:
-    lam = distances.loss(*margins) / distances.norm / distances.norm
+    loss = distances.loss(*margins)
+    lam = loss / distances.norm / distances.norm if loss > NO_LOSS * max(margins) else 0.0
     if not 0 < lam < math.inf:
         reason = f"{under} already meets every margin" if lam == 0 else f"{under} is so small"
         raise InputError(f"The rule for lam gives {lam:g}, because {reason}. Give lam (--lam L).")

@@ -16,7 +16,7 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate import rounding, storage
 from mhtl_cvx.certificate.bounds import Terms, Witness, allowed_gap, evaluate
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.errors import CertificateError
+from mhtl_cvx.errors import CertificateError, InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.problem import Problem
 
@@ -148,6 +148,8 @@ class Solution:
 
     def save(self, path: PathLike, *, notes: Mapping[str, Any] | None = None) -> None:
         """Write the certificate, atomically. `notes` are further top-level keys, as information."""
+        if not isinstance(notes, Mapping | None):
+            raise InputError(f"notes must be a dict of JSON values, not {type(notes).__name__}.")
         bits = self._proven_bits() or 0
         if bits > 48 or math.isinf(self.upper):
             bits = min(bits + 16, storage.MAX_CLAIM_BITS)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 from collections.abc import Mapping
 from fractions import Fraction
 from itertools import chain
@@ -18,7 +17,7 @@ from mhtl_cvx.certificate import checker
 from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic, to_float
 from mhtl_cvx.errors import CertificateError, InputError
-from mhtl_cvx.files import PathLike, write_atomically
+from mhtl_cvx.files import PathLike, file_name, write_atomically
 from mhtl_cvx.problem import Problem
 
 PROOF_KEYS = ("format", "version", "problem", "witness", "claim")
@@ -72,7 +71,6 @@ def write(
     notes: Mapping[str, Any],
 ) -> None:
     """Write the file, one top-level key a line."""
-    _require_path(path)
     for key in notes:
         if key in PROOF_KEYS + OWN_KEYS or not isinstance(key, str):
             raise InputError(
@@ -103,16 +101,10 @@ def write(
     write_atomically(path, text)
 
 
-def _require_path(path: Any) -> None:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path must be a file name, not {type(path).__name__}.")
-
-
 def read(path: PathLike) -> tuple[Problem, Witness, tuple[Fraction, Fraction], dict[str, Any]]:
     """The problem, the witness, the claim (not yet checked) and the notes."""
-    _require_path(path)
     try:
-        document = checker.read(path)
+        document = checker.read(file_name(path))
         cert = checker.parse(document)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from error

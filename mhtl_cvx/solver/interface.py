@@ -101,8 +101,7 @@ def solve_path(problem: Problem, lams: Iterable[float], **options: Any) -> tuple
 
     `options` are those of `solve`. The time limit is for each solve, and `start` is for the first.
     """
-    if not isinstance(lams, Iterable) or isinstance(lams, str):
-        raise InputError(f"lams must be a list of numbers above 0, not {lams!r}.")
+    lams = arguments.items("lams", lams, "numbers above 0")
     values = [arguments.number(f"lams[{k}]", lam, positive=True) for k, lam in enumerate(lams)]
     path = []
     for lam in values:
@@ -133,7 +132,7 @@ def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:
 
 def _multipliers(rows: Any, n: int) -> tuple[Indices, Dyadic]:
     values: dict[tuple[int, int], float | Fraction] = {}
-    for k, row in enumerate(rows if isinstance(rows, Iterable) else [rows]):
+    for k, row in enumerate(arguments.items("alpha", rows, "rows (i, j, value)")):
         try:
             i, j, value = row
             value = Fraction(value) if isinstance(value, str | Fraction) else float(value)

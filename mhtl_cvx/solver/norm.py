@@ -17,8 +17,7 @@ from scipy.optimize import brentq
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.rounding import round_up, sqrt_up
-from mhtl_cvx.errors import InputError
-from mhtl_cvx.solver.search import Search
+from mhtl_cvx.solver.search import BREAKDOWNS, Search
 
 MOST_STEPS = 30
 INNER_TOLERANCE = 1e-13
@@ -50,7 +49,7 @@ def solve_through_squared(search: Search, solve_squared: Callable[[Search, Float
             known[x] = math.log(min(max(ratio, 1e-300), 1e300))
         return known[x]
 
-    with contextlib.suppress(_Reached, InputError, OverflowError):  # The last two: λ′ left the doubles.
+    with contextlib.suppress(_Reached, *BREAKDOWNS):
         x, step = 0.0, -math.copysign(1.5, excess(0.0))
         for _ in range(MOST_STEPS):
             if excess(x) * excess(x + step) <= 0:

@@ -6,17 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-import numpy as np
-
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import Witness, allowed_gap
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.clock import Clock
 
-BREAKDOWNS = (np.linalg.LinAlgError, FloatingPointError, OverflowError, ZeroDivisionError, InputError)
-"""How floating point gives way on extreme scales. The next stage then has its turn."""
+BREAKDOWNS = (ArithmeticError, ValueError)
+"""How floating point gives way on extreme scales, LinAlgError included. The next stage has its turn."""
 
 
 @dataclass

@@ -207,3 +207,11 @@ def test_a_witness_beyond_the_doubles_still_has_a_rank_and_a_radius(tmp_path):
     (tmp_path / "c.json").write_text(edited(changes))
     solution = mc.load(tmp_path / "c.json")
     assert (solution.rank, solution.upper, solution.radius) == (1, math.inf, math.inf)
+
+
+@pytest.mark.parametrize("path", ["x" * 300, "a\0b", 3])
+def test_impossible_paths_are_bad_input(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for action in (mc.load, mc.load(SAMPLES / "v1-minimal.json").save):
+        with pytest.raises(mc.InputError):
+            action(path)

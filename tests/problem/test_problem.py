@@ -28,6 +28,10 @@ def with_cell(value):
         ({"X": with_cell(1j)}, "complex"),
         ({"X": with_cell("2")}, "not numbers"),
         ({"X": np.array([[0], [2**53 + 1], [1]])}, "no double holds it"),
+        ({"X": with_cell(2**53 + 1)}, "no double holds it"),
+        ({"X": pd.DataFrame({"a": [0, 2**53 + 1, 1], "b": 0.5})}, "no double holds it"),
+        ({"X": list(np.ma.masked_equal(X, 2.0))}, "masked"),
+        ({"y": [np.zeros((2, 2)), np.zeros((2, 3)), np.zeros(2)]}, "y has shape"),
         ({"X": np.ma.masked_equal(X, 2.0)}, r"X\[1, 0\].*masked"),
         ({"X": [[1, 2], [3], [4, 5]]}, "rectangular"),
         ({"X": [1, 2, 3]}, "shape"),
@@ -47,7 +51,10 @@ def with_cell(value):
         *[({"lam": lam}, "lam") for lam in (0, -1, np.nan, np.inf, "1", True, None, 10**400)],
         ({"margins": (-1, 2)}, "near"),
         ({"margins": (1, 0)}, "far"),
-        *[({"margins": margins}, "two numbers") for margins in (1, (1, 2, 3), "12")],
+        *[
+            ({"margins": margins}, "two numbers")
+            for margins in (1, (1, 2, 3), "12", frozenset([1, 2]), pd.DataFrame([[5, 6]]))
+        ],
         ({"penalty": "l1"}, "penalty"),
     ],
 )
@@ -109,6 +116,7 @@ def test_replace_keeps_the_parameters_and_takes_a_new_label():
     assert (other.X[0, 0], problem.X[0, 0]) == (7, 0)
     assert (other.lam, other.margins, other.beta) == (problem.lam, problem.margins, 0.5)
     assert mc.Problem(X, Y).replace(0, X[0], 0.5).y.tolist() == [0.5, 0, 1]
+    assert len(mc.Problem(X, np.float32([0.2, 0.2, 0.7])).replace(0, X[0], 0.2).classes) == 2
     for arguments in [(3, [0, 0], "a"), (0.5, [0, 0], "a"), (0, [0], "a"), (0, [0, 0], None)]:
         with pytest.raises(mc.InputError):
             problem.replace(*arguments)

@@ -74,3 +74,21 @@ def test_where_a_rule_fails_the_values_are_asked_for(X, options, message):
 
 def test_an_indefinite_source_needs_no_rule_when_the_values_are_given():
     assert mc.from_rules([[0], [1]], [0, 1], source=[[-1]], lam=1, margins=(1, 2)).source == [[-1]]
+
+
+def test_a_loss_of_mere_rounding_is_no_lam():
+    X = np.random.default_rng(0).normal(size=(3, 2))  # Their Mahalanobis distances are all equal.
+    with pytest.raises(mc.InputError, match="Give lam"):
+        mc.from_rules(X, [0, 0, 1], source="mahalanobis", margin_rule="squared")
+
+
+def test_an_offset_costs_no_digits():
+    X = np.array([[0], [1.25], [3.5], [9]])
+    plain, moved = (mc.from_rules(X + offset, [0, 1, 0, 1], source=[[2]]) for offset in (0, 1e13))
+    assert (moved.margins, moved.lam) == (plain.margins, plain.lam)
+
+
+def test_beta_at_a_tiny_lam_is_the_breakpoint_where_the_loss_ends():
+    for x in np.random.default_rng(0).uniform(1, 2, 50):
+        beta = mc.from_rules([[0], [x], [9]], [0, 1, 2], beta="auto", lam=1e-20, margins=(1, 3)).beta
+        assert beta == pytest.approx(3 / x**2, rel=1e-14)

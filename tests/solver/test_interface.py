@@ -129,3 +129,14 @@ def test_certify_needs_no_conic_solver():
         "print(round(s.lower, 9), 'cvxpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["0.5625", "False"]
+
+
+@pytest.mark.parametrize("method", ["auto", "full"])
+def test_a_breakdown_of_floating_point_still_leaves_a_proof(checked, method):
+    X, source = [[0, 1], [-1e100, -3]], np.full((2, 2), 1e100)
+    problem = mc.Problem(X, [1, 0], source=source, margins=(1e100, 2e100))
+    try:
+        solution = mc.solve(problem, method=method, solver="CLARABEL")
+    except mc.NotCertifiedError as error:
+        solution = error.solution
+    assert checked(solution).lower == 0  # The source meets the margin.
