@@ -88,6 +88,15 @@ class Preprocessing:
         )
 
 
+def feature_names(notes: Mapping[str, Any]) -> tuple[str, ...] | None:
+    """The names of the problem's columns, if a certificate's notes record them and no PCA mixed them."""
+    try:
+        recorded = Preprocessing.from_notes(notes)
+    except InputError:
+        return None
+    return recorded.names if recorded.components is None else None
+
+
 def _numbers(values: Any, name: str) -> np.ndarray:
     try:
         if np.iscomplexobj(values):

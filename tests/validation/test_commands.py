@@ -135,3 +135,13 @@ def test_a_hanging_solver_does_not_outlive_the_command(folder, has_ended, number
 @pytest.mark.parametrize("digits", [2, 4, 12])
 def test_a_printed_bound_is_still_a_bound(value, digits):
     assert Fraction(bound(value, digits=digits, up=False)) <= value <= Fraction(bound(value, digits=digits))
+
+
+@pytest.mark.filterwarnings("ignore::mhtl_cvx.MhtlWarning")
+def test_assess_matches_a_named_matrix_to_the_features(cli):
+    names = [f"x{k}" for k in range(CASE.problem.d)]
+    pd.DataFrame(CASE.problem.X, columns=names).assign(label=CASE.problem.y).to_csv("data.csv", index=False)
+    M = cli("solve data.csv --out named.json --json")[1]["M"]
+    pd.DataFrame(M, index=names, columns=names).iloc[::-1, ::-1].to_csv("named.csv")
+    np.savetxt("bare.csv", np.array(M)[::-1, ::-1], delimiter=",")
+    assert [cli(f"assess named.json {file}")[0] for file in ("named.csv", "bare.csv")] == [0, 1]

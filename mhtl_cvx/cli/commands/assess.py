@@ -23,11 +23,12 @@ def command(
     """Say whether your matrix M is optimal, how far off it is, and if it is wrong, why."""
     import mhtl_cvx as mc
     from mhtl_cvx.data import read_matrix
+    from mhtl_cvx.data.preprocessing import feature_names
     from mhtl_cvx.report.validation import describe_assessment
 
     with output.progress("assessing"):
         solution = mc.load(certificate)
-        M = read_matrix(matrix, size=solution.problem.d, square=False)
+        M = read_matrix(matrix, size=solution.problem.d, names=feature_names(solution.notes), square=False)
         result = mc.validation.assess(solution, M, tol=tol)
     if as_json:
         output.print_json(result.to_dict())

@@ -8,6 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.rules import named_source
 from mhtl_cvx.validation.suite.case import Tier
 from mhtl_cvx.validation.suite.samples import binary, blobs, bundled, grid, iris30, pose, spectrum
 
@@ -98,6 +99,19 @@ def low_rank_source() -> Problem:
 @HARD.case("inverting a source whose condition number is 1e12")
 def ill_conditioned_source() -> Problem:
     return pose(blobs(47, 24, 5), source=spectrum(47, [1e2, 1e-1, 1e-4, 1e-7, 1e-10]), lam=1e-3)
+
+
+@HARD.case("a start at the scale of the margins, when M* is far above it in the smallest column")
+def mahalanobis_mixed_scales() -> Problem:
+    X, y = iris30()
+    X = X * [1e-6, 1e-2, 1e2, 1e6]
+    return pose((X, y), source=named_source("mahalanobis", X), lam=0.01)
+
+
+@HARD.case("near = 0 with λ = 1e-12 and an indefinite source: M* has rank 1, and one pair ties")
+def near_zero_tiny_lam() -> Problem:
+    X, source = np.array([[0, 0], [1, 0], [2, 2**-5]]), np.array([[0.0, 32], [32, 0]])
+    return pose((X, np.array([0, 0, 1])), source=source, lam=2.0**-40, margins=(0.0, 2.0))
 
 
 @HARD.case("assuming that the source is PSD")
