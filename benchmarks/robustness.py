@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,13 +40,18 @@ def _accepted(solution: mc.Solution) -> bool:
 def _trial(seed: int) -> dict:
     problem, result = generate(seed)[0], {}
     for tol in TOLERANCES:
+        began = time.process_time()
         try:
             solution = mc.solve(problem, tol=tol)
         except mc.NotCertifiedError as error:
             solution = error.solution
+            print(f"seed {seed}: {error}", file=sys.stderr, flush=True)
+        seconds = time.process_time() - began
         last = next((stage for stage in STAGES if stage in solution.info["stages"]), "double precision")
-        result[tol] = solution.meets(tol), _accepted(solution), last, solution.info["seconds"]
-    return result | {solver: textbook.run(solution, solver, **options) for solver, options in PLAIN.items()}
+        result[tol] = solution.meets(tol), _accepted(solution), last, seconds
+    return result | {
+        solver: textbook.run(solution, solver, None, 3600, **options) for solver, options in PLAIN.items()
+    }
 
 
 def rows(count: int, jobs: int) -> Iterator[tuple[str, str, str, bool | None]]:
@@ -58,7 +65,7 @@ def rows(count: int, jobs: int) -> Iterator[tuple[str, str, str, bool | None]]:
         yield f"{count} generated problems, tol={tol:g}", measured, "all, none", all(certified + accepted)
         furthest = ", ".join(f"{stage} {number}" for stage, number in Counter(stages).most_common())
         yield "  furthest stage", furthest, "", None
-        yield "  seconds", f"median {np.median(seconds):.2f}, most {max(seconds):.0f}", "", None
+        yield "  CPU seconds", f"median {np.median(seconds):.2f}, most {max(seconds):.0f}", "", None
     for solver in PLAIN:
         errors = np.array([trial[solver].error for trial in trials if trial[solver].status == "optimal"])
         wrong = ", ".join(f"{np.sum(errors > level)} over {level:g} off" for level in (1e-6, 1e-2))
