@@ -7,8 +7,9 @@ proof slips twice over the terms i = j of L_T (see `remark`), and the two slips 
 
 Evidence: exact expectations on a pool of three points; Monte Carlo means on the larger pools.
 
-Tightness: (4n−6)k²/(λn²) is enough. In the cases measured, M* is better than M_S on average, so the left
-side is negative. For small λ the bound is vacuous.
+Tightness: (4n−6)k²/(λn²) is enough. On those pools M* is better than M_S on average, so the left side is
+negative and any constant would pass. On one more pool, of five points, learning hurts: the left side is
+4/625, so the constant cannot be 0. For small λ the bound is vacuous.
 
 Verdict: every check holds.
 """
@@ -20,12 +21,14 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+import mhtl_cvx as mc
 from mhtl_cvx.stability import QUANTITIES, Check
 from mhtl_cvx.stability.checks import judge
 from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.enumeration import solve_all
 from mhtl_cvx.stability.intervals import Interval
 from mhtl_cvx.stability.summary import monte_carlo
-from proofs_check.common.evidence import Evidence, largest_loss, source_risk
+from proofs_check.common.evidence import WITNESS_TOL, Evidence, largest_loss, source_risk
 from proofs_check.common.findings import Finding, tightest
 
 CLAIM = "theorem2"
@@ -62,3 +65,8 @@ def _checks(evidence: Evidence) -> Iterator[tuple[str, Check]]:
 
 def run(evidence: Evidence) -> Iterator[Finding]:
     yield from tightest(_checks(evidence), "settings")
+    pool = mc.Problem([[1], [1], [1], [0], [0]], [1, 0, 0, 0, 0], source=[[1]], lam=1, margins=(1, 2))
+    every = solve_all(pool, 2, tol=WITNESS_TOL)
+    risk = every.expectation(every.true_risk)
+    checks = judged(every.domain, risk, largest_loss(every), every.n, pool.lam)
+    yield from tightest((("learning hurts", check) for check in checks), "settings")

@@ -149,7 +149,10 @@ def _close(key: str, stored: Any, wanted: Any) -> bool:
         old, new = np.array(stored, dtype=float), np.array(wanted)
     except (ValueError, TypeError, OverflowError):
         return False
-    scale = np.abs(new).max() if key == "source" else np.abs(new)
+    scale = np.abs(new)
+    if key == "source":  # An entry rounds with its own row and column, whatever the other columns' units.
+        root = np.sqrt(np.diag(scale))
+        scale = np.maximum(scale, np.outer(root, root))
     return old.shape == new.shape and bool((np.abs(old - new) <= RULE_ROUNDING * scale).all())
 
 

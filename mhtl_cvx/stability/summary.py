@@ -9,6 +9,7 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import stdtrit
 
+from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.stability.checks import Check, judge_agreement, judge_quantity
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.domain import Domain
@@ -19,6 +20,9 @@ from mhtl_cvx.stability.records import Batch, Tally, Trial
 from mhtl_cvx.stability.results import Result, Spread
 
 CONFIDENCE = 0.95
+ENOUGH_TERMS = 30
+"""With fewer terms clear of 0 than this, and most at 0, their deviation says too little."""
+
 CROSS_CHECK = "ε = (1 − 1/n) E L_D − E L_T"
 SUPREMA = ("shift_one", "loss_change", "shift_two")
 
@@ -63,21 +67,27 @@ def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Res
         checks += judged("epsilon", every.epsilon)
         checks.append(judge_agreement("theorem1", CROSS_CHECK, *sides, n=setting.n, lam=setting.lam))
     elif setting.design == "random":
-        checks += judged(
-            "epsilon", *monte_carlo([Interval.of(span) * distinct for span, _ in spans("epsilon")])
-        )
+        terms = [Interval.of(span) * distinct for span, _ in spans("epsilon")]
+        largest = round_up(QUANTITIES["epsilon"].sharper(domain.k, setting.lam, setting.n))
+        checks += judged("epsilon", *monte_carlo(terms, largest=largest))
     if setting.design != "every":
         spreads["epsilon"] = _spread(spans("epsilon"), float(distinct))
     return Result(setting, tuple(checks), spreads, tuple(trial for trial, _ in weighted), tally)
 
 
-def monte_carlo(terms: Sequence[Interval]) -> tuple[Interval, Span]:
-    """A proven interval around the mean of the terms, and Student's interval for their expectation."""
+def monte_carlo(terms: Sequence[Interval], *, largest: float = math.inf) -> tuple[Interval, Span]:
+    """A proven interval around the mean of the terms, and Student's interval for their expectation.
+
+    If nearly all terms are 0, the mean rests on rare draws that the sample may have missed. The interval
+    then allows for one of size `largest` at the highest chance that could go unseen.
+    """
     mean = Interval.total(terms) * Fraction(1, len(terms))
     if len(terms) < 2:
         return mean, (-math.inf, math.inf)
     deviation = np.std([float((term.low + term.high) / 2) for term in terms], ddof=1)
     reach = float(stdtrit(len(terms) - 1, (1 + CONFIDENCE) / 2) * deviation / math.sqrt(len(terms)))
+    if sum(term.low > 0 or term.high < 0 for term in terms) < min(ENOUGH_TERMS, len(terms) / 2):
+        reach += largest * (1 - (1 - CONFIDENCE) ** (1 / len(terms)))
     low, high = mean.floats()
     return mean, (low - reach, high + reach)
 

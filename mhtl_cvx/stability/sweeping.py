@@ -87,7 +87,9 @@ def sweep(
     if folder is not None:
         store = Folder(folder, describe(pool, settings, seed, {**options, "solver": solver.upper()}))
         saved = store.manifest
-        domain = Domain(pool.with_changes(source=saved["source"], margins=tuple(saved["margins"])))
+        as_saved = pool.with_changes(source=saved["source"], margins=tuple(saved["margins"]))
+        pool = as_saved._with_origin(pool.beta, pool.base_source, pool.rules)
+        domain = Domain(pool)
         settings = tuple(replace(one, lam=lam) for one, lam in zip(settings, saved["lams"], strict=True))
     k, job = domain.k, Job(domain, seed, options)
     planned = list(tasks(domain, settings))

@@ -183,3 +183,14 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(pool, monkeypatch):
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(mc.InputError, match="cannot use the Dask scheduler"):
             stability.sweep(pool, scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}", **OPTIONS)
+
+
+def test_a_small_entry_of_a_badly_scaled_source_counts_as_a_setting(tmp_path):
+    def run(entry):
+        pool = mc.Problem([[0, 0], [1e-7, 1], [0, 2]], [0, 0, 1], source=[[1e13, 0], [0, entry]])
+        return stability.sweep(pool, n=2, folder=tmp_path)
+
+    run(1.0)
+    assert run(1 + 1e-15).pool.source[1, 1] == 1
+    with pytest.raises(mc.InputError, match="source"):
+        run(9.0)

@@ -178,3 +178,10 @@ def test_the_search_beats_the_unit_vectors_on_three_points():
     found = stability.search("theorem1", n=3, restarts=4, steps=1)
     assert found.constant > 1.25 * 10 / 81
     assert {check.verdict for check in found.checks} == {"holds"}
+
+
+def test_the_confidence_interval_allows_for_examples_that_no_draw_met():
+    pool = mc.Problem([[0.0]] * 299 + [[1.0]], [0] * 300, source=[[1.0]], lam=1, margins=(0, 2))
+    exact = stability.sweep(pool, n=5, design="exact").results[0].check("epsilon").observed
+    low, high = stability.sweep(pool, n=5, design="random", draws=10).results[0].check("epsilon").confidence
+    assert low < 0 < exact[0] <= exact[1] < high < 1
