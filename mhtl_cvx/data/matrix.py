@@ -72,6 +72,7 @@ def _split_row_names(table: Table, size: int | None, *, square: bool) -> tuple[l
     too_wide = len(rest) == (len(cells) if square or size is None else size)
     repeated = cells == [column.name for column in rest]
     corner = not is_number(cells[0]) and cells[1:] == [column.cell(0) for column in rest]
+    corner &= len(table.columns) != size  # Or a NaN in the first cell would pass for the corner.
     numbered = too_wide and len(cells) > 1 and first.cells is not None and counts_up(cells)
     if rest and (first is table.index or first.kind == "text" or repeated or corner or numbered):
         return rest, cells

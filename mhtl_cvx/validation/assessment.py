@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mhtl_cvx.arguments import LARGEST_VALUE
+from mhtl_cvx.arguments import LARGEST_VALUE, number
 from mhtl_cvx.certificate.bounds import exact_objective
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation import measures
-from mhtl_cvx.validation.candidate import as_candidate, positive
+from mhtl_cvx.validation.candidate import as_candidate
 from mhtl_cvx.validation.diagnosis import Diagnosis, diagnose
 from mhtl_cvx.validation.feasibility import Feasibility, check_feasibility, project
 from mhtl_cvx.validation.measures import Interval
@@ -95,7 +95,7 @@ def assess(solution: Solution | Problem, M: object, *, tol: float = DEFAULT_TOL)
     M passes when it is feasible and |F(M) − F*| ≤ tol · max(F*, 1e-6 · max(margins)) is proven. A `Problem`
     is solved first, and a `Solution` too wide to decide is solved again, tighter.
     """
-    tol = positive("tol", tol)
+    tol = number("tol", tol, positive=True)
     reference = as_reference(solution)
     candidate = as_candidate(M, reference.problem.d)
     result = _measure(reference, candidate, tol)

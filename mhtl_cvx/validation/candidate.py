@@ -1,9 +1,6 @@
-"""Checks on what the user hands in: a candidate matrix, a tolerance, a time limit."""
+"""Checks on what the user hands in as a candidate matrix."""
 
 from __future__ import annotations
-
-import math
-from numbers import Real
 
 import numpy as np
 
@@ -15,6 +12,8 @@ def as_matrix(value: object) -> np.ndarray:
     """`value` as a new two-dimensional array of finite doubles. A single number is a 1 × 1 matrix."""
     if hasattr(value, "toarray"):  # A sparse matrix.
         value = value.toarray()
+    if np.ma.is_masked(value):
+        raise InputError("M has masked entries. Give every entry.")
     wrong_kind = f"M must be a matrix of real numbers, but it is {_kind(value)}. Give M itself, as an array."
     try:
         array = np.asarray(value)
@@ -53,13 +52,6 @@ def as_candidate(value: object, d: int) -> np.ndarray:
         remedy = "If it is a factor L, give M = LᵀL." if d in M.shape else "Is it for another problem?"
         raise InputError(f"M has the wrong shape: it is {M.shape[0]} × {M.shape[1]}, not {d} × {d}. {remedy}")
     return M
-
-
-def positive(name: str, value: object) -> float:
-    """`value`, which must be a positive finite number."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} must be a positive finite number, not {value!r}.")
-    return float(value)
 
 
 def _kind(value: object) -> str:

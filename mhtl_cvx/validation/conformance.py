@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from mhtl_cvx.arguments import number
 from mhtl_cvx.errors import InputError, NotCertifiedError
 from mhtl_cvx.validation.adapters.attempt import BAD_OUTPUT, Attempt
 from mhtl_cvx.validation.adapters.running import AnySolver, running
 from mhtl_cvx.validation.assessment import DEFAULT_TOL, Assessment, assess
-from mhtl_cvx.validation.candidate import as_candidate, positive
+from mhtl_cvx.validation.candidate import as_candidate
 from mhtl_cvx.validation.consensus import consensus
 from mhtl_cvx.validation.diagnosis import is_factor
 from mhtl_cvx.validation.suite import Case, Extra, cases
@@ -115,13 +116,13 @@ def conform(
         isolate: False runs a Python solver in this process, for a debugger. Nothing then stops a hang.
         progress: called with a phrase before each case.
     """
-    tol, time_limit = positive("tol", tol), positive("time_limit", time_limit)
+    tol, time_limit = number("tol", tol, positive=True), number("time_limit", time_limit, positive=True)
     chosen = cases(tier, names=names, extra=extra)
     results = []
     with running(solver, time_limit=time_limit, isolate=isolate) as attempt:
-        for number, case in enumerate(chosen, 1):
+        for count, case in enumerate(chosen, 1):
             if progress:
-                progress(f"{case.name} ({number} of {len(chosen)})")
+                progress(f"{case.name} ({count} of {len(chosen)})")
             results.append(_judge(case, attempt(case.problem), tol))
     return Conformance(tuple(results), tol, time_limit, *consensus(results))
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mhtl_cvx.arguments import number
 from mhtl_cvx.certificate.bounds import exact_objective
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation import measures
-from mhtl_cvx.validation.candidate import as_candidate, positive
+from mhtl_cvx.validation.candidate import as_candidate
 from mhtl_cvx.validation.feasibility import check_feasibility
 from mhtl_cvx.validation.reference import as_reference, tightest
 
@@ -66,7 +67,7 @@ class Trace:
 
     def first_within(self, tol: float) -> int | None:
         """The row of the first iterate that is proven to pass at `tol`, or None."""
-        rows = np.flatnonzero(self.feasible & (self.error[:, 1] <= positive("tol", tol)))
+        rows = np.flatnonzero(self.feasible & (self.error[:, 1] <= number("tol", tol, positive=True)))
         return int(rows[0]) if rows.size else None
 
 

@@ -145,3 +145,11 @@ def test_assess_matches_a_named_matrix_to_the_features(cli):
     pd.DataFrame(M, index=names, columns=names).iloc[::-1, ::-1].to_csv("named.csv")
     np.savetxt("bare.csv", np.array(M)[::-1, ::-1], delimiter=",")
     assert [cli(f"assess named.json {file}")[0] for file in ("named.csv", "bare.csv")] == [0, 1]
+
+
+def test_a_nan_in_the_first_cell_is_named(cli):
+    M = np.eye(CASE.problem.d)
+    M[0, 0] = np.nan
+    np.savetxt("M.txt", M, fmt="%g")
+    status, _, err = cli("assess mine.cert.json M.txt")
+    assert status == 2 and "'nan'" in err

@@ -104,3 +104,9 @@ def test_causes_that_were_not_tried_are_mentioned(monkeypatch):
     case = CASES["psd-binding"]
     result = validation.assess(case.solution, mistakes.no_psd(case.problem))
     assert result.causes == () and "only on small problems" in result.diagnosis
+
+
+def test_a_small_matrix_is_not_a_factor_of_a_smaller_optimum():
+    problem = mc.Problem([[0, 0], [3, 0], [0, 3]], [0, 0, 0], lam=0.1, margins=(0, 2))  # M* = 0.
+    result = validation.assess(problem, np.diag([1e-3, 1e-5]))
+    assert (result.passed, result.causes) == (False, ())

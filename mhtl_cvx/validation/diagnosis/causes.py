@@ -68,7 +68,7 @@ def diagnose(reference: Solution, M: np.ndarray, *, feasible: bool) -> Diagnosis
 
 
 def is_factor(reference: Solution, L: np.ndarray) -> bool:
-    """Whether LᵀL or LLᵀ is the optimum, for a matrix `L` that is not d × d."""
+    """Whether LᵀL or LLᵀ is the optimum, relative to its size. `L` need not be d × d."""
     with np.errstate(all="ignore"):
         return _factor_miss(reference.M, L) < CLOSE * np.linalg.norm(reference.M)
 
@@ -95,7 +95,8 @@ def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
         "source-ignored": problem.source.any()
         and suspect.matches(suspect.neighbour(source=0 * problem.source)),
         "margins-swapped": near != far and suspect.matches(suspect.neighbour(margins=(far, near))),
-        "factor-returned": _factor_miss(suspect.reference.M, suspect.M) <= CLOSE * suspect.yardstick,
+        "factor-returned": is_factor(suspect.reference, suspect.M)
+        and _factor_miss(suspect.reference.M, suspect.M) <= CLOSE * suspect.yardstick,
     }
     remark = ""
     if _is_outside_or_on_the_cone(suspect.M):
