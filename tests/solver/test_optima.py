@@ -48,7 +48,8 @@ def optimum_in_one_dimension(problem):
     for m in breaks:
         slope = sum(s * q for s, q, margin in terms if (q * m >= margin) == (s > 0))
         candidates.append(source - slope / (Fraction(problem.lam) * problem.n**2))
-    return min((exact_objective(problem, np.array([[m]])), m) for m in candidates if m >= 0)
+    close = sorted({m for m in candidates if m >= 0}, key=lambda m: problem.objective([[float(m)]]))[:5]
+    return min((exact_objective(problem, np.array([[m]])), m) for m in close)
 
 
 @pytest.mark.parametrize("penalty", ["squared", "norm"])
