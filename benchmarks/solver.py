@@ -13,7 +13,7 @@ import multiprocessing
 import resource
 import statistics
 import sys
-import time
+import timeit
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -32,13 +32,12 @@ SECTIONS = ("speed", "size", "sdpa", "generated")
 SIZES = (100, 300, 1000, 3000, 5000, 10_000)
 
 
-def median_seconds(work: Callable[[], object], repeats: int) -> float:
-    def once() -> float:
-        began = time.perf_counter()
-        work()
-        return time.perf_counter() - began
+def timings(work: Callable[[], object], repeats: int) -> list[float]:
+    return timeit.repeat(work, "gc.enable()", repeat=repeats, number=1)
 
-    return statistics.median(once() for _ in range(repeats))
+
+def median_seconds(work: Callable[[], object], repeats: int) -> float:
+    return statistics.median(timings(work, repeats))
 
 
 def wine(step: int) -> mc.Problem:
@@ -55,10 +54,13 @@ def baseline(step: int) -> textbook.Run:
 
 def speed() -> Iterator[Row]:
     for step, target in ((5, 2), (1, 100)):
-        problem, slow = wine(step), baseline(step)
-        seconds = median_seconds(functools.partial(mc.solve, problem), 9)
+        problem = wine(step)
+        solve = functools.partial(mc.solve, problem)
+        # A shared machine's speed drifts, so the short solves are timed on both sides of the long one.
+        before, slow, after = timings(solve, 25), baseline(step), timings(solve, 25)
+        seconds = statistics.median(before + after)
         figure = (
-            f"{slow.seconds / seconds:.0f} times faster ({seconds:.3f} s; {slow.solver} {slow.seconds:.2f} s)"
+            f"{slow.seconds / seconds:.1f} times faster ({seconds:.3f} s; {slow.solver} {slow.seconds:.2f} s)"
         )
         yield (
             f"wine, {problem.n} rows, against the textbook",
@@ -66,7 +68,7 @@ def speed() -> Iterator[Row]:
             f"≥ {target}",
             slow.seconds >= target * seconds,
         )
-    ratio = median_seconds(lambda: mc.solve(problem, tol=1e-40), 9) / seconds
+    ratio = median_seconds(lambda: solve(tol=1e-40), 25) / statistics.median(after)
     yield "wine, tol=1e-40 against the default", f"{ratio:.2f} times the time", "≤ 3", ratio <= 3
 
 
