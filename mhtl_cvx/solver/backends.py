@@ -28,6 +28,9 @@ class Effort:
 BEFORE_POLISH = Effort(1e-4, 250)
 """The polish converges quickly from four digits, and SCS is slow to give more."""
 
+BRIEF = Effort(1e-4, 75)
+"""For a small share of many pairs, where the polish has signs to settle however well this is solved."""
+
 FULL_MODEL = Effort(1e-6, 1000)
 WITHOUT_POLISH = Effort(1e-9, 2500)
 

@@ -80,7 +80,8 @@ def _cold_guess(band: Relaxation, coordinates: Coordinates, clock: Clock) -> Flo
     stride = max(len(band) // (band_size(band.problem.d) // GUESS_THINNING), 1)
     sample = band.narrowed(np.arange(len(band)) % stride == 0, np.zeros(len(band), dtype=bool))
     sample = replace(sample, weight=sample.weight * stride)
-    return guess.improve(sample, coordinates, guess.first_factor(sample, coordinates), 0.1, 25, clock)
+    steps = 25 if stride == 1 else 12  # More would only fit the sample's noise.
+    return guess.improve(sample, coordinates, guess.first_factor(sample, coordinates), 0.1, steps, clock)
 
 
 def band_around(problem: Problem, L: Floats, size: int, clock: Clock) -> Relaxation:

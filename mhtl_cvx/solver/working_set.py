@@ -22,6 +22,9 @@ ROUGH = 1e-6
 CONIC_COLUMNS = 24
 """Above this the conic subproblem is slower than the dual method that polishes it."""
 
+MANY_ROWS = 10_000
+"""A band this large makes the loss nearly smooth: few pairs tie, so a smaller and briefer SDP will do."""
+
 MOST_ROUNDS = 12
 MOST_WIDENINGS = 4
 
@@ -80,10 +83,13 @@ def _solvers(search: Search) -> list[str]:
     return [search.solver, "SCS" if search.solver == "CLARABEL" else "CLARABEL"]
 
 
-def _conic(search: Search, relaxation: Relaxation, coordinates: Coordinates, solver: str) -> Point | None:
+def _conic(
+    search: Search, relaxation: Relaxation, coordinates: Coordinates, solver: str, *, brief: bool = False
+) -> Point | None:
     from mhtl_cvx.solver import backends, model  # CVXPY takes a second to import.
 
-    effort = backends.FULL_MODEL if search.method == "full" else backends.BEFORE_POLISH
+    effort = backends.BRIEF if brief else backends.BEFORE_POLISH
+    effort = backends.FULL_MODEL if search.method == "full" else effort
     effort = effort if search.problem.penalty == "squared" else backends.WITHOUT_POLISH
     search.begin("conic", f"{solver} on {len(relaxation):,} slacks")
     point, status = model.solve_model(relaxation, coordinates, solver, effort, search.clock)
@@ -103,7 +109,7 @@ def _solve_band(
     working = band.narrowed(keep, assumed)
     point = Point(L, L[:0], assumed[keep].astype(float))
     if solver is not None and len(working):
-        point = _propose(search, working, coordinates, L, solver, max(60, unknowns + d))
+        point = _propose(search, working, coordinates, L, solver, brief=len(band) >= MANY_ROWS)
     for _ in range(MOST_ROUNDS):
         search.begin("polish" if solver else "dual method", f"{len(working):,} open pairs")
         search.rounds += 1
@@ -124,15 +130,17 @@ def _solve_band(
 
 
 def _propose(
-    search: Search, working: Relaxation, coordinates: Coordinates, L: Floats, solver: str, slacks: int
+    search: Search, working: Relaxation, coordinates: Coordinates, L: Floats, solver: str, *, brief: bool
 ) -> Point:
     """Sharpen the guess, then hand the SDP with the most open signs to the conic solver."""
+    d = working.problem.d
+    slacks = max(60, d * (d + 3) // (4 if brief else 2))
     if len(working) > slacks:
         sharper = guess.improve(working, coordinates, L, 0.02, 25, search.clock)
         L = min(L, sharper, key=working.value)
     active, keep = working.active(L), working.nearest(L, coordinates.W, slacks)
     alpha = active.astype(float)
-    point = _conic(search, working.narrowed(keep, active), coordinates, solver)
+    point = _conic(search, working.narrowed(keep, active), coordinates, solver, brief=brief)
     if point is None:
         return Point(L, L[:0], alpha)
     alpha[keep] = point.alpha
