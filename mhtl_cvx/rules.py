@@ -13,6 +13,7 @@ from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.limits import check_size
+from mhtl_cvx.pairs import pair_count
 from mhtl_cvx.problem import PENALTIES, Problem
 
 SOURCES = ("identity", "zero", "mahalanobis")
@@ -69,7 +70,7 @@ class _SourceDistances:
         self.norm = math.hypot(*source.flat)
         Y = _embed(X, source)[np.argsort(codes, kind="stable")]
         sizes = np.bincount(codes)
-        self.all = np.empty(len(X) * (len(X) - 1) // 2)
+        self.all = np.empty(pair_count(len(X)))
         self.same, self.different = np.split(self.all, [int(np.sum(sizes * (sizes - 1) // 2))])
         within = between = 0
         for size, stop in zip(sizes.tolist(), np.cumsum(sizes).tolist(), strict=True):

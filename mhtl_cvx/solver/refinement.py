@@ -25,7 +25,7 @@ DOUBLE_RANGE = 1e-14
 """No witness in doubles is expected to meet a smaller tolerance."""
 
 PRECISE_COLUMNS = 32
-"""A step in high precision costs d⁶: a third of a second at d = 15, and half a minute here."""
+"""A step in high precision costs d⁶, and a run takes dozens of them."""
 
 DOUBLES_END = 1e-10
 """The relative gap at which the interior-point method's steps in double precision lose their accuracy."""

@@ -88,9 +88,12 @@ def _conic(
 ) -> Point | None:
     from mhtl_cvx.solver import backends, model  # CVXPY takes a second to import.
 
-    effort = backends.BRIEF if brief else backends.BEFORE_POLISH
-    effort = backends.FULL_MODEL if search.method == "full" else effort
-    effort = effort if search.problem.penalty == "squared" else backends.WITHOUT_POLISH
+    if search.problem.penalty == "norm":
+        effort = backends.WITHOUT_POLISH
+    elif search.method == "full":
+        effort = backends.FULL_MODEL
+    else:
+        effort = backends.BRIEF if brief else backends.BEFORE_POLISH
     search.begin("conic", f"{solver} on {len(relaxation):,} slacks")
     point, status = model.solve_model(relaxation, coordinates, solver, effort, search.clock)
     search.solvers.append(solver)
