@@ -13,8 +13,8 @@ from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.limits import check_size
-from mhtl_cvx.pairs import pair_count
 from mhtl_cvx.problem import PENALTIES, Problem
+from mhtl_cvx.problem.pairs import pair_count
 
 SOURCES = ("identity", "zero", "mahalanobis")
 MARGIN_RULES = ("distance", "squared")

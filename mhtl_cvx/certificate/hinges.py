@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.pairs import Block, LaplacianProduct, blocks, distance_factors
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.pairs import Block, LaplacianProduct, blocks, distance_factors
 
 UNIT_ROUNDOFF = 2.0**-53
 

@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
-from mhtl_cvx.pairs import LaplacianProduct, blocks, distance_factors, pair_count
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.pairs import LaplacianProduct, blocks, distance_factors, pair_count
 from mhtl_cvx.solver import guess
 from mhtl_cvx.solver.clock import Clock
 from mhtl_cvx.solver.coordinates import Coordinates

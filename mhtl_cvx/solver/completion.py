@@ -9,7 +9,7 @@ from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.hinges import Signs, active_hinges, centred_data, weighted_sums
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.pairs import blocks
+from mhtl_cvx.problem.pairs import blocks
 from mhtl_cvx.solver.relaxation import graded_factor, psd_factor
 from mhtl_cvx.solver.search import Search
 

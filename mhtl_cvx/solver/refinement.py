@@ -11,7 +11,7 @@ from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness, allowed_gap
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.pairs import pair_count
+from mhtl_cvx.problem.pairs import pair_count
 from mhtl_cvx.solver import guess
 from mhtl_cvx.solver.band import band_around, band_size, with_ties_broken
 from mhtl_cvx.solver.coordinates import Coordinates

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.pairs import pair_count
+from mhtl_cvx.problem.pairs import pair_count
 from mhtl_cvx.solver import guess
 from mhtl_cvx.solver.band import band_around, band_size, locate, with_ties_broken
 from mhtl_cvx.solver.coordinates import Coordinates

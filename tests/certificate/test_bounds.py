@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mhtl_cvx as mc
-from mhtl_cvx import pairs
 from mhtl_cvx.certificate import checker, hinges, rounding
 from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness, exact_loss, exact_objective
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.problem import pairs
 
 exact = np.frompyfunc(Fraction, 1, 1)
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.pairs import blocks, distance_factors
+from mhtl_cvx.problem.pairs import blocks, distance_factors
 
 PENALTIES = ("squared", "norm")
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 
 SAME_MAP = 1e-4
@@ -26,7 +25,7 @@ def as_source(source: Any, *, feature_names: Iterable[Any] | None = None) -> Any
     own_names = getattr(source, "feature_names_in_" if is_model else "columns", None)
     if own_names is not None and feature_names is not None:
         _require_same_names(list(own_names), list(feature_names))
-    if isinstance(source, Solution):
+    if hasattr(source, "witness"):  # A Solution, which is defined in a later room.
         return source.M
     if hasattr(source, "get_mahalanobis_matrix"):
         try:

@@ -18,9 +18,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.problem.source_models import as_source
 from mhtl_cvx.rules import from_rules
 from mhtl_cvx.solver import solve
-from mhtl_cvx.source_models import as_source
 
 
 class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
