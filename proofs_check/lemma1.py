@@ -21,11 +21,10 @@ import numpy as np
 
 import mhtl_cvx as mc
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.rounding import exact_distance
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import Check
 from mhtl_cvx.stability.checks import judge
 from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.intervals import Interval
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import Finding, tightest
 
@@ -34,7 +33,7 @@ NAME = "sup |Δl| ≤ k‖M − M′‖"
 
 
 def _check(name: str, domain: Domain, M: Floats, other: Floats, **details: Any) -> Check:
-    bound = Interval(*exact_distance(M, other)) * domain.k
+    bound = Interval.distance(M, other) * domain.k
     return judge(CLAIM, name, domain.largest_change(M, other), bound, **details)
 
 

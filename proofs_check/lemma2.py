@@ -20,10 +20,10 @@ from dataclasses import replace
 from fractions import Fraction
 
 import mhtl_cvx as mc
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import Check, measure
 from mhtl_cvx.stability.checks import judge
 from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.intervals import Interval
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import Finding, tightest
 from proofs_check.common.generalisation import Terms

@@ -26,10 +26,10 @@ import mhtl_cvx as mc
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import exact_objective
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.rounding import exact_distance
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import Check
 from mhtl_cvx.stability.checks import judge
-from mhtl_cvx.stability.intervals import Interval
+from mhtl_cvx.validation import measures
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import Finding, tightest
 
@@ -47,7 +47,7 @@ def at_midpoint(
     first, second, middle = (Interval(*exact_objective(problem, A)) for A in (M, other, (M + other) / 2))
     step = Dyadic.of(M) - Dyadic.of(other)
     curvature = Interval.of(Fraction(problem.lam) * (step * step).total() / 4)
-    return judge(claim, name, curvature, (first + second) * Fraction(1, 2) - middle, **details)
+    return judge(claim, name, curvature, (first + second) / 2 - middle, **details)
 
 
 def _random_psd(rng: np.random.Generator, d: int) -> Floats:
@@ -56,10 +56,8 @@ def _random_psd(rng: np.random.Generator, d: int) -> Floats:
 
 
 def _growth(optimum: mc.Solution, M: Floats, **details: Any) -> Check:
-    distance = Interval(*exact_distance(M, optimum.M)).widened(Fraction(optimum.radius)).nonnegative()
-    excess = Interval(*exact_objective(optimum.problem, M)) - Interval(
-        optimum.exact_lower, optimum.exact_upper
-    )
+    distance = Interval.distance(M, optimum.M).widened(optimum.radius).nonnegative()
+    excess = measures.errors(optimum, Interval(*exact_objective(optimum.problem, M)))[0]
     growth = distance * distance * (SHORT_OF_ONE * Fraction(optimum.problem.lam))
     return judge(CLAIM, "0.999 λ‖M − M*‖² ≤ F(M) − F*", growth, excess, **details)
 

@@ -18,10 +18,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fractions import Fraction
 
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import Check, measure
 from mhtl_cvx.stability.checks import judge
 from mhtl_cvx.stability.enumeration import Enumeration
-from mhtl_cvx.stability.intervals import Interval
 from proofs_check.common import pools
 from proofs_check.common.evidence import Evidence, largest_loss, mean_error
 from proofs_check.common.findings import Finding, counterexample, stated_value, tightest

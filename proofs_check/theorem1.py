@@ -23,11 +23,11 @@ from fractions import Fraction
 
 import mhtl_cvx as mc
 from mhtl_cvx import stability
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.checks import judge_agreement, judge_quantity
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import replaced, solve_all
-from mhtl_cvx.stability.intervals import Interval
 from mhtl_cvx.stability.summary import CROSS_CHECK
 from proofs_check.common import pools
 from proofs_check.common.evidence import Evidence

@@ -22,11 +22,11 @@ from fractions import Fraction
 from typing import Any
 
 import mhtl_cvx as mc
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import QUANTITIES, Check
 from mhtl_cvx.stability.checks import judge
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import solve_all
-from mhtl_cvx.stability.intervals import Interval
 from mhtl_cvx.stability.summary import monte_carlo
 from proofs_check.common.evidence import WITNESS_TOL, Evidence, largest_loss, source_risk
 from proofs_check.common.findings import Finding, tightest

@@ -22,10 +22,10 @@ from fractions import Fraction
 
 import mhtl_cvx as mc
 from mhtl_cvx import stability
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import QUANTITIES, measure
 from mhtl_cvx.stability.checks import judge, judge_quantity
 from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.intervals import Interval
 from proofs_check.common import pools
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import WITNESS_TOL, Finding, stated_value, tightest
@@ -51,7 +51,7 @@ def witnesses() -> Iterator[Finding]:
     domain, before, after = pools.turned_labels(10, 1)
     pair = stability.compare(before, after, tol=WITNESS_TOL)
     for symbol, optimum, value in (("M*", pair.first, 91), ("Mⁱ*", pair.second, 109)):
-        entry = Interval.of(float(optimum.M[0, 0])).widened(Fraction(optimum.radius))
+        entry = Interval.of(float(optimum.M[0, 0])).widened(optimum.radius)
         yield stated_value(CLAIM, f"one label turned, n = 10: {symbol}", entry, Fraction(value, 100))
     for key, change in _changes(domain, pair.first, pair.second).items():
         yield stated_value(

@@ -6,9 +6,7 @@ import decimal
 import math
 from fractions import Fraction
 
-from numpy.typing import ArrayLike
-
-from mhtl_cvx.certificate.dyadic import Dyadic, to_float
+from mhtl_cvx.certificate.dyadic import to_float
 
 ROOT_BITS = 128
 """Square roots are enclosed far more tightly than a double can show."""
@@ -46,13 +44,6 @@ def sqrt_down(value: Fraction, bits: int = ROOT_BITS) -> Fraction:
 def sqrt_up(value: Fraction, bits: int = ROOT_BITS) -> Fraction:
     """A rational that is not below √value: the root itself if that is rational."""
     return value / sqrt_down(value, bits) if value else Fraction(0)
-
-
-def exact_distance(A: ArrayLike, B: ArrayLike) -> tuple[Fraction, Fraction]:
-    """An interval round ‖A − B‖_F, for arrays of doubles."""
-    difference = Dyadic.of(A) - Dyadic.of(B)
-    squared = (difference * difference).total()
-    return sqrt_down(squared), sqrt_up(squared)
 
 
 def to_decimal(value: Fraction, digits: int, *, up: bool) -> str:

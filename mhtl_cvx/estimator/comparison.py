@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import decimal
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,8 @@ from numpy.typing import ArrayLike
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import exact_loss
-from mhtl_cvx.certificate.rounding import exact_distance, round_up, sqrt_up
+from mhtl_cvx.certificate.intervals import Interval
+from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
@@ -169,12 +169,13 @@ def theorem5(solution: Solution, *, delta: float = 0.05, k: float | None = None)
     problem, delta = _covered_problem(solution), _probability(delta)
     n, lam, (near, far) = problem.n, Fraction(problem.lam), problem.margins
     diameter = _squared_diameter(problem, k)
-    C = sqrt_up(exact_loss(problem, problem.source) / lam)
-    C += exact_distance(problem.source, np.zeros_like(problem.source))[1]
+    source_norm = Interval.distance(problem.source, np.zeros_like(problem.source))
+    C = (Interval.of(exact_loss(problem, problem.source) / lam).sqrt() + source_norm).high
+    root = (Interval.of(2 / Fraction(delta)).log() / (2 * n)).sqrt().high
     K, sigma, m = 4 * diameter**2 / lam, Fraction(max(near, far)), 2 * diameter * C
     # The loss is k-Lipschitz, and it is also no larger than the objective.
     loss = min(exact_loss(problem, solution.M) + diameter * Fraction(solution.radius), solution.exact_upper)
-    fast, slow = 2 * K / n, (2 * K + 4 * sigma + 2 * m) * sqrt_up(_log_up(2 / Fraction(delta)) / (2 * n))
+    fast, slow = 2 * K / n, (2 * K + 4 * sigma + 2 * m) * root
     exact = {"k": diameter, "K": K, "sigma": sigma, "complexity": C, "m": m}
     exact |= {"loss": loss, "fast_term": fast, "slow_term": slow, "value": loss + fast + slow}
     return Theorem5(
@@ -244,9 +245,3 @@ def _chosen_from_sample(problem: Problem) -> tuple[str, ...]:
     fixed = ("given", "identity", "zero")
     chosen = [name for name, rule in problem.rules.items() if rule not in fixed]
     return tuple(name for name in chosen if name != "beta" or problem.base_source.any())
-
-
-def _log_up(value: Fraction) -> Fraction:
-    """A rational that is not below ln(value). Decimal's logarithm is correctly rounded."""
-    context = decimal.Context(prec=40, rounding=decimal.ROUND_CEILING)
-    return Fraction(context.next_plus(context.ln(context.divide(value.numerator, value.denominator))))

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from fractions import Fraction
 from typing import Any
 
+from mhtl_cvx.certificate.intervals import Exact, Interval, Span
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.stability.constants import QUANTITIES
-from mhtl_cvx.stability.intervals import Exact, Interval, Span
 
 HOLDS, VIOLATED, UNDECIDED = "holds", "violated", "undecided"
 

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.stability.intervals import Interval
 
 Estimate = Callable[[slice], Floats]
 """A function of two points in doubles, for a block of points against all from its start on."""

@@ -14,10 +14,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.intervals import Interval
 from mhtl_cvx.stability.measure import Enclosure
 from mhtl_cvx.stability.records import Rows, Trial
 

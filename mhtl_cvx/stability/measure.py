@@ -12,12 +12,11 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import exact_loss
-from mhtl_cvx.certificate.rounding import exact_distance
+from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import CertificateError, InputError, NotCertifiedError
 from mhtl_cvx.problem import Problem, require_problem
 from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.intervals import Interval, Span
 
 AUDIT_ROUNDING = 1e-11
 """Far above the rounding of an objective in doubles, relative to its terms: a true solution passes."""
@@ -97,7 +96,7 @@ def subsample(pool: Problem, rows: Sequence[int], lam: float) -> Problem:
 
 def shift(first: Enclosure, second: Enclosure) -> Interval:
     """‖M* − M′*‖_F."""
-    return Interval(*exact_distance(first.M, second.M)).widened(_radius(first, second)).nonnegative()
+    return Interval.distance(first.M, second.M).widened(_radius(first, second)).nonnegative()
 
 
 def loss_change(domain: Domain, first: Enclosure, second: Enclosure) -> Interval:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.stability.intervals import Span
+from mhtl_cvx.certificate.intervals import Span
 
 Rows = tuple[int, ...]
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.stability.checks import HOLDS, UNDECIDED, Check
 from mhtl_cvx.stability.constants import QUANTITIES
-from mhtl_cvx.stability.intervals import Span
 from mhtl_cvx.stability.plan import Setting
 from mhtl_cvx.stability.records import Rows, Tally, Trial
 

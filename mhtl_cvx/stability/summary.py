@@ -9,12 +9,12 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import stdtrit
 
+from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.stability.checks import Check, judge_agreement, judge_quantity
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import Enumeration
-from mhtl_cvx.stability.intervals import Interval, Span
 from mhtl_cvx.stability.plan import Setting
 from mhtl_cvx.stability.records import Batch, Tally, Trial
 from mhtl_cvx.stability.results import Result, Spread
@@ -57,8 +57,7 @@ def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Res
     spreads = {}
     for key in SUPREMA:
         if found := spans(key):
-            lows, highs = zip(*(span for span, _ in found), strict=True)
-            checks += judged(key, Interval.of((max(lows), max(highs))))
+            checks += judged(key, Interval.largest(Interval.of(span) for span, _ in found))
             spreads[key] = _spread(found, 1.0)
 
     distinct = Fraction(setting.n - 1, setting.n)  # The chance that i ≠ j; the other terms are 0.
@@ -81,7 +80,7 @@ def monte_carlo(terms: Sequence[Interval], *, largest: float = math.inf) -> tupl
     If nearly all terms are 0, the mean rests on rare draws that the sample may have missed. The interval
     then allows for one of size `largest` at the highest chance that could go unseen.
     """
-    mean = Interval.total(terms) * Fraction(1, len(terms))
+    mean = Interval.total(terms) / len(terms)
     if len(terms) < 2:
         return mean, (-math.inf, math.inf)
     deviation = np.std([float((term.low + term.high) / 2) for term in terms], ddof=1)

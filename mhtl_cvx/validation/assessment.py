@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from mhtl_cvx.arguments import LARGEST_VALUE, number
 from mhtl_cvx.certificate.bounds import exact_objective
+from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation import measures
 from mhtl_cvx.validation.candidate import as_candidate
 from mhtl_cvx.validation.diagnosis import Diagnosis, diagnose
 from mhtl_cvx.validation.feasibility import Feasibility, check_feasibility, project
-from mhtl_cvx.validation.measures import Interval
 from mhtl_cvx.validation.reference import as_reference, ever_tighter
 
 DEFAULT_TOL = 1e-6
@@ -42,10 +41,10 @@ class Assessment:
     passed: bool
     decided: bool
     tol: float
-    objective: Interval
-    suboptimality: Interval
-    error: Interval
-    distance: Interval
+    objective: Span
+    suboptimality: Span
+    error: Span
+    distance: Span
     feasibility: Feasibility
     diagnosis: str
     reference: Solution = field(repr=False)
@@ -117,23 +116,22 @@ def assess(solution: Solution | Problem, M: object, *, tol: float = DEFAULT_TOL)
 def _measure(solution: Solution, M: np.ndarray, tol: float) -> Assessment:
     """Everything but the causes."""
     feasibility = check_feasibility(M)
-    objective = exact_objective(solution.problem, M)
+    objective = Interval(*exact_objective(solution.problem, M))
     for reference in ever_tighter(solution):
-        error = measures.relative_error(reference, objective)
-        decided = not feasibility.feasible or not error[0] <= tol < error[1]
+        suboptimality, error = measures.errors(reference, objective)
+        decided = not feasibility.feasible or not error.low <= tol < error.high
         if decided and _is_sharp(reference):
             break
-    passed = feasibility.feasible and error[1] <= tol
-    low, high = measures.suboptimality(reference, objective)
+    passed = feasibility.feasible and error.high <= tol
     if feasibility.least_eigenvalue[0] >= 0:
-        low = max(low, Fraction(0))
+        suboptimality = suboptimality.nonnegative()
     return Assessment(
         passed=passed,
         decided=decided,
         tol=tol,
-        objective=measures.outward(objective),
-        suboptimality=measures.outward((low, high)),
-        error=measures.outward(error),
+        objective=objective.floats(),
+        suboptimality=suboptimality.floats(),
+        error=error.floats(),
         distance=measures.distance(reference, M),
         feasibility=feasibility,
         diagnosis=_verdict(passed, decided, tol, feasibility),

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from mhtl_cvx.arguments import number
 from mhtl_cvx.certificate.bounds import exact_objective
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
@@ -101,13 +102,8 @@ def _measure(reference: Solution, iterate: ArrayLike, number: int) -> tuple[obje
         M = as_candidate(iterate, reference.problem.d)
     except InputError as error:
         raise InputError(f"iterate {number}: {error}") from None
-    objective = exact_objective(reference.problem, M)
-    return (
-        measures.outward(measures.suboptimality(reference, objective)),
-        measures.outward(measures.relative_error(reference, objective)),
-        measures.distance(reference, M),
-        check_feasibility(M).feasible,
-    )
+    excess, share = measures.errors(reference, Interval(*exact_objective(reference.problem, M)))
+    return excess.floats(), share.floats(), measures.distance(reference, M), check_feasibility(M).feasible
 
 
 def _axis(name: str, values: Sequence[float], count: int) -> np.ndarray:

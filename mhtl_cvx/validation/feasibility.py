@@ -11,6 +11,7 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_down, round_up, sqrt_down, sqrt_up
 
 ALLOWANCE = Fraction(1, 10**9)
@@ -24,7 +25,7 @@ class Feasibility:
     symmetric: bool
     psd: bool
     asymmetry: float
-    least_eigenvalue: tuple[float, float]
+    least_eigenvalue: Span
     allowance: float
 
     @property
@@ -39,16 +40,16 @@ def check_feasibility(M: np.ndarray) -> Feasibility:
     asymmetry_squared = _squared_norm(exact - exact.transpose())
     allowance = sqrt_down(allowance_squared)
     symmetric_part = (exact + exact.transpose()) / 2
-    low, high = _least_eigenvalue(M, symmetric_part)
-    if low < -allowance <= high:
+    least = _least_eigenvalue(M, symmetric_part)
+    if least.low < -allowance <= least.high:
         psd = _is_psd(symmetric_part + _exact(np.eye(len(M))) * _rational(allowance))
     else:
-        psd = low >= -allowance
+        psd = least.low >= -allowance
     return Feasibility(
         symmetric=asymmetry_squared <= allowance_squared,
         psd=psd,
         asymmetry=round_up(sqrt_up(asymmetry_squared)),
-        least_eigenvalue=(round_down(low), round_up(high)),
+        least_eigenvalue=least.floats(),
         allowance=round_down(allowance),
     )
 
@@ -67,7 +68,7 @@ def _scaled_eigenpairs(M: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     return values, vectors, scale
 
 
-def _least_eigenvalue(M: np.ndarray, symmetric_part: fmpq_mat) -> tuple[Fraction, Fraction]:
+def _least_eigenvalue(M: np.ndarray, symmetric_part: fmpq_mat) -> Interval:
     """For any μ, L and v ≠ 0:  μ − ‖S − μI − LᵀL‖_F ≤ λmin(S) ≤ vᵀSv / vᵀv."""
     values, vectors, scale = _scaled_eigenpairs(M)
     S = symmetric_part / _rational(scale)
@@ -76,7 +77,7 @@ def _least_eigenvalue(M: np.ndarray, symmetric_part: fmpq_mat) -> tuple[Fraction
     residual = S - _exact(values[0] * np.eye(len(M))) - L.transpose() * L
     low = Fraction(values[0]) - sqrt_up(_squared_norm(residual))
     high = _fraction((v.transpose() * S * v)[0, 0]) / _squared_norm(v)
-    return low * Fraction(scale), high * Fraction(scale)
+    return Interval(low, high) * Fraction(scale)
 
 
 def _is_psd(S: fmpq_mat) -> bool:

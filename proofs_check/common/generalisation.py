@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import decimal
 from collections.abc import Callable
 from fractions import Fraction
 
 import mhtl_cvx as mc
-from mhtl_cvx.certificate.rounding import exact_distance
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import QUANTITIES, measure
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import Enumeration
-from mhtl_cvx.stability.intervals import Interval
 from proofs_check.common.evidence import source_risk
 
 DELTA = Fraction(1, 20)
@@ -26,30 +24,27 @@ class Terms:
         """k²/λ."""
         self.K = QUANTITIES["loss_change"].paper(self.k, sample.lam, self.n) * self.n
         self.sigma = Fraction(max(sample.margins))
-        source_norm = Interval(*exact_distance(sample.source, 0 * sample.source))
-        self.C = (source_risk(sample) * (1 / Fraction(sample.lam))).sqrt() + source_norm
+        source_norm = Interval.distance(sample.source, 0 * sample.source)
+        self.C = (source_risk(sample) / Fraction(sample.lam)).sqrt() + source_norm
         self.m = self.C * (2 * self.k)
         self.B = source_norm * self.k + self.sigma
         """No loss of M_S is above this."""
 
     def paper_step(self) -> Interval:
         """(2K + 4σ + 2m)/n: the supplement's bound on what one replacement does to L_D − L_T."""
-        return (self.m * 2 + 2 * self.K + 4 * self.sigma) * Fraction(1, self.n)
+        return (self.m * 2 + 2 * self.K + 4 * self.sigma) / self.n
 
     def sharper_step(self) -> Interval:
         """(5k²/λ + 2B)/n."""
-        return (self.B * 2 + 5 * self.scale) * Fraction(1, self.n)
+        return (self.B * 2 + 5 * self.scale) / self.n
 
     def sharper_mean(self) -> Interval:
         """(4k²/λ + B)/n, a bound on E[L_D − L_T]."""
-        return (self.B + 4 * self.scale) * Fraction(1, self.n)
+        return (self.B + 4 * self.scale) / self.n
 
     def root(self, numerator: int = 2) -> Interval:
         """√(ln(numerator/δ)/(2n))."""
-        context = decimal.Context(prec=40)
-        logarithm = context.ln(int(numerator / DELTA))  # Correctly rounded, so its neighbours enclose it.
-        ends = Interval(Fraction(context.next_minus(logarithm)), Fraction(context.next_plus(logarithm)))
-        return (ends * Fraction(1, 2 * self.n)).sqrt()
+        return (Interval.of(numerator / DELTA).log() / (2 * self.n)).sqrt()
 
     def written_out(self) -> Interval:
         """2K/n + (2K + 4σ + 2m)√(ln(2/δ)/(2n)): the last line of the proof of Theorem 4."""

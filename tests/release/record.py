@@ -188,7 +188,8 @@ def _record(root):
         "solution": mc.solve(ruled),
         "solution-refined": mc.solve(ruled, tol=1e-40),
     }
-    for name, value in {**held, "model": model, "metric": model.get_metric()}.items():
+    searched = mc.stability.search("theorem3", n=4, restarts=1, steps=1)
+    for name, value in {**held, "model": model, "metric": model.get_metric(), "found": searched}.items():
         Path(f"{name}.pickle").write_bytes(pickle.dumps(value, protocol=4))
     certificates = [*map(Path, SOLVES), *sorted(FOLDERS[1].glob("v1-*.json"))]
     found = {f"{name}.pickle": contents(value) for name, value in held.items()}

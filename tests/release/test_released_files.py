@@ -113,6 +113,12 @@ def test_a_pickled_metric_gives_the_same_distances(released):
     assert metric(u, v) == pytest.approx(np.sqrt((u - v) @ M @ (u - v)), rel=ROUNDING)
 
 
+def test_a_pickled_search_keeps_its_interval():
+    found = unpickled("found.pickle")
+    assert found.observed.low > 0
+    assert {check.observed for check in found.checks} == {found.observed.floats()}
+
+
 def test_a_sweep_resumes_without_repeating_its_finished_batches():
     old = read("sweep/report.json")
     *finished, lost = sorted(Path("sweep/batches").iterdir())

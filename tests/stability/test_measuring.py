@@ -9,10 +9,10 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx import solver, stability
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import domain as domain_module
 from mhtl_cvx.stability.checks import judge, judge_agreement
 from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.intervals import Interval
 
 
 def slow_form(problem, M, a, b):

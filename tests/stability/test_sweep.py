@@ -9,9 +9,9 @@ from scipy import stats
 
 import mhtl_cvx as mc
 from mhtl_cvx import solver, stability
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import linear
 from mhtl_cvx.stability.enumeration import solve_all
-from mhtl_cvx.stability.intervals import Interval
 from mhtl_cvx.stability.summary import monte_carlo
 
 

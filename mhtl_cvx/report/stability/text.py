@@ -6,10 +6,10 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
+from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.rounding import to_decimal
 from mhtl_cvx.stability import QUANTITIES, Check, Result, Sweep
 from mhtl_cvx.stability.checks import HOLDS, UNDECIDED, VIOLATED
-from mhtl_cvx.stability.intervals import Span
 
 Table = list[list[str]]
 
