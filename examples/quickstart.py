@@ -6,6 +6,7 @@ from pathlib import Path
 from sklearn.datasets import load_iris
 
 import mhtl_cvx as mc
+from mhtl_cvx.report.symbols import spell_out_symbols
 
 
 def main() -> None:
@@ -28,4 +29,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    spell_out_symbols()
     main()

@@ -10,6 +10,7 @@ import sys
 import mhtl_cvx as mc
 from mhtl_cvx.data import load_dataset
 from mhtl_cvx.report.stability import plots, text
+from mhtl_cvx.report.symbols import spell_out_symbols
 
 
 def main(plot: str | None = None) -> None:
@@ -30,4 +31,5 @@ def main(plot: str | None = None) -> None:
 
 
 if __name__ == "__main__":
+    spell_out_symbols()
     main(*sys.argv[1:2])

@@ -17,6 +17,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import mhtl_cvx as mc
 from mhtl_cvx.report.sources import describe, plot, plot_points
+from mhtl_cvx.report.symbols import spell_out_symbols
 from mhtl_cvx.sources import compare_sources
 
 DIGITS = (1, 3, 8, 9)
@@ -70,6 +71,7 @@ def main(folder: Path, *, draws: int = 20) -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    spell_out_symbols()
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", type=Path, default=Path(), help="where the pictures go")
     destination = parser.parse_args().folder

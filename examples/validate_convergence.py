@@ -7,6 +7,7 @@ from solvers import dual, subgradient
 
 from mhtl_cvx import validation
 from mhtl_cvx.report.convergence import convergence_table, plot_convergence
+from mhtl_cvx.report.symbols import spell_out_symbols
 
 
 def main(folder: Path) -> None:
@@ -23,4 +24,5 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    spell_out_symbols()
     main(Path(sys.argv[1] if len(sys.argv) > 1 else "."))

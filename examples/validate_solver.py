@@ -5,6 +5,7 @@ from solvers import dual
 
 import mhtl_cvx as mc
 from mhtl_cvx import validation
+from mhtl_cvx.report.symbols import spell_out_symbols
 from mhtl_cvx.report.validation import describe_assessment, describe_conformance
 
 
@@ -26,4 +27,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    spell_out_symbols()
     main()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import importlib.metadata
-import io
 import json
 import sys
 import time
@@ -21,6 +20,7 @@ from examples.paper.experiment import Run
 from examples.paper.summary import Results, read_printed
 from mhtl_cvx import InputError
 from mhtl_cvx.files import write_atomically
+from mhtl_cvx.report.symbols import spell_out_symbols
 
 FIRST_UNSUPPORTED_SKLEARN = (1, 8)
 """It dropped an argument that metric-learn 0.7 passes."""
@@ -44,8 +44,7 @@ class Table:
 
 def main(table: Table, argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 all certified and converged; 1 not so; 2 bad input; 130 interrupted."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A legacy code page has no β.
+    spell_out_symbols()
     options = _parser(table).parse_args(argv)
     rows = [row for row in table.rows if row in (options.only or table.rows)]
     try:

@@ -1,15 +1,18 @@
 """The program as a process: start-up, imports, signals."""
 
+import io
 import json
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mhtl_cvx as mc
+from mhtl_cvx.report.symbols import spell_out_symbols
 from tests.data import samples
 
 HEAVY = {"cvxpy", "sklearn", "matplotlib"}
@@ -51,6 +54,28 @@ def test_version_and_help(cli):
     assert listing.status == 0 and "solve" in listing.out and "verify" in listing.out
     assert "--drop-missing" in cli("solve", "-h").out
     assert cli("slove").status == 2
+
+
+@pytest.mark.parametrize("command", ["", "solve", "verify", "assess", "conform", "stability"])
+def test_help_gives_a_flag_no_value(command, cli):
+    shown = cli(*command.split(), "--help").out
+    assert "--help" in shown and "bool" not in shown.lower()
+
+
+def test_a_legacy_code_page_gets_ascii_for_the_symbols(monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr(sys, "stdout", stream)
+    spell_out_symbols()
+    print("F(M) − F* ≤ λ‖LᵀL‖, β ≥ 10⁻⁶, Δ₁, rosé, я", end="", flush=True)
+    shown = stream.buffer.getvalue().decode("cp1252")
+    assert shown == r"F(M) - F* <= lambda||L^TL||, beta >= 10^-6, Delta_1, rosé, \u044f"
+
+
+def test_an_example_runs_in_a_legacy_code_page():
+    root = Path(__file__).parents[2]
+    legacy = {**os.environ, "PYTHONIOENCODING": "cp1252", "PYTHONPATH": str(root)}
+    shown = subprocess.check_output([sys.executable, root / "examples" / "quickstart.py"], env=legacy)
+    assert b"<= F* <=" in shown and b"?" not in shown
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
