@@ -6,6 +6,8 @@ import contextlib
 import os
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 from mhtl_cvx.errors import InputError
@@ -15,6 +17,8 @@ PathLike = str | os.PathLike[str]
 TEMPORARY_SUFFIX = ".partial"
 """Ends the name of a file that is still being written. Only a killed process leaves one behind."""
 
+_failures: ContextVar[dict[str, str] | None] = ContextVar("failures", default=None)
+
 
 def file_name(path: PathLike) -> PathLike:
     """The argument itself, if it can name a file."""
@@ -23,8 +27,31 @@ def file_name(path: PathLike) -> PathLike:
     return path
 
 
+@contextlib.contextmanager
+def collecting_failures() -> Iterator[dict[str, str]]:
+    """Let the work in this block go on when a write fails. Yields the message of each failure, by path."""
+    failures: dict[str, str] = {}
+    token = _failures.set(failures)
+    try:
+        yield failures
+    finally:
+        _failures.reset(token)
+
+
 def write_atomically(path: PathLike, content: bytes | str) -> None:
-    """Write `content` (text as UTF-8) to `path`, keeping the permissions of a file that it replaces."""
+    """Write `content` (text as UTF-8) to `path`, keeping the permissions of a file that it replaces.
+
+    A failure is an `InputError`, except within `collecting_failures`.
+    """
+    try:
+        _write(path, content)
+    except InputError as error:
+        if (failures := _failures.get()) is None:
+            raise
+        failures[str(path)] = str(error)
+
+
+def _write(path: PathLike, content: bytes | str) -> None:
     target = Path(os.path.realpath(file_name(path)))
     if os.path.exists(target) and not os.path.isfile(target):
         raise InputError(f"cannot write {path}: it is not a regular file. Give the name of a file.")

@@ -13,10 +13,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
+from mhtl_cvx.report.symbols import spell_out_symbols
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -25,6 +26,9 @@ YES, NO, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 QUIET_SECONDS = 2.0
 """Away from a terminal, progress is logged at most this often, so a short run logs nothing."""
+
+LISTED_FAILURES = 10
+"""On a full disk every batch of a sweep fails alike."""
 
 
 @dataclass
@@ -44,9 +48,7 @@ def session() -> Iterator[Session]:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # The caller closed it.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
-        # A console that lacks λ or an accented column name should not end the run.
-        with contextlib.suppress(AttributeError):
-            getattr(sys, name).reconfigure(errors="replace")
+    spell_out_symbols()
     yield _session
 
 
@@ -78,6 +80,15 @@ def warn(text: str) -> None:
 
 def error(text: str) -> None:
     note(f"error: {text}")
+
+
+def finish(passed: bool, failed_writes: Mapping[str, str]) -> NoReturn:
+    """End a command that has printed its result, with an error for each file that it could not write."""
+    for message in list(failed_writes.values())[:LISTED_FAILURES]:
+        error(message)
+    if len(failed_writes) > LISTED_FAILURES:
+        error(f"{len(failed_writes) - LISTED_FAILURES:,} more files were not written.")
+    raise SystemExit(BAD_INPUT if failed_writes else YES if passed else NO)
 
 
 def _write(stream: TextIO, text: str) -> None:

@@ -16,6 +16,7 @@ from typer import Option
 from mhtl_cvx.cli import output
 from mhtl_cvx.cli.options import JsonFlag
 from mhtl_cvx.errors import InputError
+from mhtl_cvx.files import collecting_failures
 
 
 @dataclass(frozen=True)
@@ -117,12 +118,14 @@ def _export(chosen: CaseOptions, folder: Path, as_json: bool) -> None:
     if folder.is_dir():
         certificates = {f"--export ({case})": folder / f"{case}.cert.json" for case in cases(**options)}
         output.check_outputs(certificates, inputs=chosen.add or ())
-    with output.progress("exporting") as progress:
+    with output.progress("exporting") as progress, collecting_failures() as unwritten:
         written = export(folder, progress=progress, **options)
     if as_json:
         output.print_json({"folder": folder, "cases": [case.to_dict() for case in written]})
     else:
-        output.show(f"Wrote {len(written)} case(s) to {folder}; index.json lists them.")
+        ending = f", but for {len(unwritten)} file(s)" if unwritten else "; index.json lists them"
+        output.show(f"Wrote {len(written)} case(s) to {folder}{ending}.")
+    output.finish(True, unwritten)
 
 
 @contextlib.contextmanager

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from mhtl_cvx.cli import output
 from mhtl_cvx.cli.options import DataOptions, JsonFlag, ProblemOptions, SolverOptions, panel_option
-from mhtl_cvx.errors import NotCertifiedError
+from mhtl_cvx.errors import MhtlError, NotCertifiedError
+from mhtl_cvx.files import collecting_failures
 
 if TYPE_CHECKING:
     from mhtl_cvx.certificate.solution import Solution
@@ -46,7 +45,7 @@ def command(
     for path in matrices.values():
         check_matrix_path(path)
 
-    with output.progress("solving") as progress:
+    with output.progress("solving") as progress, collecting_failures() as unwritten:
         progress("reading the data")
         dataset = data.load()
         progress("choosing the parameters")
@@ -55,7 +54,10 @@ def command(
         solution, failure = _solve(posed, progress=progress, **solver.keywords())
         progress("writing")
         if out is not None:
-            solution.save(out, notes=dataset.notes())
+            try:
+                solution.save(out, notes=dataset.notes())
+            except MhtlError as refusal:  # It is beyond the limits of the format.
+                unwritten[out] = f"cannot write {out}: {refusal}"
         for name, path in matrices.items():
             write_matrix(path, getattr(solution, name), variable=name)
 
@@ -64,13 +66,13 @@ def command(
     else:
         from mhtl_cvx.report.summary import describe_solve
 
-        written = [path for path in outputs.values() if path is not None]
+        written = [path for path in outputs.values() if path is not None and path not in unwritten]
         output.show(
             describe_solve(dataset, solution, certified=not failure, source=problem.source, written=written)
         )
     if failure:
         output.note(failure)
-        raise typer.Exit(output.NO)
+    output.finish(not failure, unwritten)
 
 
 def _solve(problem: Problem, **options: Any) -> tuple[Solution, str]:

@@ -16,6 +16,7 @@ import typer
 from mhtl_cvx.cli import output
 from mhtl_cvx.cli.options import DataOptions, JsonFlag, ProblemOptions, SolverOptions
 from mhtl_cvx.errors import InputError
+from mhtl_cvx.files import collecting_failures, write_atomically
 
 if TYPE_CHECKING:
     from mhtl_cvx.data import Dataset
@@ -85,18 +86,23 @@ def command(
     """
     from mhtl_cvx.report.stability import text
 
-    with _progress_bar() as progress:
-        result = _measure(data, sweep, problem, {**solver.keywords(), "progress": progress})
     title = Path(data.data).name
+    if sweep.out and os.path.isdir(sweep.out):
+        output.check_outputs({"--out": Path(sweep.out, "sweep.json")})
+    with _progress_bar() as progress, collecting_failures() as unwritten:
+        result = _measure(data, sweep, problem, {**solver.keywords(), "progress": progress})
+        if sweep.out is not None:
+            _write_reports(result, Path(sweep.out), title)
     if result.tally.uncertified:
         output.warn(f"{result.tally.uncertified:,} solves missed the tolerance. They widen the intervals.")
-    if sweep.out is not None:
-        _write_reports(result, Path(sweep.out), title)
+    if sweep.out is not None and not unwritten:
+        folder = Path(sweep.out)
+        output.note(f"Wrote {folder / PAGE}, {SUMMARY} and the certificates in {folder / 'worst'}.")
     if as_json:
         output.print_json(result.to_dict())
     else:
         output.show(text.summary(result, title=title))
-    raise typer.Exit(output.YES if result.passed else output.NO)
+    output.finish(result.passed, unwritten)
 
 
 def _measure(
@@ -189,10 +195,8 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 
 def _write_reports(result: Sweep, folder: Path, title: str) -> None:
-    from mhtl_cvx.files import write_atomically
     from mhtl_cvx.report.stability.page import page
 
     strict = json.loads(json.dumps(result.to_dict()), parse_constant=lambda not_finite: None)
     write_atomically(folder / SUMMARY, json.dumps(strict) + "\n")
     write_atomically(folder / PAGE, page(result, title=title))
-    output.note(f"Wrote {folder / PAGE}, {SUMMARY} and the certificates in {folder / 'worst'}.")
