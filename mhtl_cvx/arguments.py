@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import numbers
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mhtl_cvx.errors import InputError
+from mhtl_cvx.errors import InputError, MhtlWarning
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -20,6 +21,12 @@ LARGEST_VALUE = 1e150
 
 ASYMMETRY = 1e-6
 """Rounding, in single precision or in the inverse of an ill-conditioned matrix, stays below this."""
+
+FEW_CLASSES = 3
+"""So few different values may be classes, however short the table."""
+
+MANY_CLASSES = 20
+"""More different numbers than this are classes only if they are numbered in order."""
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -194,3 +201,24 @@ def labels(y: Any, n: int) -> tuple[NDArray[Any], Indices, tuple[Any, ...]]:
         classes = tuple(dict.fromkeys(values))
     code = {label: k for k, label in enumerate(classes)}
     return frozen(array), frozen(np.array([code[item] for item in values], dtype=np.intp)), classes
+
+
+def doubt_classes(y: Any) -> None:
+    """Warn about numbers in the labels `y` that are probably not classes."""
+    classes = labels(y, len(y))[2]
+    if not all(isinstance(label, int | float) for label in classes):
+        return
+    count, whole = len(classes), all(label % 1 == 0 for label in classes)
+    if count > FEW_CLASSES and (count == len(y) or (not whole and count > min(MANY_CLASSES, len(y) / 2))):
+        message = (
+            f"the labels have {count:,} different values in {len(y):,} rows, so they look like a "
+            "measurement. Each value is taken as a class; group them into classes first."
+        )
+    elif whole and count > 2 and min(classes) == -1:
+        message = (
+            "the label -1 is taken as a class, though it often means unlabelled. If it does, leave those "
+            "rows out (--missing=-1 --drop-missing on the command line)."
+        )
+    else:
+        return
+    warnings.warn(message, MhtlWarning, stacklevel=3)

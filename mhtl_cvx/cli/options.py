@@ -139,8 +139,10 @@ class ProblemOptions:
 
     def build(self, dataset: Dataset) -> Problem:
         """The problem on `dataset`."""
+        from mhtl_cvx.arguments import doubt_classes
         from mhtl_cvx.rules import from_rules
 
+        doubt_classes(dataset.y)
         return from_rules(dataset.X, dataset.y, **self.keywords(dataset))
 
     def keywords(self, dataset: Dataset) -> dict[str, Any]:

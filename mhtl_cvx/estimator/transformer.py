@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, Self
@@ -18,9 +19,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.limits import check_size
 from mhtl_cvx.problem.source_models import as_source
 from mhtl_cvx.rules import from_rules
 from mhtl_cvx.solver import solve
+
+ROWS = {"dtype": np.float64, "accept_sparse": "csr"}
+"""How scikit-learn is to check and convert X."""
 
 
 class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -75,9 +80,12 @@ class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         fitted = copy.copy(self)
         with _as_input_error():
             _refuse_masked(X=X, y=y)
-            X, y = validate_data(fitted, X, _keep_mixed_labels(y), dtype=np.float64, ensure_min_samples=2)
+            _refuse_pandas_na(y)
+            rows, y = validate_data(fitted, X, _keep_mixed_labels(y), ensure_min_samples=2, **ROWS)
+        check_size(*rows.shape)
+        arguments.doubt_classes(y)
         problem = from_rules(
-            X,
+            _dense(rows),
             y,
             source=as_source(self.source, feature_names=getattr(fitted, "feature_names_in_", None)),
             beta=self.beta,
@@ -103,7 +111,7 @@ class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         with _as_input_error():
             _refuse_masked(X=X)
-            return validate_data(self, X, dtype=np.float64, reset=False) @ self.components_.T
+            return _dense(validate_data(self, X, reset=False, **ROWS)) @ self.components_.T
 
     def get_mahalanobis_matrix(self) -> Floats:
         """A copy of the learned M, (d, d)."""
@@ -155,6 +163,7 @@ class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
+        tags.input_tags.sparse = True
         return tags
 
     @property
@@ -180,9 +189,25 @@ def _refuse_masked(**arrays: Any) -> None:
             raise InputError(f"{name} has masked, missing values. Drop those rows or fill the values in.")
 
 
+def _refuse_pandas_na(y: Any) -> None:
+    """scikit-learn would only say that NA has no truth value."""
+    if pandas := sys.modules.get("pandas"):
+        for row, label in enumerate(np.asarray(_keep_mixed_labels(y)).flat):
+            if label is pandas.NA:
+                raise InputError(f"y[{row}] is NA: the label is missing. Drop the row or label it.")
+
+
+def _dense(rows: Any) -> Floats:
+    return rows.toarray() if hasattr(rows, "toarray") else rows
+
+
 def _keep_mixed_labels(y: Any) -> Any:
     """NumPy would turn the list [1, "1", nan] into strings: two classes merged, and a gap hidden."""
     return np.array(y, dtype=object) if isinstance(y, list | tuple) else y
+
+
+class _InputTypeError(InputError, TypeError):
+    """scikit-learn's contract asks for a `TypeError` where a value has the wrong type."""
 
 
 @contextlib.contextmanager
@@ -192,3 +217,5 @@ def _as_input_error() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InputError(str(error)) from error
+    except TypeError as error:
+        raise _InputTypeError(str(error)) from error

@@ -3,6 +3,7 @@ import warnings
 
 import numpy as np
 import pytest
+import scipy.sparse
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
@@ -178,3 +179,44 @@ def test_bad_input(model, call, message):
 def test_before_fit(call):
     with pytest.raises(NotFittedError):
         call(mc.MHTL())
+
+
+@pytest.mark.parametrize("sparse", [scipy.sparse.csr_matrix, scipy.sparse.coo_array, scipy.sparse.lil_array])
+def test_sparse_rows_are_made_dense(model, sparse):
+    fitted = mc.MHTL().fit(sparse(X), y)
+    assert np.array_equal(fitted.components_, model.components_)
+    assert np.array_equal(fitted.transform(sparse(X)), model.transform(X))
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_wrong_types_are_input_errors(model):
+    pd = pytest.importorskip("pandas")
+    for rows, message in (
+        (np.matrix(X), "np.asarray"),
+        (pd.DataFrame(X, columns=[0, 1, "a", "b"]), "astype"),
+    ):
+        for call in (lambda rows: mc.MHTL().fit(rows, y), model.transform):
+            with pytest.raises(mc.InputError, match=message):
+                call(rows)
+    labels = ["a", "b"] * 14 + [pd.NA, "a"]
+    for given in (labels, pd.Series(labels, dtype="string")):
+        with pytest.raises(mc.InputError, match=r"y\[28\] is NA"):
+            mc.MHTL().fit(X, given)
+
+
+@pytest.mark.parametrize(
+    "rows", [np.ones((100, 20_000)), scipy.sparse.eye_array(100, 10**7)], ids=["dense", "sparse"]
+)
+def test_wide_rows_are_refused_before_the_source_is_made(rows, monkeypatch):
+    monkeypatch.setattr("mhtl_cvx.estimator.transformer.from_rules", lambda *_, **__: pytest.fail("too late"))
+    with pytest.raises(mc.InputError, match="columns, and the limit"):
+        mc.MHTL().fit(rows, np.arange(100) % 2)
+
+
+def test_labels_that_are_probably_not_classes():
+    with pytest.warns(mc.MhtlWarning, match="unlabelled"):
+        mc.MHTL(beta=1).fit(X, np.r_[-1, -1, y[2:]])
+    with pytest.warns(mc.MhtlWarning, match="measurement"):
+        mc.MHTL(beta=1).fit(X, X @ [1, 0.1, 0.01, 0.001])
+    with warnings.catch_warnings(action="error", category=mc.MhtlWarning):
+        assert mc.MHTL(beta=1).fit(X, np.where(y, 1, -1)).solution_.problem.classes == (-1, 1)
