@@ -50,7 +50,7 @@ def _connect(address: str, stack: contextlib.ExitStack) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("a scheduler needs Dask. Install it with: pip install 'mhtl-cvx[dask]'") from None
+        raise InputError("a scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
     if not address.strip():  # Dask would start a cluster of its own.
         raise InputError("the scheduler's address is empty. Give one such as tcp://127.0.0.1:8786.")
     try:
