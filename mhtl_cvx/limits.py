@@ -10,6 +10,8 @@ MAX_ROWS = 10_000
 MAX_COLUMNS = 100
 """Up to d(d+1)/2 pairs sit on their margins, and a Newton step costs the cube of that."""
 
+WIDEST_PROBLEM = 1024
+"""Up to here `from_rules` poses a problem even if `solve` refuses it: its d × d matrices cost little."""
 
 FULL_MODEL_BYTES = 8 * 2**30
 """The most memory that method="full" may be expected to need."""
@@ -30,11 +32,18 @@ def check_full_model(n: int, d: int) -> None:
         )
 
 
+def check_width(d: int) -> None:
+    """Refuse, before any d × d matrix is made, data that are far too wide."""
+    if d > WIDEST_PROBLEM:
+        check_size(2, d)
+
+
 def check_size(n: int, d: int = 1) -> None:
     """Refuse data with more than `MAX_ROWS` rows or `MAX_COLUMNS` columns."""
     if n > MAX_ROWS:
         raise InputError(
-            f"X has {n:,} rows, and the limit is {MAX_ROWS:,}. Solve on a random sample of the rows."
+            f"X has {n:,} rows, and the limit is {MAX_ROWS:,}. Solve on a random sample of the rows "
+            f"(--subsample {MAX_ROWS} on the command line)."
         )
     if d > MAX_COLUMNS:
         raise InputError(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.errors import InputError, MhtlWarning
-from mhtl_cvx.limits import check_size
+from mhtl_cvx.limits import check_size, check_width
 from mhtl_cvx.problem import PENALTIES, Problem
 from mhtl_cvx.problem.pairs import pair_count
 
@@ -178,7 +178,7 @@ def from_rules(
     X: ArrayLike,
     y: ArrayLike,
     *,
-    source: ArrayLike | str = "identity",
+    source: Any = "identity",
     beta: float | str = 1.0,
     lam: float | None = None,
     margins: tuple[float, float] | None = None,
@@ -194,7 +194,7 @@ def from_rules(
     2. `lam=None`: λ = L_T(M_S)/‖M_S‖²_F.
     3. `beta="auto"`: β minimises C(βM_S) = √(L_T(βM_S)/λ) + ‖βM_S‖_F.
 
-    `source` is a (d, d) matrix, "identity", "zero" or "mahalanobis". The problem's source is βM_S.
+    `source` is "identity", "zero", "mahalanobis", or whatever `Problem` takes. The problem's source is βM_S.
     """
     arguments.choice("margin_rule", margin_rule, MARGIN_RULES)
     arguments.choice("penalty", penalty, PENALTIES)
@@ -202,6 +202,7 @@ def from_rules(
     weight = 0.0 if search else arguments.number("beta (unless 'auto')", beta, positive=False)
     lam = None if lam is None else arguments.number("lam", lam, positive=True)
     margins = None if margins is None else arguments.margin_pair(margins)
+    check_width(arguments.data_matrix(X).shape[1])
     base = Problem(X, y, source=named_source(source, X) if isinstance(source, str) else source, lam=1e-300)
     rules = dict.fromkeys(("source", "beta", "lam", "margins"), "given")
     if isinstance(source, str):
@@ -224,7 +225,7 @@ def from_rules(
 
     parameters: dict[str, Any] = {"lam": lam, "margins": margins, "penalty": penalty}
     problem = base.with_changes(source=weight * base.source, **parameters)
-    return problem._with_origin(weight, base.source, rules)
+    return problem.with_origin(weight, base.source, rules)
 
 
 def _margins_by_rule(distances: _SourceDistances, rule: str, under: str) -> tuple[float, float]:

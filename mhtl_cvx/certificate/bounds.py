@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,12 +30,16 @@ NO_PAIRS = arguments.frozen(np.zeros((0, 2), dtype=np.intp))
 
 @dataclass(frozen=True, eq=False)
 class Witness:
-    """M = LᵀL, Z = RᵀR, and α on the listed pairs. Any other pair has α = 1 if r_p(M) > 0, else 0."""
+    """M = LᵀL, Z = RᵀR, and α on the listed pairs. Any other pair has α = 1 if r_p(M) > 0, else 0.
+
+    With `alike`, a listed pair stands for every pair whose two rows equal its own, in values and labels.
+    """
 
     L: Dyadic
     R: Dyadic
     pairs: Indices
     alpha: Dyadic
+    alike: bool = False
 
     def __post_init__(self) -> None:
         """Refuse what would make the bounds false, whoever made it."""
@@ -44,6 +49,28 @@ class Witness:
         excess = self.alpha - Dyadic.of(1.0)
         if self.alpha.shape != i.shape or np.any(self.alpha.ints < 0) or np.any(excess.ints > 0):
             raise ValueError("a witness has one α in [0, 1] for each listed pair")
+        for array in (self.L.ints, self.R.ints, self.pairs, self.alpha.ints):
+            arguments.frozen(array)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    def counts(self, problem: Problem) -> Indices:
+        """How many pairs each listed one stands for."""
+        if not self.alike:
+            return np.ones(len(self.pairs), dtype=np.intp)
+        kinds = np.sort(problem.pair_set.kinds[self.pairs], axis=1)
+        if len(np.unique(kinds @ [problem.n, 1])) != len(kinds):
+            raise ValueError("a witness lists each kind of pair once")
+        return problem.pair_set.alike_counts(*self.pairs.T)
+
+    def written_out(self, problem: Problem) -> Witness:
+        """The same witness, with every pair listed for itself."""
+        if not self.alike:
+            return self
+        pairs, like = problem.pair_set.alike(*self.pairs.T)
+        return Witness(self.L, self.R, pairs, self.alpha[like])
 
 
 @dataclass(frozen=True)
@@ -75,28 +102,53 @@ class Terms:
         return claim >= self.loss and ((claim - self.loss) / Fraction(problem.lam)) ** 2 >= self.shift
 
 
+@dataclass(frozen=True, eq=False)
+class PairSums:
+    """All that the pairs add to a proof. It depends on L and α alone, so one pass serves any number of R."""
+
+    problem: Problem
+    witness: Witness
+    """The given one, without the listed pairs whose α is the default anyway."""
+    M: Dyadic
+    loss: Fraction
+    scatter: Dyadic
+    """Σ α_p s_p d_p d_pᵀ."""
+    margin: Fraction
+    """Σ α_p s_p γ_p."""
+
+    @staticmethod
+    def of(problem: Problem, witness: Witness) -> PairSums:
+        X, L, pairs, counts = centred_data(problem), witness.L, witness.pairs, witness.counts(problem)
+        Y, M = X @ L.T, L.T @ L
+        active = active_hinges(problem, X, Y, Y, pairs)
+        departure = witness.alpha - Dyadic.of(active.listed)
+        scatter, margin = weighted_sums(problem, X, pairs, departure * counts)
+        needed = departure.ints != 0
+        trimmed = Witness(
+            L, witness.R, pairs[needed], witness.alpha[needed], bool(np.any(counts[needed] > 1))
+        )
+        sums = active.scatter + scatter, (active.margin + margin).total()
+        return PairSums(problem, trimmed, M, _loss(problem, active, M), *sums)
+
+    def terms(self, R: Dyadic) -> Terms:
+        source, w = Dyadic.of(self.problem.source), self.problem.pair_set.weight
+        H = self.scatter * w.numerator - (R.T @ R) * w.denominator  # H times the denominator is dyadic.
+        return Terms(
+            loss=self.loss,
+            shift=_squared_norm(self.M - source),
+            c=(H * source).total() / w.denominator - w * self.margin,
+            H_squared=_squared_norm(H) / w.denominator**2,
+        )
+
+
 def evaluate(problem: Problem, witness: Witness) -> tuple[Terms, Witness]:
     """The terms, and the same witness without the listed pairs whose α is the default anyway."""
-    X, L, R = centred_data(problem), witness.L, witness.R
-    Y = X @ L.T
-    active = active_hinges(problem, X, Y, Y, witness.pairs)
-    departure = witness.alpha - Dyadic.of(active.listed)
-    scatter, margin = weighted_sums(problem, X, witness.pairs, departure)
-
-    n_squared, M, source = problem.n**2, L.T @ L, Dyadic.of(problem.source)
-    H = (active.scatter + scatter) * 2 - (R.T @ R) * n_squared  # n² H, which keeps it dyadic.
-    terms = Terms(
-        loss=_loss(problem, active, M),
-        shift=_squared_norm(M - source),
-        c=((H * source).total() - 2 * (active.margin + margin).total()) / n_squared,
-        H_squared=_squared_norm(H) / n_squared**2,
-    )
-    needed = departure.ints != 0
-    return terms, Witness(L, R, witness.pairs[needed], witness.alpha[needed])
+    sums = PairSums.of(problem, witness)
+    return sums.terms(witness.R), sums.witness
 
 
 def _loss(problem: Problem, active: ActiveHinges, M: Dyadic) -> Fraction:
-    return Fraction(2, problem.n**2) * ((active.scatter * M).total() - active.margin.total())
+    return problem.pair_set.weight * ((active.scatter * M).total() - active.margin.total())
 
 
 def _squared_norm(A: Dyadic) -> Fraction:

@@ -21,8 +21,8 @@ import sys
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-MAX_BYTES = 64 * 2**20
-MAX_LISTS = 2_000_000
+MAX_BYTES = {1: 64 * 2**20, 2: 256 * 2**20}  # By version.
+MAX_LISTS = {1: 2_000_000, 2: 8_000_000}
 MAX_DEPTH = 32
 MAX_DIGITS = 4000
 MAX_ROWS, MAX_COLUMNS, MAX_FACTOR_ROWS = 10_000, 100, 1000
@@ -45,7 +45,8 @@ class Certificate(NamedTuple):
     penalty: str
     L: Matrix
     R: Matrix
-    alpha: dict[tuple[int, int], Number]
+    alpha: dict[tuple[int, int], Number]  # By the kinds of the two rows, the lesser first.
+    alike: bool
     lower: Number
     upper: Number
 
@@ -57,14 +58,16 @@ def require(condition: object, reason: str) -> None:
 
 def read(path: Any) -> Any:
     with open(path, "rb") as stream:
-        return decode(stream.read(MAX_BYTES + 1))
+        return decode(stream.read(MAX_BYTES[2] + 1))
 
 
 def decode(raw: bytes) -> Any:
     """The JSON, within the limits, with no repeated key and no NaN or infinity."""
-    require(len(raw) <= MAX_BYTES, f"the file is larger than {MAX_BYTES // 2**20} MiB")
 
-    require(raw.count(b"[") + raw.count(b"{") <= MAX_LISTS, f"the file has more than {MAX_LISTS} lists")
+    def within_limits(version: int) -> None:
+        size, lists = MAX_BYTES[version], MAX_LISTS[version]
+        require(len(raw) <= size, f"the file is larger than {size // 2**20} MiB")
+        require(raw.count(b"[") + raw.count(b"{") <= lists, f"the file has more than {lists} lists")
 
     def unique(items: list[tuple[str, Any]]) -> dict[str, Any]:
         require(len(dict(items)) == len(items), "a key appears twice in one object")
@@ -74,6 +77,7 @@ def decode(raw: bytes) -> Any:
         require(len(text) <= MAX_DIGITS, f"a number has more than {MAX_DIGITS} digits")
         return text
 
+    within_limits(2 if re.search(rb'"version"\s*:\s*2', raw) else 1)
     try:
         document = json.loads(
             raw.decode("utf-8-sig"),
@@ -86,6 +90,7 @@ def decode(raw: bytes) -> Any:
         raise Refused(f"the file is nested more than {MAX_DEPTH} deep") from None
     except ValueError as error:
         raise Refused(f"the file is not UTF-8 JSON: {error}") from None
+    within_limits(2 if type(document) is dict and document.get("version") == 2 else 1)
     level = [document]
     for _ in range(MAX_DEPTH):
         inner = (v.values() if type(v) is dict else v for v in level if type(v) in (dict, list))
@@ -125,17 +130,30 @@ def matrix(rows: Any, name: str, most: int, d: int, rational: bool = False) -> M
     return result
 
 
+def kinds(X: Matrix, y: list[int], alike: bool) -> list[int]:
+    """For each row, the first that has the same values and label. Without `alike`, the row itself."""
+    first: dict[tuple[Number, ...], int] = {}
+    return [first.setdefault((y[i], *X[i]), i) if alike else i for i in range(len(X))]
+
+
 def parse(document: Any) -> Certificate:
     """Check everything but the claim."""
     require(fields(document, "the file", "format") == ["mhtl-certificate"], "format is not mhtl-certificate")
     (version,) = fields(document, "the file", "version")
-    require(type(version) is int and version == 1, "the version is unknown: this checker reads version 1")
+    require(type(version) is int and version in (1, 2), "the version is unknown: this checker reads 1 and 2")
     problem, witness, claim = fields(document, "the file", "problem", "witness", "claim")
-    X, y, S, lam, margins, penalty = fields(
-        problem, "problem", "X", "y", "source", "lam", "margins", "penalty"
-    )
+    keys = "X", "y", "source", "lam", "margins", "penalty", "loss", "smoothing", "pairs", "weights"
+    X, y, S, lam, margins, penalty = fields(problem, "problem", *keys[:6])
     L, R, listed = fields(witness, "witness", "L", "R", "alpha")
     lower, upper = (number(value, "claim", True) for value in fields(claim, "claim", "lower", "upper"))
+    alike = version == 2 and witness.get("alike", False)
+    if version == 2:
+        loss, h, pairs, weights = fields(problem, "a problem of version 2", *keys[6:])
+        require(set(problem) == set(keys), "problem has a key that is unknown")
+        require(set(witness) <= {"L", "R", "alpha", "alike"}, "witness has a key that is unknown")
+        require([loss, pairs, weights] == ["hinge", None, None], "the loss is not the hinge on all pairs")
+        require(number(h, "smoothing") > 0, "smoothing is not above 0")
+        require(type(alike) is bool, "alike is neither true nor false")
 
     require(type(X) is list and len(X) >= 2 and type(X[0]) is list, "X is not a list of two or more rows")
     n, d = len(X), len(X[0])
@@ -151,14 +169,16 @@ def parse(document: Any) -> Certificate:
     require(penalty in ("squared", "norm"), "penalty is neither 'squared' nor 'norm'")
     require(type(listed) is list, "alpha is not a list")
     alpha: dict[tuple[int, int], Number] = {}
+    kind = kinds(X, y, alike)
     for k, row in enumerate(listed):
         require(type(row) is list and len(row) == 3, f"alpha[{k}] is not [i, j, value]")
         i, j, value = row[0], row[1], number(row[2], f"alpha[{k}]", True)
         require(type(i) is int and type(j) is int and 0 <= i < j < n, f"alpha[{k}] lacks 0 <= i < j < n")
+        i, j = sorted((kind[i], kind[j]))
         require((i, j) not in alpha, f"alpha[{k}] repeats a pair")
         require(0 <= value <= 1, f"alpha[{k}] is outside [0, 1]")
         alpha[i, j] = value
-    return Certificate(X, y, S, lam, margins, penalty, L, R, alpha, lower, upper)
+    return Certificate(X, y, S, lam, margins, penalty, L, R, alpha, alike, lower, upper)
 
 
 def integers(rows: Matrix) -> tuple[list[list[int]], int]:
@@ -174,6 +194,7 @@ def terms(cert: Certificate) -> tuple[Fraction, Fraction, Fraction, Fraction]:
     a_unit = integers([list(cert.alpha.values())])[1]
     n, d, q_unit = len(X), len(X[0]), (x_unit * l_unit) ** 2
     Y = [[sum(u * v for u, v in zip(x, row, strict=True)) for row in L] for x in X]
+    kind = kinds(cert.X, cert.y, cert.alike)
     hinges = weighted_margins = 0
     pull = [[0] * d for _ in X]  # sum_p a_p s_p d_p d_p' = sum_i x_i pull_i'
     for i in range(n):
@@ -181,7 +202,8 @@ def terms(cert: Certificate) -> tuple[Fraction, Fraction, Fraction, Fraction]:
             s, g = (1, near) if cert.y[i] == cert.y[j] else (-1, far)
             r = s * (sum((u - v) ** 2 for u, v in zip(Y[i], Y[j], strict=True)) * g_unit - g * q_unit)
             hinges += max(r, 0)
-            a = int(Fraction(cert.alpha[i, j]) * a_unit) if (i, j) in cert.alpha else a_unit * (r > 0)
+            listed = cert.alpha.get((min(kind[i], kind[j]), max(kind[i], kind[j])))
+            a = a_unit * (r > 0) if listed is None else int(Fraction(listed) * a_unit)
             weighted_margins += a * s * g
             for k in range(d if a else 0):
                 step = a * s * (X[i][k] - X[j][k])

@@ -9,12 +9,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.pairs import Block, LaplacianProduct, blocks, distance_factors
+from mhtl_cvx.problem.pairs import Block, LaplacianProduct, Mask, distance_factors
 
 UNIT_ROUNDOFF = 2.0**-53
 
@@ -23,6 +23,9 @@ UNDERFLOW = 2.0**-900
 
 EXACT_PAIRS = 4096
 """How many pairs go through integer arithmetic at once."""
+
+PAIRS_PER_ROW = 10
+"""With more listed pairs than this for each row of X, they are summed quicker from X than one by one."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class ActiveHinges:
     """Σ s_p d_p d_pᵀ, (d, d)."""
     margin: Dyadic
     """Σ s_p γ_p, (1,)."""
-    listed: NDArray[np.bool_]
+    listed: Mask
     """Whether r_p > 0, for each pair that the caller asked about."""
 
 
@@ -49,8 +52,8 @@ class Signs:
     """
 
     def __init__(self, problem: Problem, U: Dyadic, V: Dyadic) -> None:
-        self.codes, self.U, self.V = problem.codes, U, V
-        self.margins = Dyadic.of(problem.margins)
+        self.pairs, self.U, self.V = problem.pair_set, U, V
+        self.margins = Dyadic.of(self.pairs.margins)
         top = max(U.magnitude() + V.magnitude(), self.margins.magnitude()) + 1
         if U is V:
             top += top % 2
@@ -63,27 +66,25 @@ class Signs:
         self.error = 2 * (3 * U.shape[1] + 5) * UNIT_ROUNDOFF * sizes + UNDERFLOW
         self._twins: Indices | None = None
 
-    def of_block(self, block: Block) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Masks of the block's active pairs: those within a class, and those between classes."""
-        same = block.same_class(self.codes)
+    def of_block(self, block: Block, similar: Mask) -> Mask:
+        """Which of the block's pairs are active."""
         excess = self.A[block.rows] @ self.B[block.columns].T
-        excess -= np.where(same, self.near, self.far)
-        active = (excess > 0) == same
+        excess -= np.where(similar, self.near, self.far)
+        active = (excess > 0) == similar
         np.abs(excess, out=excess)
         excess -= self.error[block.columns]
         i, j = block.pairs(block.unpad(excess <= self.error[block.rows, None]))
         if len(i):
             active[i - block.start, j - block.start] = self._exactly(i, j)
-        block.unpad(active)
-        return active & same, active & ~same
+        return block.unpad(active)
 
-    def _exactly(self, i: Indices, j: Indices) -> NDArray[np.bool_]:
+    def _exactly(self, i: Indices, j: Indices) -> Mask:
         if self._twins is None:  # Rows that coincide under M tie in bulk; each kind is worked out once.
             first: dict[tuple[int, ...], int] = {}
             rows = np.hstack([self.U.ints, self.V.ints]).tolist()
             self._twins = np.array([first.setdefault(tuple(row), k) for k, row in enumerate(rows)])
-        n = len(self.codes)
-        kinds = (self._twins[i] * n + self._twins[j]) * 2 + (self.codes[i] != self.codes[j])
+        n = len(self.U)
+        kinds = (self._twins[i] * n + self._twins[j]) * 2 + ~self.pairs.similar(i, j)
         distinct, kind_of = np.unique(kinds, return_inverse=True)
         active = []
         for start in range(0, len(distinct), EXACT_PAIRS):
@@ -97,16 +98,13 @@ class Signs:
 
 
 class _Limbs:
-    """Integers cut into pieces so short that Λ times them is exact in doubles, for entries of Λ in {0, ±1}.
+    """Integers cut into pieces of at most 2^width in size, so that sums of products are exact in doubles."""
 
-    A row of Λ sums in size to less than 2n, so every partial sum is an integer below 2n · 2^width ≤ 2^53.
-    """
-
-    def __init__(self, X: Dyadic) -> None:
-        self.exponent, self.width = X.exponent, 53 - (2 * len(X)).bit_length()
-        self.count = (X.magnitude() - X.exponent) // self.width + 1
-        mask, top = (1 << self.width) - 1, self.count - 1
-        pieces = [(X.ints >> k * self.width) & mask for k in range(top)] + [X.ints >> top * self.width]
+    def __init__(self, X: Dyadic, width: int) -> None:
+        self.exponent, self.width = X.exponent, width
+        self.count = (X.magnitude() - X.exponent) // width + 1
+        mask, top = (1 << width) - 1, self.count - 1
+        pieces = [(X.ints >> k * width) & mask for k in range(top)] + [X.ints >> top * width]
         self.floats = np.hstack(pieces).astype(np.float64)
 
     def join(self, floats: Floats) -> Dyadic:
@@ -115,6 +113,14 @@ class _Limbs:
         while pieces:
             total = (total << self.width) + pieces.pop()
         return Dyadic(total, self.exponent)
+
+
+def _free_bits(n: int) -> int:
+    """The bits that an edge's weight and an entry of X may have together, for Λ X to be exact.
+
+    A row of Λ sums in size to less than 2n weights, so each partial sum is an integer below 2^53.
+    """
+    return 53 - (2 * n).bit_length()
 
 
 def centred_data(problem: Problem) -> Dyadic:
@@ -126,32 +132,45 @@ def centred_data(problem: Problem) -> Dyadic:
 
 def active_hinges(problem: Problem, X: Dyadic, U: Dyadic, V: Dyadic, pairs: Indices) -> ActiveHinges:
     """Go through all pairs. X is `centred_data`, U and V are as in `Signs`, and `pairs` is (p, 2), i < j."""
-    signs, limbs = Signs(problem, U, V), _Limbs(X)
+    signs, limbs = Signs(problem, U, V), _Limbs(X, _free_bits(problem.n))
     product = LaplacianProduct(limbs.floats)
     listed = np.zeros(len(pairs), dtype=bool)
     i, j = pairs.T
     within = between = 0
-    for block in blocks(problem.n):
-        same, different = signs.of_block(block)
-        within += int(np.count_nonzero(same))
-        between += int(np.count_nonzero(different))
-        weights = (same.view(np.int8) - different.view(np.int8)).astype(np.float64)
-        product.add(block, weights)
+    for block, similar in problem.pair_set.blocks():
+        active = signs.of_block(block, similar)
+        pulled, pushed = active & similar, active & ~similar
+        within += int(np.count_nonzero(pulled))
+        between += int(np.count_nonzero(pushed))
+        product.add(block, (pulled.view(np.int8) - pushed.view(np.int8)).astype(np.float64))
         here = np.flatnonzero((i >= block.start) & (i < block.stop))
-        listed[here] = weights[i[here] - block.start, j[here] - block.start] != 0
+        listed[here] = active[i[here] - block.start, j[here] - block.start]
     margin = signs.margins[:1] * within - signs.margins[1:] * between
     return ActiveHinges(X.T @ limbs.join(product.result()), margin, listed)
 
 
 def weighted_sums(problem: Problem, X: Dyadic, pairs: Indices, weights: Dyadic) -> tuple[Dyadic, Dyadic]:
-    """Σ c_p s_p d_p d_pᵀ and Σ c_p s_p γ_p over the given pairs, with c = `weights`."""
-    scatter, margin = Dyadic.of(np.zeros((problem.d, problem.d))), Dyadic.of(0.0)
+    """Σ c_p s_p d_p d_pᵀ and Σ c_p s_p γ_p over the given pairs, with c = `weights`. None comes twice."""
     used = np.flatnonzero(weights.ints != 0)
+    (i, j), pair_set = pairs[used].T, problem.pair_set
+    signed = weights[used] * pair_set.signs(i, j)
+    margin = (signed * Dyadic.of(pair_set.margins)[np.where(pair_set.similar(i, j), 0, 1)])[None].row_sums()
+    scatter = Dyadic.of(np.zeros((problem.d, problem.d)))
+    if len(used) > PAIRS_PER_ROW * problem.n:
+        return X.T @ _laplacian_times(X, i, j, signed), margin
     for start in range(0, len(used), EXACT_PAIRS):
-        part = used[start : start + EXACT_PAIRS]
-        i, j = pairs[part].T
-        different = (problem.codes[i] != problem.codes[j]).astype(np.intp)
-        signed, D = weights[part] * (1 - 2 * different), X[i] - X[j]
-        scatter += D.T @ (D * signed[:, None])
-        margin += (signed * Dyadic.of(problem.margins)[different])[None].row_sums()
+        part = slice(start, start + EXACT_PAIRS)
+        D = X[i[part]] - X[j[part]]
+        scatter += D.T @ (D * signed[part, None])
     return scatter, margin
+
+
+def _laplacian_times(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
+    """Λ X for the graph with these edges, one piece of the weights at a time."""
+    n, total = len(X), X * 0
+    limbs, pieces = _Limbs(X, _free_bits(n) // 2), _Limbs(weights[:, None], _free_bits(n) // 2)
+    for k, piece in enumerate(pieces.floats.T):
+        product = LaplacianProduct(limbs.floats)
+        product.add(Block(0, n), csr_array((piece, (i, j)), shape=(n, n)))
+        total += limbs.join(product.result()).scaled(pieces.exponent + k * pieces.width)
+    return total

@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from mhtl_cvx.certificate.bounds import Terms, Witness, allowed_gap, evaluate
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.errors import CertificateError, InputError
 from mhtl_cvx.files import PathLike
+from mhtl_cvx.frozen import cached, deep_freeze
 from mhtl_cvx.problem import Problem
 
 RANK_TOLERANCE = 1e-7
@@ -40,6 +40,9 @@ class Solution:
     info: Mapping[str, Any] = field(default_factory=dict)
     notes: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        vars(self).update(info=deep_freeze(self.info), notes=deep_freeze(self.notes))
+
     @staticmethod
     def prove(problem: Problem, witness: Witness) -> Solution:
         """Evaluate a witness, however good or poor it is."""
@@ -50,14 +53,18 @@ class Solution:
         """Leave the cached arrays out: they would come back writeable."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
     def __repr__(self) -> str:
         return f"Solution(lower={self.lower!r}, upper={self.upper!r}, radius={self.radius:.3g})"
 
-    @cached_property
+    @cached
     def _interval(self) -> tuple[Fraction, Fraction]:
         return self.terms.interval(self.problem)
 
-    @cached_property
+    @cached
     def _exact_M(self) -> Dyadic:
         return self.witness.L.T @ self.witness.L
 
@@ -88,19 +95,19 @@ class Solution:
         """The exact difference of the bounds, rounded up. It can be far below `upper - lower`."""
         return rounding.round_up(self.exact_gap)
 
-    @cached_property
+    @cached
     def M(self) -> Floats:
         """The metric, (d, d): the witness's LᵀL with each entry rounded to the nearest double."""
         return arguments.frozen(self._exact_M.floats())
 
-    @cached_property
+    @cached
     def L(self) -> Floats:
         """A factor with M = LᵀL up to rounding, padded to (d, d) with rows of zeros."""
         L, d = self.witness.L.floats(), self.problem.d
         L = np.linalg.qr(L).R if len(L) > d else np.vstack([L, np.zeros((d - len(L), d))])
         return arguments.frozen(L)
 
-    @cached_property
+    @cached
     def radius(self) -> float:
         """A proven bound on ‖M − M*‖_F, the rounding of `M` included. Infinite for penalty="norm"."""
         if self.problem.penalty != "squared" or not np.isfinite(self.M).all():
@@ -121,9 +128,8 @@ class Solution:
 
     @property
     def alpha(self) -> tuple[tuple[int, int, float | Fraction], ...]:
-        """The rows (i, j, α) of the certificate. A value that no double holds is a Fraction."""
-        values = storage.plain_numbers(self.witness.alpha)
-        return tuple((i, j, a) for (i, j), a in zip(self.witness.pairs.tolist(), values, strict=True))
+        """(i, j, α) for each pair whose α is not the default. A value that no double holds is a Fraction."""
+        return tuple(storage.alpha_rows(self.witness.written_out(self.problem)))
 
     def meets(self, tol: float) -> bool:
         """Whether gap ≤ tol · max(upper, 1e-6 · max(margins)), in exact arithmetic."""

@@ -1,10 +1,10 @@
-"""The certificate file, version 1. `checker.py` parses it, so both readers accept the same files."""
+"""The certificate file. `checker.py` parses it, so both readers accept the same files."""
 
 from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from itertools import chain
 from typing import Any
@@ -59,6 +59,10 @@ def _encode(value: Any) -> Any:
     raise TypeError(f"a value of type {type(value).__name__} is not JSON")
 
 
+def alpha_rows(witness: Witness) -> list[tuple[int, int, float | Fraction]]:
+    return list(zip(*witness.pairs.T.tolist(), plain_numbers(witness.alpha), strict=True))
+
+
 def _rows(factor: Dyadic) -> list[list[float | Fraction]]:
     return np.array(plain_numbers(factor), dtype=object).reshape(factor.shape).tolist()
 
@@ -70,35 +74,56 @@ def write(
     claim: tuple[Fraction, Fraction],
     notes: Mapping[str, Any],
 ) -> None:
-    """Write the file, one top-level key a line."""
+    """Write the file in the lowest version that holds it."""
     for key in notes:
         if key in PROOF_KEYS + OWN_KEYS or not isinstance(key, str):
             raise InputError(
                 f"notes cannot use the key {key!r}. Choose a string that the format leaves free."
             )
-    alpha = zip(witness.pairs.tolist(), plain_numbers(witness.alpha), strict=True)
-    document = {
+    for version, form in _forms(problem, witness):
+        try:
+            text = _text(_document(version, problem, form, claim) | dict(notes))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"cannot write {path}: {error}. Give notes that are plain JSON.") from error
+        try:
+            checker.parse(checker.decode(text.encode()))
+        except checker.Refused as reason:
+            refusal = reason
+        else:
+            return write_atomically(path, text)
+    raise InputError(f"cannot write {path}: it would not open again, since {refusal}.")
+
+
+def _forms(problem: Problem, witness: Witness) -> Iterator[tuple[int, Witness]]:
+    """The versions to try. Version 1 has a list for every pair, where version 2 has one for each kind."""
+    if witness.counts(problem).sum() < checker.MAX_LISTS[1]:
+        yield 1, witness.written_out(problem)
+    yield 2, witness
+
+
+def _document(
+    version: int, problem: Problem, witness: Witness, claim: tuple[Fraction, Fraction]
+) -> dict[str, Any]:
+    given = {name: getattr(problem, name) for name in ("source", "lam", "margins", "penalty")}
+    if version > 1:
+        given |= {"loss": "hinge", "smoothing": 1.0, "pairs": None, "weights": None}
+    listed = {"alpha": alpha_rows(witness)} | ({"alike": True} if witness.alike else {})
+    return {
         "format": "mhtl-certificate",
-        "version": 1,
+        "version": version,
         "claim": {"lower": _plain(claim[0]), "upper": _plain(claim[1])},
-        "problem": {"X": problem.X, "y": problem.codes}
-        | {name: getattr(problem, name) for name in ("source", "lam", "margins", "penalty")},
-        "witness": {"L": _rows(witness.L), "R": _rows(witness.R), "alpha": [[*p, a] for p, a in alpha]},
+        "problem": {"X": problem.X, "y": problem.codes, **given},
+        "witness": {"L": _rows(witness.L), "R": _rows(witness.R), **listed},
         "classes": [c if isinstance(c, str | int | float) else str(c) for c in problem.classes],
         "origin": {"beta": problem.beta, "base_source": problem.base_source, "rules": problem.rules},
         "written_by": f"mhtl-cvx {__version__}",
-        **notes,
     }
+
+
+def _text(document: dict[str, Any]) -> str:
+    """JSON with one top-level key a line."""
     encoder = json.JSONEncoder(default=_encode, allow_nan=False, separators=(",", ":"))
-    try:
-        text = "{" + ",\n ".join(f"{json.dumps(k)}: {encoder.encode(v)}" for k, v in document.items()) + "}\n"
-    except (TypeError, ValueError) as error:
-        raise InputError(f"cannot write {path}: {error}. Give notes that are plain JSON.") from error
-    try:
-        checker.parse(checker.decode(text.encode()))
-    except checker.Refused as reason:
-        raise InputError(f"cannot write {path}: it would not open again, since {reason}.") from None
-    write_atomically(path, text)
+    return "{" + ",\n ".join(f"{json.dumps(k)}: {encoder.encode(v)}" for k, v in document.items()) + "}\n"
 
 
 def read(path: PathLike) -> tuple[Problem, Witness, tuple[Fraction, Fraction], dict[str, Any]]:
@@ -112,14 +137,14 @@ def read(path: PathLike) -> tuple[Problem, Witness, tuple[Fraction, Fraction], d
         raise CertificateError(f"{path} is refused: {reason}. {REMEDY}") from None
 
     # The format allows values too large to solve with, so the constructor's checks are passed over.
-    problem = Problem.__new__(Problem)
     margins = float(cert.margins[0]), float(cert.margins[1])
     y = _labels(cert.y, document.get("classes"))
-    problem._fill(np.array(cert.X), y, np.array(cert.source), float(cert.lam), margins, cert.penalty)
-    _restore_origin(problem, document.get("origin"))
+    X, source = np.array(cert.X), np.array(cert.source)
+    problem = Problem.unchecked(X, y, source, float(cert.lam), margins, cert.penalty)
+    problem = _with_origin(problem, document.get("origin"))
     L, R = (Dyadic.of_numbers(chain(*rows), (len(rows), problem.d)) for rows in (cert.L, cert.R))
-    pairs = np.array(list(cert.alpha), dtype=np.intp).reshape(-1, 2)
-    witness = Witness(L, R, pairs, Dyadic.of_numbers(cert.alpha.values(), (len(pairs),)))
+    pairs = np.array([row[:2] for row in document["witness"]["alpha"]], dtype=np.intp).reshape(-1, 2)
+    witness = Witness(L, R, pairs, Dyadic.of_numbers(cert.alpha.values(), (len(pairs),)), cert.alike)
     notes = {key: value for key, value in document.items() if key not in PROOF_KEYS + OWN_KEYS}
     return problem, witness, (Fraction(cert.lower), Fraction(cert.upper)), notes
 
@@ -135,11 +160,12 @@ def _labels(codes: list[int], classes: Any) -> list[Any]:
     return codes
 
 
-def _restore_origin(problem: Problem, origin: Any) -> None:
+def _with_origin(problem: Problem, origin: Any) -> Problem:
     """Take β, the unweighted source and the rules from the file, if they agree with the problem."""
     with contextlib.suppress(InputError, TypeError, KeyError, AttributeError), np.errstate(over="ignore"):
         beta = arguments.number("beta", origin["beta"], positive=False)
         base = arguments.source_matrix(origin["base_source"], problem.d)
         rules = {name: rule for name, rule in origin["rules"].items() if isinstance(rule, str)}
         if np.array_equal(beta * base, problem.source):
-            problem._with_origin(beta, base, rules)
+            return problem.with_origin(beta, base, rules)
+    return problem

@@ -151,7 +151,7 @@ def compare_sources(
         except InputError as error:
             raise InputError(f"With the source {name!r}: {error}") from error
         if shared:
-            problem._with_origin(problem.beta, problem.base_source, {**problem.rules, **rules})
+            problem = problem.with_origin(problem.beta, problem.base_source, {**problem.rules, **rules})
         betas = _curve_betas(problem)
         curve, solution = arguments.frozen(complexity(problem, betas)), solve(problem)
         reviews.append(SourceReview(name, betas, curve, solution, theorem5(solution, delta=delta, k=k)))

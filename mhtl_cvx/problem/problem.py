@@ -13,7 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem.pairs import blocks, distance_factors
+from mhtl_cvx.frozen import cached
+from mhtl_cvx.problem.losses import Hinge, Loss
+from mhtl_cvx.problem.pairs import AllPairs
+from mhtl_cvx.problem.source_models import as_source
 
 PENALTIES = ("squared", "norm")
 
@@ -33,7 +36,8 @@ class Problem:
     Args:
         X: the examples, (n, d).
         y: their labels, (n,), of any type that can be compared for equality.
-        source: M_S, a symmetric (d, d) matrix; it need not be PSD. The default is the identity.
+        source: M_S: a symmetric (d, d) matrix, which need not be PSD, or a `Solution` or a fitted model
+            that has one. The default is the identity.
         lam: λ > 0.
         margins: (near, far), with near ≥ 0 and far > 0.
         penalty: "squared" or "norm".
@@ -59,30 +63,34 @@ class Problem:
         X: ArrayLike,
         y: ArrayLike,
         *,
-        source: ArrayLike | None = None,
+        source: Any = None,
         lam: float = 1.0,
         margins: tuple[float, float] = (1.0, 2.0),
         penalty: str = "squared",
     ) -> None:
         data = arguments.data_matrix(X)
-        d = data.shape[1]
-        self._fill(
+        d, names = data.shape[1], getattr(X, "columns", None)
+        matrix = np.eye(d) if source is None else as_source(source, feature_names=names)
+        checked = Problem.unchecked(
             data,
             y,
-            arguments.source_matrix(np.eye(d) if source is None else source, d),
+            arguments.source_matrix(matrix, d),
             arguments.number("lam", lam, positive=True),
             arguments.margin_pair(margins),
             arguments.choice("penalty", penalty, PENALTIES),
         )
-        self._check_range()
+        checked._check_range()
+        self.__setstate__(checked.__getstate__())
 
-    def _fill(
-        self, X: Floats, y: Any, source: Floats, lam: float, margins: tuple[float, float], penalty: str
-    ) -> None:
+    @staticmethod
+    def unchecked(
+        X: Floats, y: Any, source: Floats, lam: float, margins: tuple[float, float], penalty: str
+    ) -> Problem:
+        """From values that are known to be valid, however large. It takes the arrays over."""
         y, codes, classes = arguments.labels(y, len(X))
         data = {"X": X, "y": y, "codes": codes, "classes": classes}
         parameters = {"source": source, "lam": lam, "margins": margins, "penalty": penalty}
-        self.__setstate__({**data, **parameters, "beta": 1.0, "base_source": source, "_rules": {}})
+        return _made_of({**data, **parameters, "beta": 1.0, "base_source": source, "_rules": {}})
 
     def _check_range(self) -> None:
         spread = np.ptp(self.X, axis=0)
@@ -91,9 +99,13 @@ class Problem:
         if not size < LARGEST_OBJECTIVE:
             raise InputError("X, source and lam together overflow the objective. Rescale them.")
 
-    def _with_origin(self, beta: float, base_source: Floats, rules: Mapping[str, str]) -> Problem:
-        self.__setstate__({"beta": beta, "base_source": base_source, "_rules": dict(rules)})
-        return self
+    def with_origin(self, beta: float, base_source: Floats, rules: Mapping[str, str]) -> Problem:
+        """A copy that says where its parameters came from. `source` must be `beta` times `base_source`."""
+        origin = {"beta": beta, "base_source": base_source, "_rules": dict(rules)}
+        return _made_of(self.__getstate__() | origin)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "pair_set"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for value in state.values():
@@ -125,24 +137,23 @@ class Problem:
         """Where "source", "beta", "lam" and "margins" came from. Empty unless `from_rules` made this."""
         return dict(self._rules)
 
+    @cached
+    def pair_set(self) -> AllPairs:
+        """The pairs, with their signs, margins and weights."""
+        return AllPairs.of(self.X, self.codes, self.margins)
+
+    @property
+    def loss_function(self) -> Loss:
+        return Hinge()
+
     def loss(self, M: ArrayLike) -> float:
         """L_T(M), in floating point, for any (d, d) matrix."""
-        M = arguments.square_matrix("M", M, self.d)
-        near, far = self.margins
-        total = 0.0
-        if self.n**2 * self.d <= 2 * DIRECT_ENTRIES:
-            i, j = np.triu_indices(self.n, 1)
-            D = self.X[i] - self.X[j]
-            q = np.einsum("pa,pa->p", D @ M, D)
-            total = np.where(self.codes[i] == self.codes[j], q - near, far - q).clip(0).sum()
+        M, pairs = arguments.square_matrix("M", M, self.d), self.pair_set
+        if len(pairs) * self.d <= DIRECT_ENTRIES:
+            parts = iter([pairs.take(*pairs.indices()).with_rows().residuals(M)])
         else:
-            centred = self.X - np.median(self.X, axis=0)
-            A, B = distance_factors(centred, centred @ M)
-            for block in blocks(self.n):
-                q = A[block.rows] @ B[block.columns].T
-                r = np.where(block.same_class(self.codes), q - near, far - q)
-                total += r[block.unpad(~(r <= 0))].sum()
-        return float(2 / self.n**2 * total)
+            parts = (r for _, _, r in pairs.residuals(M))
+        return float(pairs.weight) * float(sum(self.loss_function.value(r).sum() for r in parts))
 
     def objective(self, M: ArrayLike) -> float:
         """F(M), in floating point. Whether M is PSD is not checked."""
@@ -176,7 +187,13 @@ class Problem:
         if "source" in changes:
             return problem
         rules = {name: "given" if name in changes else rule for name, rule in self._rules.items()}
-        return problem._with_origin(self.beta, self.base_source, rules)
+        return problem.with_origin(self.beta, self.base_source, rules)
+
+
+def _made_of(state: dict[str, Any]) -> Problem:
+    problem = Problem.__new__(Problem)
+    problem.__setstate__(state)
+    return problem
 
 
 def require_problem(problem: Any) -> Problem:

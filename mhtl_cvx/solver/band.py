@@ -13,7 +13,7 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.pairs import LaplacianProduct, blocks, distance_factors, pair_count
+from mhtl_cvx.problem.pairs import LaplacianProduct, distance_factors, pair_count
 from mhtl_cvx.solver import guess
 from mhtl_cvx.solver.clock import Clock
 from mhtl_cvx.solver.coordinates import Coordinates
@@ -123,9 +123,8 @@ def _scan(
     product = LaplacianProduct(X)
     kept: list[Indices] = []
     share, held, margins = 1.0, 0, 0.0
-    for block in blocks(problem.n):
+    for block, same in problem.pair_set.blocks():
         clock.check()
-        same = block.same_class(problem.codes)
         margin = np.where(same, near, far)
         excess = A[block.rows] @ B[block.columns].T
         excess -= margin

@@ -9,7 +9,6 @@ from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.hinges import Signs, active_hinges, centred_data, weighted_sums
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.problem.pairs import blocks
 from mhtl_cvx.solver.relaxation import graded_factor, psd_factor
 from mhtl_cvx.solver.search import Search
 
@@ -47,8 +46,8 @@ def offer_with_multipliers_of(search: Search, L: Dyadic, other: Solution) -> Non
     X = centred_data(problem)
     here, there = (Signs(problem, Y, Y) for Y in (X @ L.T, X @ theirs.L.T))
     listed, pairs, alpha = theirs.pairs @ [problem.n, 1], [theirs.pairs], [theirs.alpha]
-    for block in blocks(problem.n):
-        mine, active = (np.logical_or(*signs.of_block(block)) for signs in (here, there))
+    for block, similar in problem.pair_set.blocks():
+        mine, active = (signs.of_block(block, similar) for signs in (here, there))
         i, j = block.pairs(mine != active)
         new = ~np.isin(i * problem.n + j, listed)
         pairs.append(np.column_stack([i, j])[new])

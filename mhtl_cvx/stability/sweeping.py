@@ -88,7 +88,7 @@ def sweep(
         store = Folder(folder, describe(pool, settings, seed, {**options, "solver": solver.upper()}))
         saved = store.manifest
         as_saved = pool.with_changes(source=saved["source"], margins=tuple(saved["margins"]))
-        pool = as_saved._with_origin(pool.beta, pool.base_source, pool.rules)
+        pool = as_saved.with_origin(pool.beta, pool.base_source, pool.rules)
         domain = Domain(pool)
         settings = tuple(replace(one, lam=lam) for one, lam in zip(settings, saved["lams"], strict=True))
     k, job = domain.k, Job(domain, seed, options)
