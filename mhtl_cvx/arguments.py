@@ -217,7 +217,7 @@ def doubt_classes(y: Any) -> None:
     elif whole and count > 2 and min(classes) == -1:
         message = (
             "the label -1 is taken as a class, though it often means unlabelled. If it does, leave those "
-            "rows out (--missing=-1 --drop-missing on the command line)."
+            "rows out; on the command line, --missing=-1 --drop-missing drops each row with a -1."
         )
     else:
         return

@@ -32,6 +32,14 @@ def panel_option(panel: str, metavar: str | None, text: str, *names: str) -> Any
     return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
+def _existing(name: str | None) -> list[Path]:
+    """The file of "FILE" or "FILE:PART", if there is one."""
+    from mhtl_cvx.data.reading import split_part
+
+    file, _ = split_part(name or "")
+    return [Path(file)] if os.path.isfile(file) else []
+
+
 DATA, FILE, PROBLEM, SOLVER = "Data", "When the file is ambiguous", "Problem", "Solver"
 
 
@@ -55,12 +63,33 @@ class DataOptions:
             "variable. Default: one named like label or class, else the only text column, else the last.",
         ),
     ] = None
+    label_file: Annotated[
+        str | None, panel_option(DATA, "FILE", "Take the labels from this file, one for each row of DATA.")
+    ] = None
     drop: Annotated[
         list[str] | None, panel_option(DATA, "COLUMN", "Leave out a column. May be repeated.")
+    ] = None
+    one_hot: Annotated[
+        list[str] | None,
+        panel_option(
+            DATA,
+            "COLUMN|all",
+            "Make a 0/1 column of each category; all is every text column. May be repeated.",
+        ),
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        panel_option(
+            DATA, "TEXT", "A mark for a missing value, in place of ?, NA and the rest. May be repeated."
+        ),
     ] = None
     drop_missing: Annotated[
         bool, panel_option(DATA, None, "Leave out the rows that have a missing value.", "--drop-missing")
     ] = False
+    subsample: Annotated[
+        int | None, panel_option(DATA, "N", "Keep N random rows, with each class in its share.")
+    ] = None
+    seed: Annotated[int, panel_option(DATA, "S", "The seed of every random choice. Default: 0.")] = 0
     standardize: Annotated[
         bool, panel_option(DATA, None, "Give each column mean 0 and standard deviation 1.", "--standardize")
     ] = False
@@ -78,22 +107,29 @@ class DataOptions:
         bool | None,
         panel_option(FILE, None, "Whether the first row names the columns.", "--header/--no-header"),
     ] = None
+    comments: Annotated[
+        bool | None,
+        panel_option(
+            FILE, None, "Whether a row that begins with #, % or // is a comment.", "--comments/--no-comments"
+        ),
+    ] = None
     delimiter: Annotated[
         str | None, panel_option(FILE, "MARK", "comma, semicolon, tab, space, or one character.")
     ] = None
     decimal: Annotated[str | None, panel_option(FILE, "MARK", "The decimal mark: point or comma.")] = None
     encoding: Annotated[str | None, panel_option(FILE, "NAME", "The text encoding, such as cp1251.")] = None
 
-    def load(self) -> Dataset:
+    def load(self, **changes: Any) -> Dataset:
         """Read and prepare the data, and refuse them if they are too large to solve."""
         from mhtl_cvx.data import load_dataset
 
-        return load_dataset(**{**asdict(self), "drop": self.drop or ()}, solvable=True)
+        given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
+        return load_dataset(**{**given, "solvable": True, **changes})
 
     @property
     def files(self) -> list[Path]:
         """The files that `load` reads, for `output.check_outputs`."""
-        return [Path(self.data)] if os.path.isfile(self.data) else []
+        return _existing(self.data) + _existing(self.label_file)
 
 
 @dataclass(frozen=True)
@@ -152,10 +188,7 @@ class ProblemOptions:
     @property
     def files(self) -> list[Path]:
         """The files that `build` reads, for `output.check_outputs`."""
-        from mhtl_cvx.data.matrix import split_part
-
-        file, _ = split_part(self.source)
-        return [Path(file)] if os.path.isfile(file) else []
+        return _existing(self.source)
 
     def _source(self, dataset: Dataset) -> Any:
         from mhtl_cvx.data import read_matrix

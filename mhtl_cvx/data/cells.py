@@ -6,6 +6,7 @@ import functools
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import NamedTuple
 
 PADDING = " \t\n\0\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
@@ -18,6 +19,8 @@ MISSING_LABELS = frozenset(
 MISSING_NUMBERS = MISSING_LABELS | {"none", "missing", "-", "--", "–", "—", "."}
 """Among numbers these mean "no value" too. Among labels they are classes, such as + and -."""
 
+COMMENT = re.compile(r"(#+|%+|//)\s*")
+
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE | re.ASCII)
 DATE = re.compile(
@@ -28,7 +31,12 @@ DATE = re.compile(
 LONGEST_NUMBER = 1_100
 """The exact decimal expansion of any double fits."""
 
-SHOWN_CHARACTERS = 40
+SHOWN_CHARACTERS, SHOWN_LINES = 40, 5
+
+SAMPLED_ROWS = 200
+SAMPLED_CELLS = 10_000
+FEWEST_SAMPLED_ROWS = 12
+"""The shape of a table is judged from its last rows, far from any title."""
 
 
 def _grammar(decimal: str, group: str) -> re.Pattern[str]:
@@ -50,6 +58,12 @@ class Stored(str):
     """A number that a workbook stored as a number, so that no decimal mark is in question."""
 
 
+class Missing(str):
+    """A cell that the file or the user declares to have no value, whatever its text."""
+
+    why = ""
+
+
 class Number(NamedTuple):
     """A cell's value if the decimal mark is a point, and if it is a comma; None where it cannot be."""
 
@@ -61,6 +75,8 @@ class Number(NamedTuple):
 @functools.lru_cache(maxsize=2**16, typed=True)
 def read_number(cell: str) -> Number | None:
     """The ways to read `cell` as a number, or None if there is none."""
+    if isinstance(cell, Missing):
+        return None
     if isinstance(cell, Stored) or INFINITY.fullmatch(cell):
         value = float(cell.replace("∞", "inf"))
         return Number(value, value)
@@ -91,7 +107,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING_NUMBERS
+    return isinstance(cell, Missing) or cell.lower() in MISSING_NUMBERS
 
 
 def is_word(cell: str) -> bool:
@@ -103,6 +119,10 @@ def counts_up(cells: list[str], *, starts: tuple[int, ...] = (0, 1)) -> bool:
     return any(cells == [str(start + k) for k in range(len(cells))] for start in starts)
 
 
+def sample_size(width: int) -> int:
+    return max(FEWEST_SAMPLED_ROWS, min(SAMPLED_ROWS, SAMPLED_CELLS // max(width, 1)))
+
+
 def canonical(text: str) -> str:
     """`text` with accents composed, so that what looks the same is the same."""
     return unicodedata.normalize("NFC", text)
@@ -111,6 +131,17 @@ def canonical(text: str) -> str:
 def quoted(cell: str) -> str:
     """`cell` as a message shows it."""
     return repr(cell[:SHOWN_CHARACTERS] + "…" * (len(cell) > SHOWN_CHARACTERS))
+
+
+def numbered(numbers: Sequence[int], thing: str = "line") -> str:
+    """Some lines or columns, as a message names them."""
+    more = f" and {len(numbers) - SHOWN_LINES:,} more" * (len(numbers) > SHOWN_LINES)
+    return f"{thing}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:SHOWN_LINES]))}{more}"
+
+
+def skipped_comments(lines: Sequence[int]) -> tuple[str, ...]:
+    """The remark about comments that could be rows, if there are any."""
+    return (f"{numbered(lines)} could be data, skipped as comments",) if lines else ()
 
 
 def spell(value: float) -> str:

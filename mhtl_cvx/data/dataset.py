@@ -10,13 +10,19 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx import limits
-from mhtl_cvx.data import features as feature_checks
-from mhtl_cvx.data import labels
-from mhtl_cvx.data.bundled import BUNDLED, bundled_table
-from mhtl_cvx.data.formats import naming, read_table, warn_about
-from mhtl_cvx.data.numbers import decimal_mark
+from mhtl_cvx.data.formats import read_table
+from mhtl_cvx.data.formats.bundled import BUNDLED, bundled_table
+from mhtl_cvx.data.inference import interpret
+from mhtl_cvx.data.inference.features import refuse_totals
+from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.label_file import find_labels
+from mhtl_cvx.data.inference.labels import read_labels
+from mhtl_cvx.data.inference.missing import complete_rows
+from mhtl_cvx.data.inference.numbers import decimal_mark
+from mhtl_cvx.data.inference.selection import Selection, categories, select
 from mhtl_cvx.data.preprocessing import NOTES_KEY, Preprocessing, fit_pca, fit_standardization
-from mhtl_cvx.data.table import Column, Reading, Table
+from mhtl_cvx.data.reading import Reading, naming, split_part
+from mhtl_cvx.data.sampling import stratified_rows
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 
@@ -39,6 +45,8 @@ class Dataset:
     dropped_rows: tuple[int, ...] = ()
     """The lines of the file, from 1, that lacked a value."""
     remarks: tuple[str, ...] = ()
+    subsample: dict[str, Any] | None = None
+    """The `seed`, how many rows it was drawn `from`, and the lines of the file that are its `rows`."""
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -46,7 +54,7 @@ class Dataset:
         steps = self.preprocessing
         if steps.components is not None:
             return tuple(f"PC{k + 1}" for k in range(len(steps.components)))
-        return tuple(name or f"column {k}" for k, name in zip(steps.positions, steps.names, strict=True))
+        return steps.encoded_names
 
     def notes(self) -> dict[str, Any]:
         """What was done to the data, for `Solution.save(path, notes=)`."""
@@ -57,6 +65,7 @@ class Dataset:
             "dropped_columns": list(self.dropped_columns),
             "dropped_rows": list(self.dropped_rows),
             "remarks": list(self.remarks),
+            "subsample": self.subsample,
         }
         return {NOTES_KEY: {**record, **self.preprocessing.to_json()}}
 
@@ -65,52 +74,81 @@ def load_dataset(
     data: PathLike,
     *,
     label: str | int | None = None,
+    label_file: PathLike | None = None,
     drop: Sequence[str | int] = (),
+    one_hot: Sequence[str | int] = (),
+    missing: Sequence[str] | None = None,
     drop_missing: bool = False,
+    subsample: int | None = None,
+    seed: int = 0,
     standardize: bool = False,
     pca: int | None = None,
     features: str | None = None,
     sheet: str | int | None = None,
     header: bool | None = None,
+    comments: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     solvable: bool = False,
+    prepared_as: Preprocessing | None = None,
 ) -> Dataset:
     """Read a file, or one of the `BUNDLED` names. The options are those of the command line.
 
-    With `solvable`, data too large for a `Problem` are refused as early as possible. Raises `InputError`
-    rather than guess; a likely guess gives an `MhtlWarning`.
+    With `solvable`, data too large for a `Problem` are refused as early as possible. `prepared_as` takes the
+    place of `one_hot`, `standardize` and `pca` for new rows, which must have the same feature columns.
+    Raises `InputError` rather than guess; a likely guess gives an `MhtlWarning`.
     """
-    drop = [drop] if isinstance(drop, str | int) else list(drop)
+    dropped, encoded = _listed(drop), _listed(one_hot)
+    if prepared_as is not None:
+        if encoded or standardize or pca is not None:
+            raise InputError("prepared_as replaces one_hot, standardize and pca. Leave those out.")
+        columns = zip(prepared_as.names, prepared_as.positions, prepared_as.categories, strict=False)
+        encoded = tuple(name or str(position) for name, position, known in columns if known)
+    wanted = None if label is None else str(label)
+    all_rows = not drop_missing and subsample is None
     reading = Reading(
-        label=None if label is None else str(label),
+        label=wanted if label_file is None else None,
         features=features,
         sheet=None if sheet is None else str(sheet),
         header=header,
+        comments=comments,
         delimiter=delimiter,
         decimal=decimal_mark(decimal),
         encoding=encoding,
-        check_size=_rough_check(len(drop), drop_missing, pca) if solvable else None,
+        missing=None if missing is None else _listed(missing),
+        labelled=label_file is None,
+        check_size=_rough_check(len(dropped), all_rows, pca) if solvable else None,
     )
     with naming(data):
-        table = _open(data, reading)
+        frame = _open(data, reading)
         try:
-            dropped = list(dict.fromkeys(table.find(str(column), "--drop") for column in drop))
-            dataset = _select(os.fspath(data), table, reading.label, dropped, drop_missing=drop_missing)
+            given = wanted if label_file is None else _read_label_file(label_file, wanted, frame, reading)
+            chosen = select(frame, label=given, drop=dropped, one_hot=encoded)
+            kept = complete_rows(frame, chosen.features, chosen.label, drop_missing=drop_missing)
+            dataset = _gather(os.fspath(data), frame, chosen, kept)
         finally:
-            warn_about(data, table)
+            frame.warn(data)
+        if subsample is not None:
+            dataset = _sample(dataset, np.asarray(frame.lines)[kept], subsample, seed)
+        if prepared_as is not None:
+            _check_alike(dataset.preprocessing, prepared_as)
+            dataset = replace(dataset, preprocessing=prepared_as)
         if solvable:
-            limits.check_size(len(dataset.X), dataset.X.shape[1] if pca is None else pca)
+            limits.check_size(len(dataset.X), len(dataset.feature_names) if pca is None else pca)
         return _prepare(dataset, standardize=standardize, pca=pca)
 
 
-def _rough_check(dropped: int, drop_missing: bool, pca: int | None) -> Callable[[int, int], None]:
+def _listed(given: Sequence[str | int] | str | float) -> tuple[str, ...]:
+    return (str(given),) if isinstance(given, str | int | float) else tuple(map(str, given))
+
+
+def _rough_check(dropped: int, all_rows: bool, pca: int | None) -> Callable[[int, int], None]:
     def check(rows: int, columns: int) -> None:
-        if not drop_missing and rows > limits.MAX_ROWS + SPARE_ROWS:
+        if all_rows and rows > limits.MAX_ROWS + SPARE_ROWS:
             raise InputError(
                 f"there are about {rows:,} rows, and the limit is {limits.MAX_ROWS:,}. "
-                "Solve on a random sample of the rows."
+                "Solve on a random sample of the rows, for example with --subsample 2000."
             )
         if pca is None and columns - dropped > limits.MAX_COLUMNS + SPARE_COLUMNS:
             raise InputError(
@@ -121,72 +159,72 @@ def _rough_check(dropped: int, drop_missing: bool, pca: int | None) -> Callable[
     return check
 
 
-def _open(data: PathLike, reading: Reading) -> Table:
+def _open(data: PathLike, reading: Reading) -> Frame:
     if isinstance(data, str) and data in BUNDLED:
-        table = bundled_table(data)
+        frame = interpret(bundled_table(data), reading)
         if os.path.isfile(data):
-            table.doubts.append(f"this is the bundled set. For the file of the same name, give ./{data}.")
-        return table
+            frame.doubts.append(f"this is the bundled set. For the file of the same name, give ./{data}.")
+        return frame
     if not os.path.exists(data):
         raise InputError(f"there is no such file, and the bundled sets are {', '.join(BUNDLED)}.")
-    return read_table(data, reading)
+    return interpret(read_table(data, reading), reading)
 
 
-def _select(
-    name: str, table: Table, wanted: str | None, dropped: list[Column], *, drop_missing: bool
-) -> Dataset:
-    label, reason = _label(table, wanted, dropped)
-    left_out = [column.title for column in dropped]
-    if table.index is not None and table.index not in (label, *dropped):
-        left_out.append(f"{table.index.title}, the row names")
-    columns = [column for column in table.columns if column not in (label, table.index, *dropped)]
-    if not columns:
-        raise InputError(
-            "there is no feature column beside the label. If the columns were not split, give --delimiter."
-        )
-    feature_checks.doubt_identifiers(table, columns)
-    feature_checks.check_numbers(table, columns)
-    missing = {column: column.missing for column in columns} | {label: labels.absent_labels(label)}
-    kept = feature_checks.complete_rows(table, missing, drop_missing=drop_missing)
-    X = np.ascontiguousarray(np.column_stack([column.values for column in columns])[kept])
-    feature_checks.refuse_totals(table, X, int(np.flatnonzero(kept)[-1]))
+def _read_label_file(path: PathLike, wanted: str | None, data: Frame, given: Reading) -> Column:
+    file, part = split_part(path)
+    reading = Reading(wanted, decimal=given.decimal, encoding=given.encoding, missing=given.missing)
+    reading = reading.of_part(file, part)
+    with naming(f"--label-file {path}"):
+        frame, column = find_labels(read_table(file, reading), data, reading)
+    column.file = os.path.basename(path).encode(errors="replace").decode()
+    data.remarks += [f"in {column.file}, {remark}" for remark in frame.remarks]
+    frame.warn(path)
+    return column
+
+
+def _gather(name: str, frame: Frame, chosen: Selection, kept: np.ndarray) -> Dataset:
+    """The rows `kept`, not yet prepared: `X` holds the text of the columns that are to be encoded."""
+    columns, rows = chosen.features, np.flatnonzero(kept).tolist()
+    known = tuple(categories(column, kept) for column in columns)
+    X = np.empty((len(rows), len(columns)), dtype=object if any(known) else float)
+    for k, column in enumerate(columns):
+        X[:, k] = [column.key(row) for row in rows] if column.encoded else column.values[kept]
+    if measured := [column.values[kept] for column in columns if not column.encoded]:
+        refuse_totals(frame, np.column_stack(measured), rows[-1])
+    positions, names = tuple(c.position for c in columns), tuple(c.name for c in columns)
     return Dataset(
         name=name,
         X=X,
-        y=labels.read_labels(table, label, kept),
-        preprocessing=Preprocessing(tuple(c.position for c in columns), tuple(c.name for c in columns)),
-        format=table.format,
-        label=f"{label.title}, {reason}" if reason else label.title,
-        dropped_columns=tuple(left_out),
-        dropped_rows=tuple(table.lines[row] for row in np.flatnonzero(~kept).tolist()),
-        remarks=tuple(table.remarks),
+        y=read_labels(frame, chosen.label, kept),
+        preprocessing=Preprocessing(positions, names, categories=known if any(known) else ()),
+        format=frame.format,
+        label=chosen.why,
+        dropped_columns=chosen.left_out,
+        dropped_rows=tuple(frame.lines[row] for row in np.flatnonzero(~kept).tolist()),
+        remarks=tuple(frame.remarks),
     )
 
 
-def _label(table: Table, wanted: str | None, dropped: list[Column]) -> tuple[Column, str]:
-    if table.label is not None and table.label not in dropped and wanted in (None, table.label.name):
-        return table.label, ""
-    if wanted is not None:
-        column = table.find(wanted, "--label")
-        if column in dropped:
-            raise InputError(f"{column.title} is both the --label and a --drop. Give only one of them.")
-        if column is table.index:
-            table.doubts.append(f"--label {wanted} is {column.title}, which looks like the row names.")
-        return column, "as given"
-    columns = [column for column in table.columns if column not in (table.index, *dropped)]
-    if len(columns) < 2:
+def _sample(dataset: Dataset, lines: np.ndarray, size: int, seed: int) -> Dataset:
+    rows = stratified_rows(dataset.y, size, seed)
+    record = {"seed": int(seed), "from": len(lines), "rows": lines[rows].tolist()}
+    return replace(dataset, X=dataset.X[rows], y=dataset.y[rows], subsample=record)
+
+
+def _check_alike(ours: Preprocessing, theirs: Preprocessing) -> None:
+    key = "names" if all(ours.names) and all(theirs.names) else "positions"
+    if getattr(ours, key) != getattr(theirs, key):
         raise InputError(
-            f"features and a label need two columns, and there {'is one' if columns else 'are none'}. "
-            "If the columns were not split, give --delimiter."
+            f"its features are the columns {list(getattr(ours, key))}, and those of the earlier data are "
+            f"{list(getattr(theirs, key))}. Lay both files out alike."
         )
-    return labels.guess_label(table, columns)
 
 
 def _prepare(dataset: Dataset, *, standardize: bool, pca: int | None) -> Dataset:
     steps = dataset.preprocessing
     with np.errstate(over="ignore", invalid="ignore"):
         if standardize:
-            mean, scale = fit_standardization(dataset.X)
+            mean, scale = fit_standardization(steps.apply(dataset.X))
             steps = replace(steps, mean=mean, scale=scale)
         if pca is not None:
             centre, components = fit_pca(steps.apply(dataset.X), pca)

@@ -3,31 +3,25 @@
 from __future__ import annotations
 
 import io
-import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mhtl_cvx.data.cells import counts_up, is_number, quoted
-from mhtl_cvx.data.features import check_numbers
-from mhtl_cvx.data.formats import naming, read_table, warn_about
-from mhtl_cvx.data.table import Column, Reading, Table
+from mhtl_cvx.data.formats import read_table
+from mhtl_cvx.data.inference import interpret
+from mhtl_cvx.data.inference.features import check_numbers
+from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.reading import Reading, naming, split_part
+from mhtl_cvx.data.table import Fields
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
 
 TEXT_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " "}
 WRITTEN_SUFFIXES = (*TEXT_DELIMITERS, ".npy", ".mat")
-
-
-def split_part(path: PathLike) -> tuple[str, str | None]:
-    """The file, and the variable or sheet, of "FILE:PART". A file that exists is never split."""
-    whole = os.fspath(path)
-    file, colon, part = whole.rpartition(":")
-    return (file, part) if colon and not os.path.exists(whole) and os.path.isfile(file) else (whole, None)
 
 
 def read_matrix(
@@ -43,65 +37,63 @@ def read_matrix(
     order, the matrix is put in their order. With `square=False`, any number of rows will do.
     """
     file, part = split_part(path)
-    reading = Reading(matrix=True)
-    if part is not None:
-        workbook = file.lower().endswith((".xlsx", ".xlsm"))
-        reading = replace(reading, sheet=part) if workbook else replace(reading, features=part)
+    reading = Reading(matrix=True).of_part(file, part)
     with naming(path):
         table = read_table(file, reading)
-        columns, row_names = _split_row_names(table, size, square=square)
-        first = int(_has_counting_header(table, columns, row_names, square=square))
-        M = _numbers(table, columns, first)
-        if table.format == "LIBSVM" and square and M.shape[1] < len(M):
-            M = _pad_sparse(M, table)
+        frame = interpret(table, reading)
+        columns, row_names = _split_row_names(frame, size, square=square)
+        first = int(_has_counting_header(frame, columns, row_names, square=square))
+        M = _numbers(frame, columns, first)
+        if isinstance(table.content, Fields) and table.content.trimmed and square and M.shape[1] < len(M):
+            M = _pad_sparse(M)
         _check_size(M, size, square=square)
         if len(M) == len(columns):
-            M = _in_order(M, table, [column.name for column in columns], row_names[first:], names)
-    warn_about(path, table)
+            M = _in_order(M, frame, [column.name for column in columns], row_names[first:], names)
+    frame.warn(path)
     return np.ascontiguousarray(M)
 
 
-def _split_row_names(table: Table, size: int | None, *, square: bool) -> tuple[list[Column], list[str]]:
-    first, *rest = table.columns
+def _split_row_names(frame: Frame, size: int | None, *, square: bool) -> tuple[list[Column], list[str]]:
+    first, *rest = frame.columns
     if rest and rest[-1].kind == "text" and not rest[-1].name and first.kind != "text":
-        *rest, first = table.columns
-    cells = [first.cell(row) for row in range(len(table.lines))]
-    if first is table.label:
+        *rest, first = frame.columns
+    cells = [first.cell(row) for row in range(len(frame.lines))]
+    if first in frame.labels:
         return rest, []
     # Numbers can be names only where the matrix would otherwise be one column too wide.
     too_wide = len(rest) == (len(cells) if square or size is None else size)
     repeated = cells == [column.name for column in rest]
     corner = not is_number(cells[0]) and cells[1:] == [column.cell(0) for column in rest]
-    corner &= len(table.columns) != size  # Or a NaN in the first cell would pass for the corner.
+    corner &= len(frame.columns) != size  # Or a NaN in the first cell would pass for the corner.
     numbered = too_wide and len(cells) > 1 and first.cells is not None and counts_up(cells)
-    if rest and (first is table.index or first.kind == "text" or repeated or corner or numbered):
+    if rest and (first is frame.index or first.kind == "text" or repeated or corner or numbered):
         return rest, cells
-    return table.columns, []
+    return frame.columns, []
 
 
-def _has_counting_header(table: Table, columns: list[Column], row_names: list[str], *, square: bool) -> bool:
+def _has_counting_header(frame: Frame, columns: list[Column], row_names: list[str], *, square: bool) -> bool:
     """Whether the first row, read as data, is really the columns' numbers."""
-    if columns[0].cells is None or len(table.lines) < 2:
+    if columns[0].cells is None or len(frame.lines) < 2:
         return False
     cells = [column.cell(0) for column in columns]
     if row_names and (not row_names[0] or row_names[1:] == cells):
         return row_names[1:] == cells or counts_up(cells)
-    return len(table.lines) == len(columns) + 1 and counts_up(cells)
+    return len(frame.lines) == len(columns) + 1 and counts_up(cells)
 
 
-def _numbers(table: Table, columns: list[Column], first: int) -> np.ndarray:
-    check_numbers(table, columns, droppable=False)
+def _numbers(frame: Frame, columns: list[Column], first: int) -> np.ndarray:
+    check_numbers(frame, columns, droppable=False)
     for column in columns:
         if column.missing[first:].any():
             row = first + int(column.missing[first:].argmax())
             raise InputError(
-                f"{table.place(row, column)}: the value is missing ({quoted(column.cell(row))}). "
+                f"{frame.place(row, column)}: the value is missing ({quoted(column.cell(row))}). "
                 "A matrix needs every entry, in both triangles."
             )
     return np.column_stack([column.values[first:] for column in columns])
 
 
-def _pad_sparse(M: np.ndarray, table: Table) -> np.ndarray:
+def _pad_sparse(M: np.ndarray) -> np.ndarray:
     """LIBSVM leaves out columns of zeros. In a symmetric matrix they are where the rows of zeros are."""
     for before in (0, 1):
         padded = np.pad(M, ((0, 0), (before, len(M) - M.shape[1] - before)))
@@ -121,17 +113,17 @@ def _check_size(M: np.ndarray, size: int | None, *, square: bool) -> None:
 
 
 def _in_order(
-    M: np.ndarray, table: Table, columns: list[str], rows: list[str], wanted: Sequence[str] | None
+    M: np.ndarray, frame: Frame, columns: list[str], rows: list[str], wanted: Sequence[str] | None
 ) -> np.ndarray:
     """`M` with its rows in the order of its columns, and both in the order `wanted`, as far as names tell."""
     if (order := _permutation(rows, columns)) is not None:
         M = M[order]
         if order != sorted(order):
-            table.doubts.append("the rows are put in the order of the columns, by name.")
+            frame.doubts.append("the rows are put in the order of the columns, by name.")
     given = columns if any(columns) else rows
     if (order := _permutation(given, wanted or ())) is not None:
         if order != sorted(order):
-            table.doubts.append("the rows and columns are put in the order of the data's features, by name.")
+            frame.doubts.append("the rows and columns are put in the order of the data's features, by name.")
         return M[np.ix_(order, order)]
     places = {_key(name): k for k, name in enumerate(wanted or ())}
     for k, name in enumerate(given):

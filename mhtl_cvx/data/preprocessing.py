@@ -1,45 +1,59 @@
-"""Standardisation and PCA, kept so that a learned metric can be applied to new rows."""
+"""One-hot columns, standardisation and PCA, kept so that a learned metric can be applied to new rows."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mhtl_cvx.data.cells import PADDING, canonical, quoted, read_number
+from mhtl_cvx.data.limits import check_shape
 from mhtl_cvx.errors import InputError
 
 NOTES_KEY = "preprocessing"
-VERSION = 1
+LISTED_CATEGORIES = 15
 
 
 @dataclass(frozen=True, eq=False)
 class Preprocessing:
     """Turns k measurements into a row of X: ((row − mean) / scale − centre) · componentsᵀ.
 
+    A column with categories is first replaced by one column of 0 and 1 for each, and k counts those.
     `mean` and `scale` (k) are None without standardisation, and so are `centre` (k) and `components` (d × k)
     without PCA.
     """
 
     positions: tuple[int, ...]
-    """The k feature columns' positions in the file, from 1."""
+    """The feature columns' positions in the file, from 1."""
     names: tuple[str, ...]
     """Their names, empty where they have none."""
     mean: np.ndarray | None = None
     scale: np.ndarray | None = None
     centre: np.ndarray | None = None
     components: np.ndarray | None = None
+    categories: tuple[tuple[str, ...], ...] = ()
+    """Those of each column, empty for a column of numbers. It is empty itself if no column has any."""
+
+    @property
+    def encoded_names(self) -> tuple[str, ...]:
+        """A name for each of the k columns, such as "sex=f"."""
+        titles = [name or f"column {k}" for k, name in zip(self.positions, self.names, strict=True)]
+        pairs = zip(titles, self.categories or [()] * len(titles), strict=True)
+        return tuple(name for title, known in pairs for name in [f"{title}={c}" for c in known] or [title])
 
     def apply(self, rows: ArrayLike) -> np.ndarray:
-        """New rows (m × k, or one row of k) in the coordinates of the problem and its metric."""
-        X = _numbers(rows, "rows")
+        """New rows (or one row) of the feature columns, in the coordinates of the problem and its metric."""
+        X = np.array(rows, dtype=object) if self.categories else _numbers(rows, "rows")
         if X.ndim not in (1, 2) or X.shape[-1] != len(self.positions):
             raise InputError(
                 f"rows has shape {X.shape}, but each row needs the {len(self.positions)} feature columns "
                 "that were used, in their order, without the label."
             )
+        if self.categories:
+            X = self._encode(X) if X.ndim == 2 else self._encode(X[None])[0]
         if self.mean is not None and self.scale is not None:
             X = (X - self.mean) / self.scale
         if self.centre is not None and self.components is not None:
@@ -47,15 +61,26 @@ class Preprocessing:
             X = np.einsum("...k,dk->...d", X - self.centre, self.components)
         return X
 
+    def _encode(self, rows: np.ndarray) -> np.ndarray:
+        check_shape(len(rows), len(self.encoded_names))
+        blocks = []
+        for cells, known, k, name in zip(rows.T, self.categories, self.positions, self.names, strict=True):
+            title = f"column {quoted(name) if name else k}"
+            blocks.append(_one_hot(cells, known, title) if known else _numbers(cells, f"{title} of rows"))
+        return np.ascontiguousarray(np.column_stack(blocks), dtype=float)
+
     def to_json(self) -> dict[str, Any]:
         """The record that a certificate keeps under "preprocessing"."""
 
         def step(**parts: np.ndarray | None) -> dict[str, Any] | None:
             return {key: part.tolist() for key, part in parts.items() if part is not None} or None
 
+        columns = [{"position": k, "name": n} for k, n in zip(self.positions, self.names, strict=True)]
+        for column, known in zip(columns, self.categories, strict=False):
+            column |= {"categories": list(known)} if known else {}
         return {
-            "version": VERSION,
-            "columns": [{"position": k, "name": n} for k, n in zip(self.positions, self.names, strict=True)],
+            "version": 2 if self.categories else 1,
+            "columns": columns,
             "standardize": step(mean=self.mean, scale=self.scale),
             "pca": step(centre=self.centre, components=self.components),
         }
@@ -72,20 +97,23 @@ class Preprocessing:
 
     @classmethod
     def _from_json(cls, record: Any) -> Preprocessing:
-        if record["version"] != VERSION:
-            raise ValueError(f"its version is {record['version']}, and this program reads {VERSION}")
+        if record["version"] not in (1, 2):
+            raise ValueError(f"its version is {record['version']}, and this program reads 1 and 2")
         columns = record["columns"]
+        categories = tuple(_categories(c["categories"]) if "categories" in c else () for c in columns)
+        if any(categories) != (record["version"] == 2):
+            raise ValueError("a record has categories exactly when its version is 2")
+        width = sum(len(known) or 1 for known in categories)
         parts = {}
         for step, keys in (("standardize", ("mean", "scale")), ("pca", ("centre", "components"))):
             for key in keys if record[step] is not None else ():
                 part = parts[key] = _numbers(record[step][key], key)
-                if part.ndim != 1 + (key == "components") or part.shape[-1] != len(columns):
-                    raise ValueError(f"{key} has shape {part.shape} for {len(columns)} columns")
+                if part.ndim != 1 + (key == "components") or part.shape[-1] != width:
+                    raise ValueError(f"{key} has shape {part.shape} for {width} columns")
         if "scale" in parts and (parts["scale"] <= 0).any():
             raise ValueError("a scale is not positive")
-        return cls(
-            tuple(int(c["position"]) for c in columns), tuple(str(c["name"]) for c in columns), **parts
-        )
+        positions, names = tuple(int(c["position"]) for c in columns), tuple(str(c["name"]) for c in columns)
+        return cls(positions, names, categories=categories if any(categories) else (), **parts)
 
 
 def feature_names(notes: Mapping[str, Any]) -> tuple[str, ...] | None:
@@ -94,7 +122,39 @@ def feature_names(notes: Mapping[str, Any]) -> tuple[str, ...] | None:
         recorded = Preprocessing.from_notes(notes)
     except InputError:
         return None
-    return recorded.names if recorded.components is None else None
+    if recorded.components is not None:
+        return None
+    return recorded.encoded_names if recorded.categories else recorded.names
+
+
+def _categories(listed: Any) -> tuple[str, ...]:
+    if not isinstance(listed, list) or set(map(type, listed)) != {str} or len(set(listed)) < len(listed):
+        raise ValueError("the categories of a column must be a list of different strings")
+    return tuple(listed)
+
+
+def _one_hot(cells: np.ndarray, known: Sequence[str], title: str) -> np.ndarray:
+    """A column for each of the `known` categories. A number stands for the only category that spells it."""
+    places = {category: k for k, category in enumerate(known)}
+    numbers = list(map(read_number, known))
+    texts = [canonical(str(cell).strip(PADDING)) for cell in cells]
+    for text in [text for text in dict.fromkeys(texts) if text not in places]:
+        number = read_number(text)
+        same = [
+            k
+            for k, other in enumerate(numbers)
+            if number and other and other.point == number.point is not None
+        ]
+        if len(same) != 1:
+            listed = ", ".join(map(quoted, known[:LISTED_CATEGORIES])) + ", …" * (
+                len(known) > LISTED_CATEGORIES
+            )
+            raise InputError(
+                f"row {texts.index(text) + 1} has {quoted(text)} in {title}, whose categories are {listed}. "
+                "Mend the cell, or leave the row out."
+            )
+        places[text] = same[0]
+    return np.array([places[text] for text in texts])[:, None] == np.arange(len(known))
 
 
 def _numbers(values: Any, name: str) -> np.ndarray:

@@ -35,6 +35,12 @@ def describe_solve(
     return _blocks(_data(dataset, problem), _parameters(problem, source), _proof(solution) + ending)
 
 
+def describe_omissions(dataset: Dataset) -> str:
+    """A block about the rows and columns that were left out, to go above another summary; or nothing."""
+    lines = _shown(_omissions(dataset))
+    return _blocks(lines, []) if lines else ""
+
+
 def describe_verified(path: str, solution: Solution) -> str:
     """What a valid certificate proves. Its notes are not evidence, so none is shown."""
     problem = solution.problem
@@ -69,22 +75,37 @@ def _size(problem: Problem) -> str:
     return ", ".join(_count(*count) for count in counts)
 
 
-def _data(dataset: Dataset, problem: Problem) -> Lines:
-    steps = dataset.preprocessing
+def _omissions(dataset: Dataset) -> Lines:
     dropped = list(dataset.dropped_columns)
     if dataset.dropped_rows:
         dropped.append(f"{_count(len(dataset.dropped_rows), 'row')} with a missing value")
-    prepared = ["standardised"] if steps.mean is not None else []
+    if sample := dataset.subsample:
+        others = _count(sample["from"] - len(sample["rows"]), "row")
+        dropped.append(
+            f"{others} of {sample['from']:,}, by a stratified subsample with seed {sample['seed']}"
+        )
+    return [("left out", "; ".join(dropped)), ("remarks", "; ".join(dataset.remarks))]
+
+
+def _shown(lines: Lines) -> Lines:
+    return [(key, text.replace("\n", " ")) for key, text in lines if text]
+
+
+def _data(dataset: Dataset, problem: Problem) -> Lines:
+    steps = dataset.preprocessing
+    sizes = [len(known) for known in steps.categories if known]
+    prepared = [f"one-hot from {_count(len(sizes), 'column')} to {sum(sizes)}"] if sizes else []
+    prepared += ["standardised"] if steps.mean is not None else []
     if steps.components is not None:
-        prepared.append(f"PCA from {_count(len(steps.positions), 'column')} to {len(steps.components)}")
+        prepared.append(f"PCA from {_count(len(steps.encoded_names), 'column')} to {len(steps.components)}")
     lines = [
         ("data", f"{dataset.name} ({dataset.format}): {_size(problem)}"),
         ("features", _columns(steps.positions, steps.names)),
         ("label", dataset.label),
-        ("left out", "; ".join([*dropped, *dataset.remarks])),
+        *_omissions(dataset),
         ("prepared", ", then ".join(prepared) or "used as they are"),
     ]
-    return [(key, text.replace("\n", " ")) for key, text in lines if text]
+    return _shown(lines)
 
 
 def _columns(positions: Sequence[int], names: Sequence[str]) -> str:

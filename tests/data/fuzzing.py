@@ -23,6 +23,7 @@ from mhtl_cvx.data import load_dataset, read_matrix
 from mhtl_cvx.report.summary import describe_verified, proven_facts
 from tests.data import samples
 
+SUFFIXES = {".arff": "arff", ".dat": "arff", ".mat": "mat", ".svm": "libsvm", ".xlsx": "xlsx"}
 PIECES = [
     *(bytes([byte]) for byte in b",;\t \n\r\"'#%.-+e0123456789:{}[]?|\\\0\xff\x80"),
     *(
@@ -34,7 +35,10 @@ PIECES = [
 OPTIONS = [
     *({}, {}, {}, {"drop_missing": True}, {"label": "first"}, {"drop": ["last"]}, {"header": True}),
     *({"header": False}, {"decimal": "comma"}, {"delimiter": "tab"}, {"standardize": True, "pca": 1}),
+    *({"one_hot": "all"}, {"one_hot": [1], "standardize": True}, {"comments": False}, {"subsample": 4}),
+    *({"missing": ["0", "setosa"], "drop_missing": True}, {"label_file": None}),
 ]
+LABEL_FILES = [b"y\n1\n1\n2\n2\n3\n3\n", b"a,a,b,b,c,c", b"class 1\n" * 3 + b"class 2\n" * 3]
 VALUES = [
     *(None, True, 0, 1, -1, 2, 0.5, -0.0, 5e-324, 1e308, -1e308, 1e-200, 1e200, 10**30, 10**400, "", "norm"),
     *(
@@ -102,6 +106,8 @@ def seeds():
             (g for g in ("mat 7.3", "mat ", "np", "xlsx", "arff", "libsvm") if kind.startswith(g)), "text"
         )
         groups[group.strip()].append(samples.as_bytes(content))
+    for path in sorted(Path(__file__).with_name("inputs").iterdir()):
+        groups[SUFFIXES.get(path.suffix, "text")].append(path.read_bytes())
     groups["mat"] += [
         samples.mat(compressed=False, X=samples.scipy.sparse.csc_array(samples.X), y=samples.LABELS),
         samples.mat(compressed=False, set={"X": samples.X, "y": samples.LABELS.astype(object)}),
@@ -112,6 +118,10 @@ def seeds():
 def read_damaged(path, contents, rng):
     """Whether a damaged file was read as data. Raises on any error but `InputError`."""
     path.write_bytes(damage(rng.choice(contents), rng))
+    options = rng.choice(OPTIONS)
+    if "label_file" in options:
+        options = {"label_file": path.with_name("labels")}
+        options["label_file"].write_bytes(damage(rng.choice([rng.choice(contents), *LABEL_FILES]), rng))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", mc.MhtlWarning)
@@ -119,7 +129,7 @@ def read_damaged(path, contents, rng):
             M = read_matrix(path, square=rng.random() < 0.5)
             assert M.ndim == 2 and np.isfinite(M).all()
         try:
-            dataset = load_dataset(path, **rng.choice(OPTIONS))
+            dataset = load_dataset(path, **options)
         except mc.InputError:
             return False
     assert dataset.X.shape[0] == len(dataset.y) > 0 and np.isfinite(dataset.X).all()

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,7 +56,6 @@ class SweepOptions:
         bool,
         _option(None, "Add a few draws around a lone n or λ, for the slopes (default).", "--scan/--no-scan"),
     ] = True
-    seed: Annotated[int, _option("S", "The seed of the draws. Default: 0.")] = 0
     jobs: Annotated[int, _option("J", "Processes; -1 is one a core. Default: 1.", panel="Long sweeps")] = 1
     scheduler: Annotated[
         str | None, _option("ADDRESS", "Send the work to this Dask scheduler.", panel="Long sweeps")
@@ -85,12 +84,14 @@ def command(
     Try `mhtl-cvx stability iris --n 20 --out iris-20`.
     """
     from mhtl_cvx.report.stability import text
+    from mhtl_cvx.report.summary import describe_omissions
 
     title = Path(data.data).name
     if sweep.out and os.path.isdir(sweep.out):
         output.check_outputs({"--out": Path(sweep.out, "sweep.json")})
     with _progress_bar() as progress, collecting_failures() as unwritten:
-        result = _measure(data, sweep, problem, {**solver.keywords(), "progress": progress})
+        dataset = data.load()
+        result = _measure(data, dataset, sweep, problem, {**solver.keywords(), "progress": progress})
         if sweep.out is not None:
             _write_reports(result, Path(sweep.out), title)
     if result.tally.uncertified:
@@ -101,12 +102,12 @@ def command(
     if as_json:
         output.print_json(result.to_dict())
     else:
-        output.show(text.summary(result, title=title))
+        output.show(describe_omissions(dataset) + text.summary(result, title=title))
     output.finish(result.passed, unwritten)
 
 
 def _measure(
-    data: DataOptions, sweep: SweepOptions, problem: ProblemOptions, options: dict[str, Any]
+    data: DataOptions, dataset: Dataset, sweep: SweepOptions, problem: ProblemOptions, options: dict[str, Any]
 ) -> Sweep:
     from mhtl_cvx import stability
 
@@ -116,16 +117,17 @@ def _measure(
         if problem.lam is not None:
             raise InputError("--lam and --lams both set λ. Give one of them.")
         problem = replace(problem, lam=sorted(lams)[len(lams) // 2])
-    passed_on = {
-        name: getattr(sweep, name) for name in ("draws", "design", "scan", "seed", "jobs", "scheduler")
-    }
-    options = {**options, **passed_on, "n": sizes, "lams": lams, "folder": sweep.out}
-    dataset = data.load()
+    passed_on = {name: getattr(sweep, name) for name in ("draws", "design", "scan", "jobs", "scheduler")}
+    options = {**options, **passed_on, "seed": data.seed, "n": sizes, "lams": lams, "folder": sweep.out}
     pool = problem.build(dataset)
     if sweep.replacements is not None and not ROWS.fullmatch(sweep.replacements.replace(" ", "")):
         if sweep.sample is not None:
             raise InputError("with a file of replacements, all of DATA is T. Leave --sample out.")
         return stability.replace_each(pool, *_read_replacements(data, dataset, sweep.replacements), **options)
+    if dataset.subsample and (sweep.sample or sweep.replacements):
+        raise InputError(
+            "--sample and --replacements name rows of DATA, which --subsample drops. Leave it out."
+        )
     return stability.sweep(
         pool,
         sample=_rows("--sample", sweep.sample, pool.n),
@@ -135,21 +137,16 @@ def _measure(
 
 
 def _read_replacements(data: DataOptions, dataset: Dataset, path: str) -> tuple[Any, Any]:
-    """A file laid out like DATA, standardised and projected with DATA's own means, scales and axes."""
-    from mhtl_cvx.data import load_dataset
-
+    """A file laid out like DATA, prepared with DATA's own categories, means, scales and axes."""
     if not os.path.isfile(path):
         raise InputError(f"--replacements {path} is neither a file nor rows of DATA, such as 1-20,25.")
-    raw = {"data": Path(path), "drop": data.drop or (), "standardize": False, "pca": None}
-    new = load_dataset(**{**asdict(data), **raw})
-    ours, theirs = dataset.preprocessing, new.preprocessing
-    key = "names" if all(ours.names) and all(theirs.names) else "positions"
-    if getattr(ours, key) != getattr(theirs, key):
+    if data.label_file is not None:
         raise InputError(
-            f"the features of {path} are the columns {list(getattr(theirs, key))}, and those of DATA are "
-            f"{list(getattr(ours, key))}. Lay both files out alike."
+            "--label-file has no labels for a file of replacements. Give both files a label column."
         )
-    return ours.apply(new.X), new.y
+    whole = replace(data, one_hot=None, subsample=None, standardize=False, pca=None)
+    new = whole.load(data=Path(path), solvable=False, prepared_as=dataset.preprocessing)
+    return new.X, new.y
 
 
 def _numbers(option: str, given: str, kind: Callable[[str], Any]) -> list[Any]:

@@ -2,37 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from mhtl_cvx.data.cells import is_missing, is_number, is_word
+from mhtl_cvx.data.cells import COMMENT, FEWEST_SAMPLED_ROWS, is_number, is_word, sample_size
+from mhtl_cvx.data.table import Row
 from mhtl_cvx.errors import InputError
 
-COMMENT = re.compile(r"(#+|%+|//)\s*")
-
-SAMPLED_ROWS = 200
-SAMPLED_CELLS = 10_000
-FEWEST_SAMPLED_ROWS = 12
-"""The shape of a table is judged from its last rows, far from any title."""
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def length(self) -> int:
-        """The number of cells, trailing empty ones aside."""
-        length = len(self.cells)
-        while length and not self.cells[length - 1]:
-            length -= 1
-        return length
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
+HEADER_ROWS = 3
+"""The names are in one of this many rows above the data. The others hold groups or units."""
 
 
 class RaggedError(InputError):
@@ -46,23 +24,26 @@ class Layout:
     body: list[Row]
     names: list[str] = field(default_factory=list)
     skipped: list[Row] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
     @property
     def width(self) -> int:
         return max(row.length for row in [Row(0, self.names), *self.body])
 
-
-def sample_size(width: int) -> int:
-    return max(FEWEST_SAMPLED_ROWS, min(SAMPLED_ROWS, SAMPLED_CELLS // max(width, 1)))
+    def skip(self, message: str) -> None:
+        """Record and warn that a line is left out."""
+        self.remarks.append(message)
+        self.doubts.append(f"{message}.")
 
 
 class Shape:
-    """What the rows of data look like."""
+    """What the rows of data look like. In a table of words, no column is `numeric`."""
 
     def __init__(self, rows: list[Row]) -> None:
         plain = [row for row in rows if not COMMENT.match(row.cells[0])]
-        sample = _with_numbers(plain) or _with_numbers(rows)
+        worded = _of_words(plain)
+        sample = worded or _with_numbers(plain) or _with_numbers(rows)
         if not sample:
             raise InputError(
                 "no table of numbers was found. Features must be plain numbers; "
@@ -72,17 +53,23 @@ class Shape:
         self.width = Counter(row.length for row in sample).most_common(1)[0][0]
         numbers = Counter(k for row in sample for k, cell in enumerate(row.cells) if is_number(cell))
         words = Counter(k for row in sample for k, cell in enumerate(row.cells) if is_word(cell))
-        self.numeric = {k for k in numbers if numbers[k] > words[k] and k < self.cells}
+        self.numeric = {k for k in numbers if numbers[k] > words[k] and k < self.cells and not worded}
         self.rows = rows
         self._by_cell: dict[int, dict[str, list[Row]]] = {}
 
     def tally(self, row: Row) -> tuple[int, int]:
         """How many numbers `row` has where numbers belong, and how many words."""
-        whole = self.width <= len(row.cells) and row.length <= self.cells
-        cells = [row.cells[k] for k in self.numeric if k < len(row.cells)] if whole else row.cells
+        cells = (
+            [row.cells[k] for k in self.numeric if k < len(row.cells)] if self.is_whole(row) else row.cells
+        )
         return sum(map(is_number, cells)), sum(map(is_word, cells))
 
+    def is_whole(self, row: Row) -> bool:
+        return self.width <= len(row.cells) and row.length <= self.cells
+
     def is_clean(self, row: Row) -> bool:
+        if not self.numeric:
+            return self.is_whole(row) and len(row.filled) > 1
         numbers, words = self.tally(row)
         return len(row.cells) >= self.width and not words and 2 * numbers > len(self.numeric)
 
@@ -109,18 +96,23 @@ class Shape:
         same = self._by_cell[k][row.cells[k]][-FEWEST_SAMPLED_ROWS:]
         return any(other.cells != row.cells and self.is_clean(other) for other in same)
 
-    def is_comment(self, row: Row) -> bool:
-        mark = COMMENT.match(row.cells[0])
-        if mark is None or is_missing(row.cells[0]):
-            return False
-        # "#7" may be a name and "#ff0000" a label, but not where the first column holds numbers.
-        glued = mark.end() == len(mark[1]) < len(row.cells[0])
-        return not (glued and 0 not in self.numeric and self.is_clean(row))
-
     def fits(self, row: Row) -> bool:
         """Whether `row` has a name for most columns, and none to spare."""
         enough = 2 * len(row.filled) > max(len(self.numeric), min(self.width, 2))
-        return enough and self.width <= len(row.cells) and row.length <= self.cells
+        corner = (
+            row.cells[:1] == [""] and len(row.filled) == self.width - 1 > 0
+        )  # Row names, then one column.
+        return (enough or corner) and self.is_whole(row)
+
+
+def _of_words(rows: list[Row]) -> list[Row]:
+    """The last rows of the usual length, if they are most of the rows and mostly have no number."""
+    last = rows[-sample_size(len(rows[-1].cells)) :] if rows else []
+    usual = Counter(len(row.cells) for row in last).most_common(1)
+    alike = [row for row in last if len(row.cells) == usual[0][0] and len(row.filled) > 1]
+    worded = sum(any(map(is_word, row.cells)) and not any(map(is_number, row.cells)) for row in alike)
+    enough = worded > HEADER_ROWS or worded == len(last) > 1
+    return alike if enough and 2 * worded > len(last) else []
 
 
 def _with_numbers(rows: list[Row]) -> list[Row]:

@@ -5,15 +5,18 @@ from __future__ import annotations
 import io
 import math
 import zipfile
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
-from mhtl_cvx.data.limits import MAX_VALUES, check_bytes, check_count
-from mhtl_cvx.data.opening import decoding
-from mhtl_cvx.data.variables import Unreadable, Variables, densify
+from mhtl_cvx.data.formats.opening import decoding
+from mhtl_cvx.data.limits import MAX_VALUES, MIB, check_bytes, check_count, check_shape
+from mhtl_cvx.data.table import Unreadable, Variables
 from mhtl_cvx.errors import InputError
+
+MAX_HEADER = MIB // 4
+"""Room for 10,000 named fields. NumPy's own limit holds a few hundred."""
 
 PICKLED = Unreadable(
     "holds Python objects, which are not read because unpickling can run code. "
@@ -42,11 +45,26 @@ def read_npz(archive: zipfile.ZipFile, content: bytes) -> Variables:
     return variables
 
 
+def densify(sparse: Any) -> np.ndarray:
+    check_shape(*sparse.shape)
+    if hasattr(sparse, "check_format"):
+        # `toarray` trusts the indices, and `check_format` skips them when the last pointer says "empty".
+        sparse.check_format(full_check=True)
+        if (np.diff(sparse.indptr.astype(np.int64)) < 0).any():
+            raise ValueError("a sparse matrix has its pointers out of order")
+    return sparse.toarray()
+
+
 def _array(stream: IO[bytes], held: int) -> np.ndarray | Unreadable:
     """One array, unless with the `held` values before it there would be too many."""
-    version = npy.read_magic(stream)
+    first_version = npy.read_magic(stream) == (1, 0)
+    check_count(
+        int.from_bytes(stream.read(2 if first_version else 4), "little"), MAX_HEADER, "bytes of field names"
+    )
+    stream.seek(npy.MAGIC_LEN)
     # Version 3 differs from version 2 only in how field names are encoded.
-    shape, _, dtype = (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(stream)
+    read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream, max_header_size=MAX_HEADER)
     if dtype.hasobject:
         return PICKLED
     if min(shape, default=0) < 0:
@@ -55,4 +73,4 @@ def _array(stream: IO[bytes], held: int) -> np.ndarray | Unreadable:
     check_count(held + size, 2 * MAX_VALUES, "values in all its arrays")
     check_bytes(size * dtype.itemsize, unpacked=True)
     stream.seek(0)
-    return npy.read_array(stream, allow_pickle=False)
+    return npy.read_array(stream, allow_pickle=False, max_header_size=MAX_HEADER)

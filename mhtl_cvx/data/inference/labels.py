@@ -8,16 +8,13 @@ from collections import Counter
 
 import numpy as np
 
-from mhtl_cvx.data import names
-from mhtl_cvx.data.cells import MISSING_LABELS, canonical, quoted
-from mhtl_cvx.data.table import LISTED_COLUMNS, Column, Table
+from mhtl_cvx.arguments import FEW_CLASSES, MANY_CLASSES
+from mhtl_cvx.data.cells import TRUTH_VALUES, canonical, quoted
+from mhtl_cvx.data.inference import names
+from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
 from mhtl_cvx.errors import InputError
 
-FEW_CLASSES = 3
-"""So few different values may be classes, however short the table."""
-
-MANY_CLASSES = 20
-"""More different numbers than this are classes only if they are numbered in order."""
+LISTED_RIVALS = 3
 
 COMPARED_LENGTHS = range(4, 100)
 """Shorter labels resemble each other by chance. Longer ones are prose, and too wide for a string array."""
@@ -26,31 +23,65 @@ SLIP_SIMILARITY = 0.85
 """One wrong letter in seven."""
 
 
-def guess_label(table: Table, columns: list[Column]) -> tuple[Column, str]:
-    """The label column among `columns`, and why. Stops rather than follow a guess that looks wrong."""
-    column, reason = _first_guess(table, columns)
+def guess_label(frame: Frame, columns: list[Column], set_aside: list[Column]) -> tuple[Column, str]:
+    """The label column among `columns`, and why. Stops rather than follow a guess that looks wrong.
+
+    `set_aside` are the columns that the user dropped or encoded.
+    """
+    column, reason = _first_guess(frame, columns)
     others = [other for other in columns if other is not column and _could_be_classes(other)]
     likely = min(others, key=lambda other: _unlikeliness(other, columns), default=None)
-    if _looks_wrong(column) and (likely or column.kind in ("real", "date", "empty")) and not _is_sure(column):
-        raise InputError(_wrong_guess(table, column, reason, likely))
-    if _looks_wrong(column):
-        table.doubts.append(
-            f"the label, {column.title}, has {column.distinct} classes in {len(table.lines)} rows. "
-            "If that is wrong, give --label."
-        )
-    elif likely and not _is_named(column) and _is_rival(likely, column, columns):
-        table.doubts.append(
-            f"the label is taken from {column.title}, {reason}. "
-            f"If it is {likely.title}, give --label {table.handle(likely)}."
+    if looks_wrong(column) and (likely or column.kind in ("real", "date", "empty")) and not _is_sure(column):
+        raise InputError(_wrong_guess(frame, column, reason, likely))
+    # Being text says little for a column if others were text too.
+    by_default = column.kind == "text" and any(
+        other.kind == "text" and _could_be_classes(other) for other in others + set_aside
+    )
+    if column.categories and not by_default:
+        others = [other for other in others if other.declared != "number" or _is_named(other)]
+    rivals = [other for other in others if by_default or _is_rival(other, column, columns)]
+    rivals.sort(
+        key=lambda other: (not _is_named(other), other not in (columns[0], columns[-1]), other.distinct)
+    )
+    if looks_wrong(column):
+        _doubt_count(frame, column)
+    elif rivals and not _is_named(column):
+        options = " or ".join(f"--label {frame.handle(other)}" for other in rivals[:LISTED_RIVALS])
+        titles = " or ".join(other.title for other in rivals[:LISTED_RIVALS])
+        frame.doubts.append(
+            f"the label is taken from {column.title}, {reason}. If it is {titles}, give {options}."
         )
     return column, reason
 
 
-def _first_guess(table: Table, columns: list[Column]) -> tuple[Column, str]:
+def check_declared(frame: Frame, column: Column) -> None:
+    """Refuse labels that are a measurement, though the file calls them labels."""
+    many = column.distinct > min(MANY_CLASSES, len(column.values) / 2)
+    if column.kind == "real" and many and looks_wrong(column):
+        raise InputError(
+            f"the label, {column.title}, has {column.distinct} different values in {len(frame.lines)} rows, "
+            "so it looks like a measurement. Group the values into classes, or give "
+            f"--label {frame.handle(column)} to make each a class."
+        )
+    if many and not column.categories and looks_wrong(column):
+        _doubt_count(frame, column)
+
+
+def _doubt_count(frame: Frame, column: Column) -> None:
+    frame.doubts.append(
+        f"the label, {column.title}, has {column.distinct} classes in {len(frame.lines)} rows. "
+        "If that is wrong, give --label."
+    )
+
+
+def _first_guess(frame: Frame, columns: list[Column]) -> tuple[Column, str]:
     texts = [column for column in columns if column.kind == "text"]
+    nominal = [column for column in columns if column.categories]
     named = [column for column in columns if names.is_label(column.name)]
+    if len(nominal) == 1 and not named:
+        return nominal[0], "the only nominal column"
     if len(named) > 1:
-        options = " or ".join(f"--label {table.handle(column)}" for column in named[:LISTED_COLUMNS])
+        options = " or ".join(f"--label {frame.handle(column)}" for column in named[:LISTED_COLUMNS])
         raise InputError(f"several columns are named like a label. Give {options}, and --drop for any copy.")
     # Beside an x, a y is a coordinate unless it is the best label there is.
     has_x = any(column.name.lower() == "x" for column in columns)
@@ -86,19 +117,19 @@ def _is_named(column: Column) -> bool:
 
 def _is_sure(column: Column) -> bool:
     """A column called "label" may give every row a class of its own, but it is no measurement."""
-    return names.is_label(column.name) and column.kind in ("whole", "text")
+    return bool(column.categories) or (names.is_label(column.name) and column.kind in ("whole", "text"))
 
 
 def _could_be_classes(column: Column) -> bool:
     repeats = 2 <= column.distinct <= max(2, len(column.values) / 2)
-    return repeats and column.kind in ("whole", "text", "truth") and not _looks_wrong(column)
+    return repeats and column.kind in ("whole", "text", "truth") and not looks_wrong(column)
 
 
-def _looks_wrong(column: Column) -> bool:
+def looks_wrong(column: Column) -> bool:
     """Whether `column` looks like a measurement, a date or an identifier."""
     rows, distinct = len(column.values), column.distinct
     if column.kind in ("date", "empty"):
-        return column.kind == "date" or not absent_labels(column).sum() < rows
+        return column.kind == "date" or not column.unnamed.sum() < rows
     if column.kind == "real" and distinct == rows > 2:
         return True
     if distinct <= FEW_CLASSES:
@@ -121,49 +152,54 @@ def _is_rival(other: Column, chosen: Column, columns: list[Column]) -> bool:
     if _is_named(other) or chosen.distinct == 1 or other.kind == "truth":
         return True
     if chosen is columns[-1]:
-        return chosen.kind != "text" and other is columns[0] and other.distinct < chosen.distinct
+        headed = chosen.kind == "text" and names.is_heading(chosen.name)
+        return not headed and other is columns[0] and other.distinct < chosen.distinct
     return other is columns[-1] and other.distinct <= chosen.distinct
 
 
-def _wrong_guess(table: Table, column: Column, reason: str, likely: Column | None) -> str:
+def _wrong_guess(frame: Frame, column: Column, reason: str, likely: Column | None) -> str:
     if column.kind == "empty":
         return f"the label would be {column.title}, {reason}, but it has no values. Give --label and --drop."
     seems = {"text": "an identifier", "date": "a date"}.get(column.kind, "a measurement")
     found = (
         f"the label would be {column.title}, {reason}, but with {column.distinct} different values in "
-        f"{len(table.lines)} rows it looks like {seems}."
+        f"{len(frame.lines)} rows it looks like {seems}."
     )
-    insist = f"--label {table.handle(column)}"
+    insist = f"--label {frame.handle(column)}"
     if likely is None:
         return f"{found} Name the column of classes with --label, or give {insist} to use this one."
-    drop = f" --drop {table.handle(column)}" if column.kind in ("text", "date") else ""
+    drop = f" --drop {frame.handle(column)}" if column.kind in ("text", "date") else ""
     return (
         f"{found} The likely label is {likely.title}, with {likely.distinct} classes: "
-        f"give --label {table.handle(likely)}{drop}."
+        f"give --label {frame.handle(likely)}{drop}."
     )
 
 
-def absent_labels(column: Column) -> np.ndarray:
-    """Which rows have no label."""
-    if column.cells is None:
-        return column.missing
-    return np.array([cell.lower() in MISSING_LABELS for cell in column.cells])
-
-
-def read_labels(table: Table, column: Column, kept: np.ndarray) -> np.ndarray:
+def read_labels(frame: Frame, column: Column, kept: np.ndarray) -> np.ndarray:
     """The labels of the rows `kept`: numbers if all are, so that 1 and 1.0 are one class; else text."""
     values = column.values[kept]
     texts = [canonical(column.cell(row)) for row in np.flatnonzero(kept).tolist()]
-    if (np.abs(values) < 2**53).all() and column.fault is None:
-        _doubt_spellings(table, texts, values.tolist(), "are the same number, so they are one class")
-        if column.kind == "truth":
+    if column.categories and column.fault:
+        row, reason = column.fault
+        raise InputError(f"{frame.place(row, column)}: {quoted(column.cell(row))} {reason}.")
+    merged = column.declared == "text" and len(set(texts)) > len(np.unique(values))
+    if (np.abs(values) < 2**53).all() and column.fault is None and not merged:
+        _doubt_spellings(frame, texts, values.tolist(), "are the same number, so they are one class")
+        if texts[0].lower() in TRUTH_VALUES:
             return values.astype(bool)
         return values.astype(np.int64) if (values == np.round(values)).all() else values
-    _check_first_row(table, column, texts)
-    _doubt_spellings(table, texts, [text.casefold() for text in texts], "differ only in letter case")
+    if column.categories:
+        return _text_array(texts)
+    if frame.header_unsure and kept[0] and not column.file:
+        _check_first_row(frame, column, texts)
+    _doubt_spellings(frame, texts, [text.casefold() for text in texts], "differ only in letter case")
     lower = sorted({text.casefold(): text for text in texts}.values())
-    _doubt_spellings(table, lower, [_skeleton(text) for text in lower], "differ only in spelling")
-    _doubt_slips(table, texts)
+    _doubt_spellings(frame, lower, [_skeleton(text) for text in lower], "differ only in spelling")
+    _doubt_slips(frame, texts)
+    return _text_array(texts)
+
+
+def _text_array(texts: list[str]) -> np.ndarray:
     return np.array(texts, dtype=object if max(map(len, texts)) > COMPARED_LENGTHS.stop else str)
 
 
@@ -177,16 +213,16 @@ def _skeleton(text: str) -> str:
     )
 
 
-def _doubt_spellings(table: Table, texts: list[str], keys: list[str] | list[float], how: str) -> None:
+def _doubt_spellings(frame: Frame, texts: list[str], keys: list[str] | list[float], how: str) -> None:
     first: dict[object, str] = {}
     for text, key in zip(texts, keys, strict=True):
         if first.setdefault(key, text) != text:
             outcome = "" if "one class" in how else ", and are kept as different classes"
-            table.doubts.append(f"the labels {quoted(first[key])} and {quoted(text)} {how}{outcome}.")
+            frame.doubts.append(f"the labels {quoted(first[key])} and {quoted(text)} {how}{outcome}.")
             return
 
 
-def _doubt_slips(table: Table, texts: list[str]) -> None:
+def _doubt_slips(frame: Frame, texts: list[str]) -> None:
     """A class of one whose label is nearly that of a larger class is probably a slip."""
     counts = Counter(text.casefold() for text in texts)
     common = [text for text, count in counts.items() if count > 1 and len(text) in COMPARED_LENGTHS]
@@ -195,16 +231,16 @@ def _doubt_slips(table: Table, texts: list[str]) -> None:
             text, common, 1, SLIP_SIMILARITY
         )
         if near and _skeleton(text) != _skeleton(near[0]):
-            table.doubts.append(f"the label {quoted(text)} is in one row only. Is it {quoted(near[0])}?")
+            frame.doubts.append(f"the label {quoted(text)} is in one row only. Is it {quoted(near[0])}?")
             return
 
 
-def _check_first_row(table: Table, column: Column, texts: list[str]) -> None:
+def _check_first_row(frame: Frame, column: Column, texts: list[str]) -> None:
     """A header such as "400,410,420,cultivar" passes for data with a class of its own."""
     rest = texts[1:]
-    if not table.header_unsure or texts[0] in rest or 2 * len(set(rest)) > len(rest):
+    if texts[0] in rest or 2 * len(set(rest)) > len(rest):
         return
-    found = f"{table.place(0, column)}: {quoted(texts[0])} is in no other row"
+    found = f"{frame.place(0, column)}: {quoted(texts[0])} is in no other row"
     if column.words[0] and not column.words[1:].any():
         raise InputError(f"{found}, so this may be a header. Give --header or --no-header.")
-    table.doubts.append(f"{found}. If this is a header, give --header.")
+    frame.doubts.append(f"{found}. If this is a header, give --header.")

@@ -6,30 +6,33 @@ import re
 from collections import Counter
 
 from mhtl_cvx.data.cells import is_word, quoted
-from mhtl_cvx.data.header import take_header
-from mhtl_cvx.data.rows import Layout, RaggedError, Row, Shape
+from mhtl_cvx.data.inference.comments import remove_comments
+from mhtl_cvx.data.inference.header import take_header
+from mhtl_cvx.data.inference.rows import Layout, RaggedError, Shape
+from mhtl_cvx.data.reading import Reading
+from mhtl_cvx.data.table import Row
 from mhtl_cvx.errors import InputError
 
 
-def find_layout(
-    rows: list[Row], *, header: bool | None, spaced: bool = False, matrix: bool = False
-) -> Layout:
+def find_layout(rows: list[Row], reading: Reading, *, spaced: bool) -> Layout:
     """Sort `rows`, none of them empty. `spaced` says that prose splits into cells too."""
-    shape = Shape(rows)
-    comments = {row.line: row for row in rows if shape.is_comment(row)}
-    rows = [row for row in rows if row.line not in comments]
+    shape, layout, header = Shape(rows), Layout(rows), reading.header
+    comments = remove_comments(layout, shape, given=reading.comments, spaced=spaced)
+    rows = layout.body
     if not rows:
         raise InputError("every line is a comment. Remove the marks in front of the data.")
     start = next((k for k, row in enumerate(rows) if shape.is_clean(row)), len(rows) - 1)
     while start and shape.is_data(rows[start - 1]):
         start -= 1
-    layout = Layout(rows[start:], skipped=rows[:start])
+    layout.body, layout.skipped = rows[start:], rows[:start]
     if header is False:
         while layout.skipped and shape.fits(layout.skipped[-1]):
             layout.body.insert(0, layout.skipped.pop())
     else:
         comment = comments.get(rows[start].line - 1)
-        take_header(layout, shape, comment, insist=bool(header), spaced=spaced, matrix=matrix)
+        take_header(layout, shape, comment, insist=bool(header), spaced=spaced, matrix=reading.matrix)
+    if layout.skipped:
+        layout.remarks.append(f"{len(layout.skipped)} line(s) above the table skipped")
     _doubt_skipped(layout)
     _drop_footer(layout, shape)
     _check_lengths(layout)
@@ -52,7 +55,7 @@ def _drop_footer(layout: Layout, shape: Shape) -> None:
         if not prose or not is_word(row.cells[0]) or row.cells[0][0].isdigit() or shape.recurs(row, 0):
             return
         layout.body.pop()
-        layout.doubts.append(f"line {row.line} ({quoted(' '.join(row.filled))}) is skipped as a footnote.")
+        layout.skip(f"line {row.line} ({quoted(' '.join(row.filled))}) is skipped as a footnote")
 
 
 def _check_lengths(layout: Layout) -> None:

@@ -1,26 +1,28 @@
-"""Weka's ARFF. SciPy's reader takes neither string attributes nor sparse rows, and names no lines."""
+"""Weka's ARFF, and KEEL's dialect of it.
+
+SciPy's reader takes neither string attributes nor sparse rows, and names no lines.
+"""
 
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
-from mhtl_cvx.data.cells import canonical, quoted
-from mhtl_cvx.data.delimited import Lines
+from mhtl_cvx.data.cells import Missing, canonical, quoted, skipped_comments
+from mhtl_cvx.data.formats.delimited import Lines
 from mhtl_cvx.data.limits import check_shape
-from mhtl_cvx.data.numbers import read_columns
-from mhtl_cvx.data.table import Table
+from mhtl_cvx.data.table import Declared, Field, Fields, Table
 from mhtl_cvx.errors import InputError
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 TOKEN = re.compile(rf"{QUOTED}|%.*|,|[^\s,%]+")
+ROLES = re.compile(r"@(input|output)s?\s+(.*)", re.IGNORECASE)
+MEKA_LABELS = re.compile(r"(?i:@relation)\s.*[:\s'\"]-C\s+(-?[0-9]{1,9})\b")
+"""MEKA's count of the labels: the first attributes, or if it is negative, the last."""
 
-
-class _Attribute(NamedTuple):
-    name: str
-    omitted: str
-    """The value that a sparse row means by leaving it out."""
+TYPES: dict[str, Declared] = {"string": "text", "date": "date"}
+ABSENT = ("?", "<null>")
+"""Without quotation marks. The second is KEEL's."""
 
 
 def is_arff(lines: Lines) -> bool:
@@ -32,17 +34,45 @@ def read_arff(lines: Lines) -> Table:
     """The table of an ARFF file, dense or sparse."""
     content = [(number, line.strip()) for number, line in lines if line.strip()[:1] not in ("", "%")]
     start = next((k for k, (_, line) in enumerate(content) if line.lower().startswith("@data")), len(content))
-    attributes = [_attribute(*pair) for pair in content[:start] if pair[1].lower().startswith("@attribute")]
+    head = content[:start]
+    attributes = [_attribute(*pair) for pair in head if pair[1].lower().startswith("@attribute")]
     body = content[start + 1 :]
     if not attributes or not body:
         raise InputError("this ARFF file needs @attribute lines, then @data, then the rows.")
     check_shape(len(body), len(attributes))
     by_column = zip(*(_row(number, line, attributes) for number, line in body), strict=True)
-    texts = [(k + 1, attributes[k].name, cells) for k, cells in enumerate(by_column)]
-    return Table(read_columns(texts, decimal="point")[0], [number for number, _ in body], "ARFF")
+    columns = [field._replace(values=cells) for field, cells in zip(attributes, by_column, strict=True)]
+    comments = [
+        number
+        for number, line in lines
+        if number > content[start][0] and line.lstrip()[:1] == "%" and line.count(",") == len(columns) - 1
+    ]
+    fields = Fields(_with_roles(columns, head), [number for number, _ in body])
+    return Table("ARFF", fields, remarks=skipped_comments(comments))
 
 
-def _attribute(number: int, line: str) -> _Attribute:
+def _with_roles(columns: list[Field], head: Lines) -> list[Field]:
+    """`columns`, with the inputs and outputs that the `head` of the file declares."""
+    names = [column.name for column in columns]
+    listed: dict[str, set[str]] = {"input": set(), "output": set()}
+    for number, line in head:
+        if match := ROLES.fullmatch(line):
+            given = {canonical(name) for name in _values(match[2]) if name}
+            if unknown := given - set(names):
+                raise InputError(f"line {number}: {quoted(min(unknown))} is not an attribute. Mend the line.")
+            listed[match[1].lower()] |= given
+        elif match := MEKA_LABELS.match(line):
+            count = int(match[1])
+            listed["output"] |= set(names[:count] if count >= 0 else names[count:])
+    unused = set(names) - (listed["input"] or set(names))
+    outputs = listed["output"] or unused
+    return [
+        column._replace(role="label" if name in outputs else "unused" if name in unused else "")
+        for name, column in zip(names, columns, strict=True)
+    ]
+
+
+def _attribute(number: int, line: str) -> Field:
     match = ATTRIBUTE.fullmatch(line)
     if match is None or match[2].lower().startswith("relational"):
         raise InputError(
@@ -50,11 +80,22 @@ def _attribute(number: int, line: str) -> _Attribute:
         )
     name, kind = canonical(_unquoted(match[1])), match[2]
     if kind.startswith("{"):
-        return _Attribute(name, _values(kind[1:].rpartition("}")[0])[0])
-    return _Attribute(name, "?" if kind.lower().startswith(("string", "date")) else "0")
+        values = _values(kind[1:].rpartition("}")[0])
+        return Field(
+            name,
+            (),
+            "text",
+            tuple(dict.fromkeys(value for value in values if value and not isinstance(value, Missing))),
+        )
+    return Field(name, (), TYPES.get(kind.split()[0].lower(), "number"))
 
 
-def _row(number: int, line: str, attributes: list[_Attribute]) -> list[str]:
+def _omitted(attribute: Field) -> str:
+    """The value that a sparse row means by leaving it out."""
+    return "0" if attribute.declared == "number" else next(iter(attribute.categories), Missing("?"))
+
+
+def _row(number: int, line: str, attributes: list[Field]) -> list[str]:
     if line.startswith("{"):
         return _sparse_row(number, line, attributes)
     cells = _values(line)
@@ -70,7 +111,7 @@ def _row(number: int, line: str, attributes: list[_Attribute]) -> list[str]:
     return cells
 
 
-def _sparse_row(number: int, line: str, attributes: list[_Attribute]) -> list[str]:
+def _sparse_row(number: int, line: str, attributes: list[Field]) -> list[str]:
     inside, brace, after = line[1:].rpartition("}")
     entries = [tokens for tokens in _fields(inside) if tokens]
     positions = [int(t[0]) if len(t) == 2 and re.fullmatch("[0-9]{1,9}", t[0]) else -1 for t in entries]
@@ -80,7 +121,7 @@ def _sparse_row(number: int, line: str, attributes: list[_Attribute]) -> list[st
             f"line {number} is not a sparse row such as {{0 1.5, 3 yes}}, with each position from 0 to "
             f"{len(attributes) - 1} at most once. Mend the line; weights on rows are not supported."
         )
-    cells = [attribute.omitted for attribute in attributes]
+    cells = list(map(_omitted, attributes))
     for position, (_, value) in zip(positions, entries, strict=True):
         cells[position] = _unquoted(value)
     return cells
@@ -99,10 +140,11 @@ def _fields(text: str) -> list[list[str]]:
 
 def _values(text: str) -> list[str]:
     # Two tokens stay apart by a tab, so that "1 234" is never read as one number.
-    return ["\t".join(map(_unquoted, tokens)) for tokens in _fields(text)]
+    cells = ([*map(_unquoted, tokens)] for tokens in _fields(text))
+    return [parts[0] if len(parts) == 1 else "\t".join(parts) for parts in cells]
 
 
 def _unquoted(token: str) -> str:
     if len(token) > 1 and token[0] == token[-1] and token[0] in "'\"":
         return re.sub(r"\\(.)", r"\1", token[1:-1]).strip()
-    return token
+    return Missing(token) if token in ABSENT else token

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from mhtl_cvx.data.cells import counts_up, is_number, is_word
-from mhtl_cvx.data.names import is_heading
-from mhtl_cvx.data.rows import COMMENT, Layout, RaggedError, Row, Shape
+from mhtl_cvx.data.cells import counts_up, is_number, is_word, numbered
+from mhtl_cvx.data.inference.comments import uncommented
+from mhtl_cvx.data.inference.names import is_heading
+from mhtl_cvx.data.inference.rows import HEADER_ROWS, Layout, RaggedError, Shape
+from mhtl_cvx.data.table import Row
 from mhtl_cvx.errors import InputError
-
-HEADER_ROWS = 3
-"""The names are in one of this many rows above the data. The others hold groups or units."""
 
 
 def take_header(
@@ -20,9 +19,9 @@ def take_header(
         layout.names = layout.body.pop(0).cells
     elif _take_short_header(layout, shape, matrix=matrix) or _take_text_header(layout, shape):
         pass
-    elif insist:
+    elif insist or (not shape.numeric and _heads_words(layout.body)):
         layout.names = layout.body.pop(0).cells
-    elif comment and (names := _uncommented(comment, spaced=spaced)) and _are_names(names, shape):
+    elif comment and (names := uncommented(comment, spaced=spaced)) and _are_names(names, shape):
         layout.names = names.cells
     elif not matrix and _take_counting_header(layout):
         pass
@@ -31,7 +30,8 @@ def take_header(
     if layout.names:
         repeats = [row for row in layout.body if row.cells == layout.names and any(map(is_word, row.cells))]
         layout.body = [row for row in layout.body if not repeats or row.cells != layout.names]
-        layout.doubts += [f"line {row.line} repeats the header, and is skipped." for row in repeats[:1]]
+        if repeats:
+            layout.skip(f"{numbered([row.line for row in repeats])} repeats the header, and is skipped")
     if not layout.body:
         raise InputError("there is a header but no rows of data. If there is no header, give --no-header.")
 
@@ -41,6 +41,15 @@ def _has_heading(row: Row, shape: Shape) -> bool:
     return shape.fits(row) and any(
         is_heading(cell) and not shape.recurs(row, k) for k, cell in enumerate(row.cells)
     )
+
+
+def _heads_words(rows: list[Row]) -> bool:
+    """Whether the first row of a table of words is its header: categories recur, and names do not."""
+    columns = [column for column in zip(*(row.cells for row in rows), strict=False) if column[0]]
+    recurs = [column[0] in column[1:] for column in columns if len(set(column)) < len(column)]
+    if not recurs or 0 < 2 * sum(recurs) < len(recurs):
+        raise InputError(f"line {rows[0].line} may be a header or data. Give --header or --no-header.")
+    return not any(recurs)
 
 
 def _is_corner_and_count(row: Row) -> bool:
@@ -86,16 +95,12 @@ def _take_text_header(layout: Layout, shape: Shape) -> bool:
     below, layout.skipped = layout.skipped[at + 1 :], layout.skipped[:at]
     while below and any(cell[:1].isdigit() or is_number(cell) for cell in below[-1].cells):
         layout.body.insert(0, below.pop())
-    layout.doubts += [f"line {row.line}, below the header, has no numbers and is skipped." for row in below]
+    for row in below:
+        layout.skip(f"line {row.line}, below the header, has no numbers and is skipped")
     if any(map(is_number, best.cells)) and not any(map(is_heading, best.cells)):
         layout.doubts.append(f"line {best.line} is taken as a header. If it is data, give --no-header.")
     layout.names = best.cells
     return True
-
-
-def _uncommented(row: Row, *, spaced: bool) -> Row:
-    cells = [COMMENT.sub("", row.cells[0], count=1), *row.cells[1:]]
-    return Row(row.line, cells[1:] if spaced and not cells[0] else cells)
 
 
 def _are_names(row: Row, shape: Shape) -> bool:

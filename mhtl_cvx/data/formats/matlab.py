@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.data import limits
+from mhtl_cvx.data.formats.numpy_files import densify, read_npz
+from mhtl_cvx.data.formats.opening import decoding, open_zip
 from mhtl_cvx.data.limits import MAX_VALUES, MAX_VARIABLES, check_bytes, check_count
-from mhtl_cvx.data.numpy_files import read_npz
-from mhtl_cvx.data.opening import decoding, open_zip
-from mhtl_cvx.data.table import Reading
-from mhtl_cvx.data.variables import Unreadable, Variables, densify
+from mhtl_cvx.data.reading import Reading
+from mhtl_cvx.data.table import Unreadable, Variables
 from mhtl_cvx.errors import InputError
 
 HEADER_BYTES = 128
@@ -165,7 +165,7 @@ def _require(condition: bool) -> None:
 def read_hdf5(content: bytes) -> Variables:
     """The variables of a MAT 7.3 file, read in another process: HDF5 can crash on a damaged file."""
     if importlib.util.find_spec("h5py") is None:
-        raise InputError("MAT 7.3 files need h5py: pip install 'mhtl-cvx[formats]'. Or save with -v7.")
+        raise InputError("MAT 7.3 files need h5py: pip install h5py. Or save with -v7.")
     bounds = [2 * MAX_VALUES, limits.MAX_FILE_BYTES, MAX_VARIABLES]
     command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_child.py")), *map(str, bounds)]
     try:

@@ -7,12 +7,10 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from mhtl_cvx.data.cells import PADDING, is_number
-from mhtl_cvx.data.grid import to_table
-from mhtl_cvx.data.layout import find_layout
+from mhtl_cvx.data.cells import COMMENT, PADDING, is_number, sample_size
 from mhtl_cvx.data.limits import MAX_FILE_COLUMNS, MAX_FILE_ROWS, MAX_VALUES, check_count
-from mhtl_cvx.data.rows import COMMENT, Layout, RaggedError, Row, sample_size
-from mhtl_cvx.data.table import Reading, Table
+from mhtl_cvx.data.reading import Reading
+from mhtl_cvx.data.table import Grid, Row, Table
 from mhtl_cvx.errors import InputError
 
 # Besides single characters, a separator may be a run of blanks.
@@ -20,6 +18,9 @@ SPACES, TABS, GAPS = "space", "tabs", "gaps"
 RUNS = {SPACES: re.compile(r"[ \t]+"), TABS: re.compile(r"\t[ \t]*"), GAPS: re.compile(r"[ \t]{2,}|\t")}
 NAMED = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": SPACES, " ": SPACES, "pipe": "|"}
 DESCRIBED = {",": "comma", ";": "semicolon", "\t": "tab", TABS: "tab", SPACES: "space", GAPS: "space"}
+ALTERNATIVES = {"\t": (TABS, SPACES), SPACES: (GAPS,)}
+"""Where blanks align the columns, these may give rows of equal length."""
+
 MARKS = (";", "\t", ",", "|")
 """In order of preference, where two find the same numbers."""
 
@@ -47,17 +48,30 @@ def numbered_lines(text: str) -> list[tuple[int, str]]:
     return list(enumerate(lines, start=1))
 
 
-def read_delimited(lines: Lines, reading: Reading) -> Table:
-    """The table in `lines`."""
+def read_delimited(lines: Lines, reading: Reading, suffix: str) -> Table:
+    """The cells of `lines`. `suffix` ends the name of the format."""
     given = _given_delimiter(reading.delimiter)
     if hint := EXCEL_HINT.fullmatch(lines[0][1]):
         given, lines = given or _given_delimiter(hint[1]), lines[1:]
     sample = _sample(lines)
     delimiter = given or _sniff(sample)
     _check_size(lines, sample, delimiter, reading)
-    layout, delimiter = _lay_out(lines, delimiter, reading)
-    kind = f"{DESCRIBED.get(delimiter, repr(delimiter))}-separated text"
-    return to_table(layout, reading, kind, delimiter=delimiter)
+
+    def table(mark: str, rows: list[Row]) -> Table:
+        separator = " " if mark in (SPACES, GAPS) else mark
+        kind = f"{DESCRIBED.get(mark, repr(mark))}-separated text{suffix}"
+        return Table(kind, Grid(rows, separator, others=others))
+
+    def others() -> Iterator[Table]:
+        for mark in ALTERNATIVES.get(delimiter, ()):
+            try:
+                rows = _split(lines, mark)
+            except InputError:
+                continue
+            if not any(_has_glued_numbers(row.cells) for row in rows):
+                yield table(mark, rows)
+
+    return table(delimiter, _split(lines, delimiter))
 
 
 def _given_delimiter(given: str | None) -> str | None:
@@ -127,35 +141,6 @@ def _check_size(lines: Lines, sample: Lines, delimiter: str, reading: Reading) -
         reading.check_size(rows, numbers // len(sample) - (numbers == len(cells)))
 
 
-def _lay_out(lines: Lines, delimiter: str, reading: Reading) -> tuple[Layout, str]:
-    """Split at `delimiter`, or at runs of blanks where only that gives rows of equal length."""
-
-    def attempt(mark: str) -> Layout:
-        spaced = mark in (SPACES, GAPS)
-        return find_layout(_split(lines, mark), header=reading.header, spaced=spaced, matrix=reading.matrix)
-
-    def second_attempt(mark: str) -> Layout | None:
-        try:
-            layout = attempt(mark)
-        except InputError:
-            return None
-        return None if any(_has_glued_numbers(row.cells) for row in _split(lines, mark)) else layout
-
-    try:
-        layout = attempt(delimiter)
-    except RaggedError:
-        for mark in {"\t": (TABS, SPACES), SPACES: (GAPS,)}.get(delimiter, ()):
-            if other := second_attempt(mark):
-                return other, mark
-        raise
-    # In aligned columns a name may hold a space, and the header would pass for a title.
-    if delimiter == SPACES and layout.skipped and not layout.names:
-        other = second_attempt(GAPS)
-        if other and other.names and len(other.body) == len(layout.body) and other.width > 1:
-            return other, GAPS
-    return layout, delimiter
-
-
 def _split(lines: Lines, delimiter: str) -> list[Row]:
     """The rows that are not empty."""
     rows, values = [], 0
@@ -170,7 +155,7 @@ def _split(lines: Lines, delimiter: str) -> list[Row]:
         values += len(cells)
         check_count(values, 2 * MAX_VALUES, "cells")
         if any(cells):
-            rows.append(Row(number, cells))
+            rows.append(Row(number, cells, quoted=line.lstrip(PADDING)[:1] in ('"', "'")))
     return rows
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mhtl_cvx.data.cells import quoted, read_number
-from mhtl_cvx.data.table import Column
+from mhtl_cvx.data.inference.frame import Column
 from mhtl_cvx.errors import InputError
 
 MARKS = {"point": "point", ".": "point", "dot": "point", "comma": "comma", ",": "comma"}

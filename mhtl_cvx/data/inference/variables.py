@@ -3,54 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from mhtl_cvx.data import names
-from mhtl_cvx.data.cells import PADDING, Stored, canonical, quoted
-from mhtl_cvx.data.grid import to_table
-from mhtl_cvx.data.layout import find_layout
+from mhtl_cvx.data.cells import canonical, quoted
+from mhtl_cvx.data.inference import names, pairing
+from mhtl_cvx.data.inference.fields import from_fields, texts, to_column
+from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Frame
+from mhtl_cvx.data.inference.grid import from_grid
 from mhtl_cvx.data.limits import check_shape
-from mhtl_cvx.data.numbers import read_columns
-from mhtl_cvx.data.opening import decoding
-from mhtl_cvx.data.rows import Row
-from mhtl_cvx.data.table import LISTED_COLUMNS, Column, Reading, Table
+from mhtl_cvx.data.reading import Reading
+from mhtl_cvx.data.table import Field, Fields, Grid, Row, Unreadable, Variables
 from mhtl_cvx.errors import InputError
 
 
-@dataclass(frozen=True)
-class Unreadable:
-    """A variable that is an error only if it is needed."""
-
-    reason: str
-
-
-Variables = dict[str, np.ndarray | Unreadable]
-
-
-def densify(sparse: Any) -> np.ndarray:
-    check_shape(*sparse.shape)
-    if hasattr(sparse, "check_format"):
-        # `toarray` trusts the indices, and `check_format` skips them when the last pointer says "empty".
-        sparse.check_format(full_check=True)
-        if (np.diff(sparse.indptr.astype(np.int64)) < 0).any():
-            raise ValueError("a sparse matrix has its pointers out of order")
-    return sparse.toarray()
-
-
-def from_variables(variables: Variables, reading: Reading, kind: str) -> Table:
-    """The table that `variables` hold. An NPY file has one variable, whose name is empty."""
+def from_variables(variables: Variables, kind: str, reading: Reading) -> Frame:
+    """The table that `variables` hold."""
     name = _choose_matrix(variables, reading) if reading.matrix else _choose_features(variables, reading)
     X = _readable(variables, name)
     if X.ndim > 2 and sum(length > 1 for length in X.shape) <= 2:
         X = X.squeeze()
     if X.ndim > 2 or not X.size:
-        raise InputError(f"{_title(name)} has shape {X.shape}. Save a table, with one row for each example.")
+        raise InputError(f"{_title(name)} has shape {X.shape}. Save a frame, with one row for each example.")
     X = X if X.ndim == 2 or X.dtype.names else X.reshape(-1, 1)
-    label = None if reading.matrix else _choose_labels(variables, name, X, reading)
-    doubts = []
+    label = _choose_labels(variables, name, X, reading) if reading.labelled and not reading.matrix else None
+    doubts = [] if label is None or reading.label else _check_pair(variables, name, label, reading)
     if label is not None:
         y = _vector(_readable(variables, label), label)
         if len(y) != len(X):
@@ -61,15 +38,24 @@ def from_variables(variables: Variables, reading: Reading, kind: str) -> Table:
                 )
             doubts += [f"{_title(name)} has one column for each label, so it is transposed."] * (len(X) > 1)
             X = X.T
-    table = _table(X, name, reading, f"{kind}, {_title(name)}" if name else kind)
-    table.line_word = "row"
-    table.doubts += doubts
+    frame = _table(X, name, reading, f"{kind}, {_title(name)}" if name else kind)
+    frame.doubts += doubts
     if label is not None:
-        if len(y) != len(table.lines):
+        if len(y) != len(frame.lines):
             raise InputError(f"{_title(name)} has rows that are not data. Save it as numbers.")
-        table.label = _column(0, label, y)
-    _name_columns(table, variables.get("feature_names"))
-    return table
+        frame.labels = [to_column(0, Field(label, y), reading)]
+    _name_columns(frame, variables.get("feature_names"))
+    return frame
+
+
+def label_variable(variables: Variables, reading: Reading) -> Field | None:
+    """The labels of a file that holds nothing else, unless they are a column of a table."""
+    found = [name for name in variables if name in (reading.features, reading.label)]
+    found = found or _called(variables, names.LABEL_VARIABLES) or list(variables)
+    if len(found) != 1:
+        raise InputError(f"name the variable of the labels with --label: {_inventory(variables)}.")
+    y = _readable(variables, found[0])
+    return Field(found[0], _vector(y, found[0])) if _is_vector(y) and not y.dtype.names else None
 
 
 def _title(name: str) -> str:
@@ -104,6 +90,11 @@ def _tables(variables: Variables) -> list[str]:
     return [name for name, value in variables.items() if len(_shape(value)) == 2 and all(_shape(value))]
 
 
+def _owners(variables: Variables, label: str) -> list[str]:
+    """The tables that the labels `label` are named after."""
+    return [name for name in _tables(variables) if name != label and pairing.are_partners(name, label)]
+
+
 def _choose_features(variables: Variables, reading: Reading) -> str:
     if reading.features is not None:
         if reading.features not in variables:
@@ -111,7 +102,8 @@ def _choose_features(variables: Variables, reading: Reading) -> str:
         return reading.features
     others = {name: value for name, value in variables.items() if name != reading.label}
     unlabelled = {name: others[name] for name in others if name not in _called(others, names.LABEL_VARIABLES)}
-    found = _called(others, names.FEATURE_VARIABLES) or _tables(unlabelled) or list(unlabelled)
+    found = _owners(variables, reading.label) if reading.label in variables else []
+    found = found or _called(others, names.FEATURE_VARIABLES) or _tables(unlabelled) or list(unlabelled)
     if len(found) > 1:
         found = [name for name in found if name in _tables(others)] or found
     if len(found) != 1:
@@ -149,7 +141,8 @@ def _choose_labels(variables: Variables, features: str, X: np.ndarray, reading: 
             raise InputError(f"--label {reading.label}: no such variable; {_inventory(variables)}.")
         return None
     others.pop("feature_names", None)
-    called = _called(others, names.LABEL_VARIABLES)
+    partners = [name for name in others if pairing.are_partners(features, name) and _is_vector(others[name])]
+    called = partners or _called(others, names.LABEL_VARIABLES)
     per_row = [name for name in others if _shape(others[name]) == X.shape[:1]]
     per_column = [name for name in others if _shape(others[name]) == X.shape[1:] != ()]
     found = [name for name in called if name in per_row] or called or per_row
@@ -164,53 +157,53 @@ def _choose_labels(variables: Variables, features: str, X: np.ndarray, reading: 
     return found[0] if found else None
 
 
+def _check_pair(variables: Variables, features: str, label: str, reading: Reading) -> list[str]:
+    """Refuse, or give a warning about, labels whose name says that they are another table's."""
+    if pairing.are_partners(features, label):
+        return []
+    owners = _owners(variables, label)
+    ours, theirs = pairing.part_of_features(features), pairing.part_of_labels(label)
+    if (ours and theirs and ours != theirs) or (owners and (ours or theirs or reading.features is None)):
+        other = f"--features {owners[0]} for those that it is named after, or " if owners else ""
+        raise InputError(
+            f"{_title(label)} does not seem to label the rows of {_title(features)}. Give {other}"
+            f"--features {features} with the --label that is theirs: {_inventory(variables)}."
+        )
+    doubt = f"the labels are {_title(label)}, named after other features. If that is wrong, give --label."
+    return [doubt] if owners or (theirs and not ours) else []
+
+
+def _one_hot_axis(y: np.ndarray) -> int | None:
+    binary = y.ndim == 2 and y.dtype.kind in "biuf" and ((y == 0) | (y == 1)).all()
+    return next((axis for axis in (1, 0) if binary and (y.sum(axis=axis) == 1).all()), None)
+
+
+def _is_vector(y: np.ndarray | Unreadable) -> bool:
+    """Whether `y` could be one label for each row."""
+    return isinstance(y, Unreadable) or len(_shape(y)) <= 1 or _one_hot_axis(y) is not None
+
+
 def _vector(y: np.ndarray, name: str) -> np.ndarray:
-    if len(_shape(y)) <= 1:
-        return y.ravel()
-    if y.ndim == 2 and y.dtype.kind in "biuf" and ((y == 0) | (y == 1)).all():
-        for axis in (1, 0):
-            if (y.sum(axis=axis) == 1).all():
-                return y.argmax(axis=axis)
-    raise InputError(f"{_title(name)} has shape {y.shape}. Save one label for each row, or give --label.")
+    if not _is_vector(y):
+        raise InputError(f"{_title(name)} has shape {y.shape}. Save one label for each row, or give --label.")
+    return y.ravel() if len(_shape(y)) <= 1 else np.asarray(y.argmax(axis=_one_hot_axis(y)))
 
 
-def _table(X: np.ndarray, name: str, reading: Reading, kind: str) -> Table:
+def _table(X: np.ndarray, name: str, reading: Reading, kind: str) -> Frame:
     if X.dtype.names:
         check_shape(X.size, len(X.dtype.names))
-        fields = [(key, X[key].ravel()) for key in X.dtype.names]
-        if any(len(values) != X.size for _, values in fields):
-            raise InputError(f"{_title(name)} has a field with several values a row. Save a plain table.")
-        return Table([_column(k + 1, *field) for k, field in enumerate(fields)], range(1, X.size + 1), kind)
+        fields = [Field(key, X[key].ravel()) for key in X.dtype.names]
+        if any(len(field.values) != X.size for field in fields):
+            raise InputError(f"{_title(name)} has a field with several values a row. Save a plain frame.")
+        return from_fields(Fields(fields, range(1, X.size + 1)), kind, reading)
     check_shape(*X.shape)
     if X.dtype.kind in "US":
-        rows = [Row(k + 1, cells) for k, row in enumerate(X) if any(cells := _texts(row))]
-        return to_table(find_layout(rows, header=reading.header, matrix=reading.matrix), reading, kind)
-    return Table([_column(k + 1, "", X[:, k]) for k in range(X.shape[1])], range(1, len(X) + 1), kind)
+        rows = [Row(k + 1, cells) for k, row in enumerate(X) if any(cells := texts(row))]
+        return from_grid(Grid(rows), kind, reading)
+    return from_fields(Fields([Field("", column) for column in X.T], range(1, len(X) + 1)), kind, reading)
 
 
-def _texts(values: np.ndarray) -> list[str]:
-    with decoding("array of text"):
-        if values.dtype.kind == "U":  # NumPy would make broken strings of codes that are not characters.
-            values.astype(values.dtype.newbyteorder("<")).tobytes().decode("utf-32-le")
-        texts = [text.decode() if isinstance(text, bytes) else text for text in values.tolist()]
-    return [text.strip(PADDING) for text in texts]
-
-
-def _column(position: int, name: str, values: np.ndarray) -> Column:
-    if values.dtype.kind in "USM":
-        cells = _texts(values.astype(str) if values.dtype.kind == "M" and values.size else values)
-        return read_columns([(position, canonical(name), cells)], decimal="point")[0][0]
-    if values.dtype.kind not in "biuf":
-        kind = "complex numbers" if values.dtype.kind == "c" else f"values of type {values.dtype}"
-        raise InputError(f"the file holds {kind}. Save real numbers.")
-    with np.errstate(all="ignore"):
-        column = Column(position, canonical(name), values.astype(float))
-    if values.dtype.kind in "iu" and np.abs(column.values).max(initial=0) >= 2**53:
-        column.cells = [Stored(value) for value in values.tolist()]  # As labels, they must stay apart.
-    return column
-
-
-def _name_columns(table: Table, given: np.ndarray | Unreadable | None) -> None:
-    if isinstance(given, np.ndarray) and given.dtype.kind in "US" and given.size == len(table.columns):
-        for column, name in zip(table.columns, _texts(given.ravel()), strict=True):
+def _name_columns(frame: Frame, given: np.ndarray | Unreadable | None) -> None:
+    if isinstance(given, np.ndarray) and given.dtype.kind in "US" and given.size == len(frame.columns):
+        for column, name in zip(frame.columns, texts(given.ravel()), strict=True):
             column.name = column.name or canonical(name)

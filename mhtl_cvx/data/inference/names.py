@@ -34,8 +34,8 @@ def is_identifier(name: str) -> bool:
 
 
 def is_index(name: str) -> bool:
-    """Whether `name` is what pandas or R put above row names, once or after reading them back."""
-    return re.fullmatch(r"|Unnamed: 0(\.\d+)?|\.\.\.1", name) is not None
+    """Whether `name` is what pandas, R or people put above row names, once or after reading them back."""
+    return re.fullmatch(r"|Unnamed: 0(\.\d+)?|\.\.\.1|#", name) is not None
 
 
 def is_heading(cell: str) -> bool:

@@ -1,26 +1,29 @@
-"""Recognising a file by its content, and handing it to its reader."""
+"""From bytes to cells: recognising a file by its content, and handing it to its reader."""
 
 from __future__ import annotations
 
-import contextlib
 import re
-import warnings
-from collections.abc import Iterator
 
-from mhtl_cvx.data import arff, libsvm, matlab, numpy_files
 from mhtl_cvx.data.cells import PADDING
-from mhtl_cvx.data.delimited import numbered_lines, read_delimited
-from mhtl_cvx.data.opening import SNIFFED_BYTES, decode, decoding, open_zip, read_bytes
-from mhtl_cvx.data.table import Reading, Table
-from mhtl_cvx.data.variables import from_variables
-from mhtl_cvx.data.workbook import read_workbook
-from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.data.formats import arff, libsvm, matlab, numpy_files
+from mhtl_cvx.data.formats.delimited import numbered_lines, read_delimited
+from mhtl_cvx.data.formats.opening import SNIFFED_BYTES, decode, decoding, open_zip, read_bytes
+from mhtl_cvx.data.formats.workbook import read_workbook
+from mhtl_cvx.data.reading import Reading
+from mhtl_cvx.data.table import Table
+from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 
 HDF5_MARK = b"\x89HDF\r\n\x1a\n"
 MAT_73_HEADER = 512
 MAT_5_ENDINGS = (b"\0\1IM", b"\1\0MI")
-MAT_4_START = re.compile(rb"[\0-\x34]\0\0\0.{8}[\0\1]\0\0\0[\1-\x40]\0\0\0[A-Za-z]", re.DOTALL)
+MAT_4_START = re.compile(
+    rb"(?s)([\0-\x34]\0\0\0.{8}[\0\1]\0\0\0[\1-\x40]\0\0\0"  # Little-endian, then big-endian.
+    rb"|\0\0(\x03[\xe8-\xff]|\x04[\0-\x1c]).{8}\0\0\0[\0\1]\0\0\0[\1-\x40])[A-Za-z]"
+)
+OCTAVE_VARIABLE = re.compile(
+    r"^# name: \S+\n# type: ([\w ]*(?:matrix|scalar|string|cell|struct|range|bool|handle))$", re.MULTILINE
+)
 
 OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as xlsx or CSV",
@@ -38,21 +41,6 @@ OTHER_FORMATS = {
 OPTION_FORMATS = {"features": ("NPZ", "MAT"), "sheet": ("xlsx",)}
 
 
-@contextlib.contextmanager
-def naming(path: PathLike) -> Iterator[None]:
-    """Put the file's name in front of the errors about it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error.__cause__
-
-
-def warn_about(path: PathLike, table: Table) -> None:
-    """Issue the warnings that `table` has gathered."""
-    while table.doubts:
-        warnings.warn(f"{path}: {table.doubts.pop(0)}", MhtlWarning, stacklevel=3)
-
-
 def read_table(path: PathLike, reading: Reading) -> Table:
     """The table in the file at `path`, whatever its format."""
     table = _from_bytes(read_bytes(path), reading)
@@ -64,29 +52,27 @@ def read_table(path: PathLike, reading: Reading) -> Table:
 
 def _from_bytes(content: bytes, reading: Reading, *, unzipped: bool = False) -> Table:
     if content.startswith(b"\x93NUMPY"):
-        return from_variables(numpy_files.read_npy(content), reading, "NPY")
+        return Table("NPY", numpy_files.read_npy(content), "row")
     if content.startswith((b"PK\3\4", b"PK\5\6")):
         return _from_zip(content, reading, unzipped=unzipped)
     if content.startswith(HDF5_MARK) or content.startswith(HDF5_MARK, MAT_73_HEADER):
-        return from_variables(matlab.read_hdf5(content), reading, "MAT 7.3")
+        return Table("MAT 7.3", matlab.read_hdf5(content), "row")
     if content[124:128] in MAT_5_ENDINGS or MAT_4_START.match(content):
-        return from_variables(matlab.read_mat(content, reading), reading, "MAT")
+        return Table("MAT", matlab.read_mat(content, reading), "row")
     for pattern, advice in OTHER_FORMATS.items():
         if re.match(pattern, content[:SNIFFED_BYTES]):
             raise InputError(f"this is {advice}.")
     text, encoding = decode(content, reading.encoding)
-    table = _from_text(text, reading)
-    table.format += f", {encoding}" if encoding != "utf-8" else ""
-    return table
+    return _from_text(text, reading, f", {encoding}" if encoding != "utf-8" else "")
 
 
 def _from_zip(content: bytes, reading: Reading, *, unzipped: bool) -> Table:
     archive = open_zip(content)
     members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
     if "[Content_Types].xml" in members:
-        return read_workbook(content, reading)
+        return read_workbook(archive, content, reading)
     if any(name.endswith(".npy") for name in members):
-        return from_variables(numpy_files.read_npz(archive, content), reading, "NPZ")
+        return Table("NPZ", numpy_files.read_npz(archive, content), "row")
     if "content.xml" in members:
         raise InputError("this is an OpenDocument file. Save it as xlsx or CSV.")
     if len(members) != 1 or unzipped:
@@ -96,17 +82,16 @@ def _from_zip(content: bytes, reading: Reading, *, unzipped: bool) -> Table:
     return _from_bytes(content, reading, unzipped=True)
 
 
-def _from_text(text: str, reading: Reading) -> Table:
+def _from_text(text: str, reading: Reading, suffix: str) -> Table:
     if not text.strip(PADDING + ",;"):
         raise InputError("the file is empty.")
-    if "\n# type: " in text and re.findall(r"^# type: (.*)", text, re.MULTILINE) not in (
-        ["matrix"],
-        ["scalar"],
-    ):
+    if "\n# type: " in text and OCTAVE_VARIABLE.findall(text) not in ([], ["matrix"], ["scalar"]):
         raise InputError("this is Octave's own text format, and not one plain matrix. Save it with save -v7.")
     lines = numbered_lines(text)
     if arff.is_arff(lines):
-        return arff.read_arff(lines)
-    if reading.delimiter is None and libsvm.is_libsvm(lines):
-        return libsvm.read_libsvm(lines)
-    return read_delimited(lines, reading)
+        table = arff.read_arff(lines)
+    elif reading.delimiter is None and libsvm.is_libsvm(lines):
+        table = libsvm.read_libsvm(lines)
+    else:
+        return read_delimited(lines, reading, suffix)
+    return table._replace(format=table.format + suffix)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mhtl_cvx.data.table import Column, Table
+from mhtl_cvx.data.table import Field, Fields, Table
 
 BUNDLED = {"iris": "load_iris", "wine": "load_wine", "digits": "load_digits", "wdbc": "load_breast_cancer"}
 """Each name, with its loader in `sklearn.datasets`."""
@@ -13,6 +13,6 @@ def bundled_table(name: str) -> Table:
     from sklearn import datasets
 
     bunch = getattr(datasets, BUNDLED[name])()
-    columns = [Column(k + 1, str(title), bunch.data[:, k]) for k, title in enumerate(bunch.feature_names)]
-    label = Column(len(columns) + 1, "target", bunch.target.astype(float))
-    return Table([*columns, label], range(1, len(bunch.data) + 1), "bundled", line_word="row", label=label)
+    columns = [Field(str(title), bunch.data[:, k]) for k, title in enumerate(bunch.feature_names)]
+    columns.append(Field("target", bunch.target, role="label"))
+    return Table("bundled", Fields(columns, range(1, len(bunch.data) + 1)), "row")

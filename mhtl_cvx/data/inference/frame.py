@@ -1,0 +1,191 @@
+"""A table once it is understood: columns of values that know their place in the file."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from mhtl_cvx.data import cells as cell_text
+from mhtl_cvx.data.cells import MISSING_LABELS, Missing, canonical, quoted, read_number, spell
+from mhtl_cvx.data.table import Declared
+from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.files import PathLike
+
+LISTED_COLUMNS = 15
+"""How many names an error lists."""
+
+
+@dataclass(eq=False)
+class Column:
+    """One column. `values` is NaN where a cell is missing or not a number."""
+
+    position: int
+    """Among the file's own columns, from 1."""
+    name: str
+    values: np.ndarray
+    cells: Sequence[str] | None = None
+    """The text of each cell, unless the file stores numbers."""
+    fault: tuple[int, str] | None = None
+    """A row, and why the numbers cannot be trusted there. It matters only if the column is used."""
+    declared: Declared = ""
+    categories: tuple[str, ...] = ()
+    """Those that the file declares."""
+    marked: np.ndarray | None = None
+    """Which cells are missing, if the file or the user says how that is marked."""
+    encoded: bool = False
+    """Whether each of its categories is to become a column."""
+    file: str = ""
+    """The name of its file, if that is not the data's."""
+
+    @property
+    def title(self) -> str:
+        """The column as a message names it."""
+        of_file = f" of {self.file}" * bool(self.file)
+        if not self.position:
+            return f"variable {quoted(self.name)}"
+        return f"column {self.position}" + (f" ({quoted(self.name)})" if self.name else "") + of_file
+
+    def cell(self, row: int) -> str:
+        return spell(float(self.values[row])) if self.cells is None else self.cells[row]
+
+    def key(self, row: int) -> str:
+        """The cell as a class or a category. In a column of numbers, 1 and 1.0 are the same."""
+        return spell(float(self.values[row])) if self._is_numeric else canonical(self.cell(row))
+
+    def mark_missing(self, marks: Sequence[str] | None) -> None:
+        """Take only `marks` and empty cells as missing. None keeps the usual marks."""
+        if marks is None:
+            return
+        numbers = [number.point for number in map(read_number, marks) if number and number.point is not None]
+        self.marked = np.isin(self.values, [] if self.declared == "text" else numbers)
+        if self.cells is None:
+            self.cells = [spell(value) for value in self.values.tolist()] if self.marked.any() else None
+            self.marked |= np.isnan(self.values)
+        else:
+            self.marked |= np.array([isinstance(c, Missing) or not c or c in marks for c in self.cells])
+        self.values = np.where(self.marked, np.nan, self.values)
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        """Which cells have no value, if the column is one of numbers."""
+        found = np.isnan(self.values) if self.marked is None else self.marked
+        if self.cells is not None and self.marked is None:
+            for row in np.flatnonzero(found).tolist():
+                found[row] = cell_text.is_missing(self.cells[row])
+        return found
+
+    @cached_property
+    def unnamed(self) -> np.ndarray:
+        """Which cells have no value, if the column is one of classes, where none and - are values."""
+        if self.cells is None or self.marked is not None:
+            return self.missing
+        return np.array([isinstance(cell, Missing) or cell.lower() in MISSING_LABELS for cell in self.cells])
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        """Which cells hold something other than a number or a missing value."""
+        return np.isnan(self.values) & ~self.missing
+
+    @cached_property
+    def _is_numeric(self) -> bool:
+        plain = self.kind in ("whole", "real") and self.fault is None
+        return plain and bool((np.abs(self.values[~self.unnamed]) < 2**53).all())
+
+    @cached_property
+    def distinct(self) -> int:
+        """How many different values there are, missing ones aside."""
+        if self.cells is not None and (self.words.any() or self.declared == "text"):
+            return len(set(self.cells) - {self.cells[row] for row in np.flatnonzero(self.missing).tolist()})
+        return len(np.unique(self.values[~self.missing]))
+
+    @cached_property
+    def kind(self) -> str:
+        """As declared, or as most cells are: "whole", "real", "truth", "date", "text" or "empty"."""
+        if self.declared in ("text", "date") and not self.missing.all():
+            return self.declared
+        numbers = self.values[~np.isnan(self.values)]
+        if self.words.sum() > len(numbers) and not self.declared:
+            return "date" if cell_text.DATE.fullmatch(self.cell(int(self.words.argmax()))) else "text"
+        if not len(numbers):
+            return "empty"
+        if self.cell(int((~np.isnan(self.values)).argmax())).lower() in cell_text.TRUTH_VALUES:
+            return "truth"
+        return "whole" if (numbers == np.round(numbers)).all() else "real"
+
+
+@dataclass
+class Frame:
+    """The columns of a file, and what the reader has to say about them."""
+
+    columns: list[Column]
+    lines: Sequence[int]
+    """Where each row is in the file, from 1."""
+    format: str
+    line_word: str = "line"
+    labels: list[Column] = field(default_factory=list)
+    """The labels, where the file itself says which they are."""
+    unused: dict[Column, str] = field(default_factory=dict)
+    """The columns that the file declares to be no features, with the reason."""
+    index: Column | None = None
+    """The column of row names that pandas and R write."""
+    header_unsure: bool = False
+    """Whether the first row was taken as data only for want of a sign that it is a header."""
+    remarks: list[str] = field(default_factory=list)
+    """Choices to record."""
+    doubts: list[str] = field(default_factory=list)
+    """Choices to warn about."""
+
+    def warn(self, path: PathLike) -> None:
+        """Issue the warnings gathered so far."""
+        while self.doubts:
+            warnings.warn(f"{path}: {self.doubts.pop(0)}", MhtlWarning, stacklevel=3)
+
+    def place(self, row: int, column: Column) -> str:
+        where = f"label {row + 1}" if column.file else f"{self.line_word} {self.lines[row]}"
+        return f"{where}, {column.title}"
+
+    def find(self, wanted: str, option: str) -> Column:
+        """The column that a user means by a name, "first", "last" or a position."""
+        named = self._named(wanted)
+        if len(named) > 1:
+            positions = " and ".join(str(column.position) for column in named)
+            raise InputError(f"{option} {wanted}: columns {positions} have that name. Give a position.")
+        placed = self._placed(wanted)
+        if named and placed not in (None, named[0]):
+            self.doubts.append(f"{option} {wanted} is taken as a name, not a position: {named[0].title}.")
+        if named:
+            return named[0]
+        if placed:
+            return placed
+        names = [column.name for column in self.columns if column.name]
+        more = ", …" * (len(names) > LISTED_COLUMNS)
+        choices = f"one of {', '.join(map(quoted, names[:LISTED_COLUMNS]))}{more}, or " if names else ""
+        raise InputError(
+            f"{option} {wanted}: there is no such column. Give {choices}first, last, "
+            f"or a position from 1 to {self.columns[-1].position}."
+        )
+
+    def handle(self, column: Column) -> str:
+        """What to type after `--label` or `--drop` to mean `column`."""
+        if not column.position:
+            return shlex.quote(column.name)
+        if re.fullmatch(r"\w[\w.-]*", column.name) and self._named(column.name) == [column]:
+            return column.name
+        if self._named(str(column.position)) and column.name:
+            return quoted(column.name)
+        return str(column.position)
+
+    def _named(self, wanted: str) -> list[Column]:
+        name = canonical(wanted.strip())
+        exact = [column for column in self.columns if column.name and column.name == name]
+        return exact or [c for c in self.columns if c.name and c.name.casefold() == name.casefold()]
+
+    def _placed(self, wanted: str) -> Column | None:
+        ends = {"first": self.columns[0], "last": self.columns[-1]}
+        return ends.get(wanted) or next((c for c in self.columns if str(c.position) == wanted), None)

@@ -1,0 +1,97 @@
+"""From rows of text cells to columns."""
+
+from __future__ import annotations
+
+from mhtl_cvx.data.cells import Missing, canonical, is_word, numbered
+from mhtl_cvx.data.inference import names
+from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.layout import find_layout
+from mhtl_cvx.data.inference.numbers import read_columns
+from mhtl_cvx.data.inference.rows import Layout, RaggedError
+from mhtl_cvx.data.limits import check_shape
+from mhtl_cvx.data.reading import Reading
+from mhtl_cvx.data.table import Grid
+from mhtl_cvx.errors import InputError
+
+MOST_INDEX_REPEATS = 3
+"""Data frames joined end to end repeat their row numbers, but less often than classes repeat."""
+
+
+def from_grid(grid: Grid, kind: str, reading: Reading) -> Frame:
+    """The table in `grid`, or in another split of its lines where only that has rows of equal length."""
+    try:
+        layout = _lay_out(grid, reading)
+    except RaggedError:
+        if other := _other_split(grid, reading):
+            return _to_frame(*other, reading)
+        raise
+    # In aligned columns a name may hold a space, and the header would pass for a title.
+    if (
+        grid.separator == " "
+        and layout.skipped
+        and not layout.names
+        and (other := _other_split(grid, reading))
+    ):
+        aligned = other[0]
+        if aligned.names and len(aligned.body) == len(layout.body) and aligned.width > 1:
+            return _to_frame(*other, reading)
+    return _to_frame(layout, grid, kind, reading)
+
+
+def _lay_out(grid: Grid, reading: Reading) -> Layout:
+    rows = grid.rows
+    if marks := {mark: Missing(mark) for mark in reading.missing or () if is_word(mark)}:
+        rows = [row._replace(cells=[marks.get(cell, cell) for cell in row.cells]) for row in rows]
+    return find_layout(rows, reading, spaced=grid.separator == " ")
+
+
+def _other_split(grid: Grid, reading: Reading) -> tuple[Layout, Grid, str] | None:
+    for other in grid.others():
+        assert isinstance(other.content, Grid)
+        try:
+            return _lay_out(other.content, reading), other.content, other.format
+        except InputError:
+            continue
+    return None
+
+
+def _to_frame(layout: Layout, grid: Grid, kind: str, reading: Reading) -> Frame:
+    width = layout.width
+    check_shape(len(layout.body), width)
+    headings = [canonical(name) for name in layout.names] + [""] * width
+    by_column = zip(*(row.cells[:width] for row in layout.body), strict=True)
+    every = [(grid.margin + k + 1, headings[k], cells) for k, cells in enumerate(by_column)]
+    texts = [text for text in every if text[1] or any(text[2])]
+    columns, doubts = read_columns(
+        texts, decimal=reading.decimal, delimiter=grid.separator, matrix=reading.matrix
+    )
+    for column in columns:
+        column.mark_missing(reading.missing)
+    lines = [row.line for row in layout.body]
+    frame = Frame(columns, lines, kind, remarks=layout.remarks, doubts=layout.doubts + doubts)
+    frame.header_unsure = not layout.names and reading.header is None
+    if empty := [position for position, name, cells in every if not name and not any(cells)]:
+        frame.remarks.append(f"{numbered(empty, 'column')} empty, skipped")
+    first = columns[0]
+    if layout.names and len(columns) > 1 and names.is_index(first.name):
+        if _holds_row_names(first):
+            frame.index = first
+        elif not reading.matrix and first.kind != "text":
+            frame.doubts.append(
+                f"{first.title} has no name. If it is no feature, give --drop {first.position}."
+            )
+    elif len(columns) > 1 and names.is_identifier(first.name) and first.kind == "whole" and first.words.any():
+        frame.index = first  # Such as 6, #7, 8: it could not be a feature.
+    return frame
+
+
+def _holds_row_names(column: Column) -> bool:
+    rows = len(column.values)
+    if column.kind == "whole":
+        return column.distinct * MOST_INDEX_REPEATS >= rows and _starts_afresh(column)
+    return column.kind != "real" and column.distinct == rows
+
+
+def _starts_afresh(column: Column) -> bool:
+    """Whether no row repeats the one before, as labels would."""
+    return bool((column.values[1:] != column.values[:-1]).all())

@@ -1,0 +1,83 @@
+"""Rows that lack a value, and the advice about them that loses least."""
+
+from __future__ import annotations
+
+import shlex
+
+import numpy as np
+
+from mhtl_cvx.data.cells import Missing, quoted
+from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
+from mhtl_cvx.errors import InputError
+
+
+def complete_rows(frame: Frame, features: list[Column], label: Column, *, drop_missing: bool) -> np.ndarray:
+    """Which rows have every value. Unless `drop_missing` is set, all must."""
+    gaps = {column: column.unnamed if column.encoded else column.missing for column in features}
+    gaps[label] = label.unnamed
+    for column, absent in gaps.items():
+        if absent.all():
+            raise InputError(
+                f"{column.title} has no values. Give --drop {frame.handle(column)}.{_why(column, 0)}"
+            )
+    incomplete = np.any(list(gaps.values()), axis=0)
+    if not incomplete.any():
+        return ~incomplete
+    count = f"{incomplete.sum()} of {len(incomplete)} rows"
+    lost = _lost_classes(label, incomplete)
+    loss = f", and with them every row of class {', '.join(map(quoted, lost[:LISTED_COLUMNS]))}" * bool(lost)
+    advice = _advise_marks(gaps, label) + _advise_drops(frame, gaps, label)
+    if not drop_missing:
+        row = int(incomplete.argmax())
+        column = next(column for column, absent in gaps.items() if absent[row])
+        shown = quoted(column.cell(row)) if column.cell(row) else "an empty cell"
+        raise InputError(
+            f"{frame.place(row, column)}: the value is missing ({shown}).{_why(column, row)}{advice} "
+            f"{'Or give' if advice else 'Give'} --drop-missing to leave out the {count} that lack a "
+            f"value{loss}."
+        )
+    if incomplete.all():
+        raise InputError(
+            f"every row lacks a value.{advice or ' Leave out the emptiest columns with --drop.'}"
+        )
+    frame.doubts.append(f"{count} lack a value and were dropped{loss}.{advice}")
+    return ~incomplete
+
+
+def _why(column: Column, row: int) -> str:
+    cell = column.cell(row)
+    return cell.why if isinstance(cell, Missing) else ""
+
+
+def _lost_classes(label: Column, dropped: np.ndarray) -> list[str]:
+    """The classes that have a row only among those `dropped`."""
+    named = np.flatnonzero(~label.unnamed).tolist()
+    return sorted({label.key(row) for row in named} - {label.key(row) for row in named if not dropped[row]})
+
+
+def _advise_marks(gaps: dict[Column, np.ndarray], label: Column) -> str:
+    """A word such as NA may be sodium or North America, unless the file or the user has said."""
+
+    def marks(column: Column) -> set[str]:
+        cells = (column.cell(row) for row in np.flatnonzero(gaps[column]).tolist() if column.cells)
+        return {cell for cell in cells if cell and not isinstance(cell, Missing)}
+
+    named = [column for column in gaps if (column is label or column.encoded) and column.marked is None]
+    words = {mark for column in named for mark in marks(column) if mark[0].isalpha()}
+    if not words:
+        return ""
+    others = sorted({mark for column in gaps for mark in marks(column)} - words) or ["?"]
+    options = " ".join(f"--missing {shlex.quote(mark)}" for mark in others)
+    return f" If {quoted(min(words))} is a {'class' if words & marks(label) else 'category'}, give {options}."
+
+
+def _advise_drops(frame: Frame, gaps: dict[Column, np.ndarray], label: Column) -> str:
+    """The emptiest features, if they alone cost most of the rows or a whole class."""
+    gappy = sorted((c for c in gaps if c is not label and gaps[c].any()), key=lambda c: -gaps[c].sum())
+    for count in range(min(len(gappy), len(gaps) - 2, LISTED_COLUMNS) + 1):
+        left = np.any([gaps[column] for column in (*gappy[count:], label)], axis=0)
+        if 2 * (~left).sum() > (~gaps[label]).sum() and not _lost_classes(label, left):
+            drops = " ".join(f"--drop {frame.handle(column)}" for column in gappy[:count])
+            kept = f"{' --drop-missing' * bool(left.any())} to keep {(~left).sum()} of {len(left)} rows"
+            return f" Give {drops}{kept}." if count else ""
+    return ""

@@ -1,0 +1,102 @@
+"""Giving each column its part: the label, a feature, or left out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mhtl_cvx.data.inference import features, labels, names
+from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.errors import InputError
+
+SPLIT = "If the columns were not split, give --delimiter."
+
+
+class Selection(NamedTuple):
+    features: list[Column]
+    label: Column
+    why: str
+    """Where the labels are, and why they were taken from there."""
+    left_out: tuple[str, ...]
+
+
+def select(
+    frame: Frame, *, label: str | Column | None, drop: Sequence[str], one_hot: Sequence[str]
+) -> Selection:
+    """The columns of `frame` by the user's options. `label` is a `Column` if it is from another file."""
+    dropped = list(dict.fromkeys(frame.find(name, "--drop") for name in drop))
+    every = "all" in one_hot and not any(column.name == "all" for column in frame.columns)
+    encoded = [frame.find(name, "--one-hot") for name in one_hot if name != "all" or not every]
+    chosen, reason = (label, "") if isinstance(label, Column) else _label(frame, label, dropped, encoded)
+    for column in encoded:
+        if column is chosen or column in dropped:
+            other = "the --label" if column is chosen else "a --drop"
+            raise InputError(f"{column.title} is both a --one-hot and {other}. Give only one of them.")
+    unused = dict(frame.unused) | ({frame.index: "the row names"} if frame.index else {})
+    if chosen in frame.labels or chosen not in frame.columns:
+        unused |= {
+            column: "which the file declares to be a label" for column in frame.labels if column.position
+        }
+    unused = {column: why for column, why in unused.items() if column not in (chosen, *dropped, *encoded)}
+    columns = [
+        column for column in frame.columns if column not in unused and column not in (chosen, *dropped)
+    ]
+    if not columns:
+        raise InputError(f"there is no feature column beside the label. {'Drop fewer.' if drop else SPLIT}")
+    for column in columns:
+        column.encoded = column in encoded or (every and features.is_categorical(column))
+        if column in frame.labels or (isinstance(label, Column) and names.is_label(column.name)):
+            frame.doubts.append(
+                f"{column.title} seems to be a label, but is used as a feature. "
+                f"To leave it out, give --drop {frame.handle(column)}."
+            )
+    if every and not any(column.encoded for column in columns):
+        frame.doubts.append("--one-hot all finds no column of text. To encode numbers, name their columns.")
+    features.doubt_identifiers(frame, columns)
+    features.check_numbers(frame, columns)
+    left_out = [column.title for column in dropped] + [
+        f"{column.title}, {why}" for column, why in unused.items()
+    ]
+    return Selection(
+        columns, chosen, f"{chosen.title}, {reason}" if reason else chosen.title, tuple(left_out)
+    )
+
+
+def categories(column: Column, kept: np.ndarray) -> tuple[str, ...]:
+    """Those that the file declares, or else those of the rows `kept` in order. None unless it is encoded."""
+    if not column.encoded or column.categories:
+        return column.categories
+    found = {column.key(row): column.values[row] for row in np.flatnonzero(kept).tolist()}
+    return tuple(sorted(found, key=lambda key: (np.nan_to_num(found[key], nan=np.inf), key)))
+
+
+def _label(
+    frame: Frame, wanted: str | None, dropped: list[Column], encoded: list[Column]
+) -> tuple[Column, str]:
+    declared = [column for column in frame.labels if column not in dropped]
+    if len(declared) == 1 and wanted in (None, declared[0].name):
+        if wanted is None:
+            labels.check_declared(frame, declared[0])
+        return declared[0], ""
+    if wanted is not None:
+        column = frame.find(wanted, "--label")
+        if column in dropped:
+            raise InputError(f"{column.title} is both the --label and a --drop. Give only one of them.")
+        if column is frame.index:
+            frame.doubts.append(f"--label {wanted} is {column.title}, which looks like the row names.")
+        return column, "as given"
+    if declared:
+        options = " or ".join(
+            f"--label {frame.handle(column)}" for column in declared[: labels.LISTED_RIVALS]
+        )
+        raise InputError(f"the file declares several labels for each row. Choose one, such as {options}.")
+    columns = [column for column in frame.columns if column not in (frame.index, *frame.unused, *dropped)]
+    free = [column for column in columns if column not in encoded]
+    if len(columns) < 2 or not free:
+        raise InputError(
+            f"features and a label need two columns, and there {'is one' if free else 'are none'}. "
+            f"{'Name the class with --label.' if dropped or encoded else SPLIT}"
+        )
+    return labels.guess_label(frame, free, dropped + encoded)

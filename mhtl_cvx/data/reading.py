@@ -1,0 +1,53 @@
+"""What the user says about how a file is to be read."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.files import PathLike
+
+
+@dataclass(frozen=True)
+class Reading:
+    """None means "work it out"."""
+
+    label: str | None = None
+    features: str | None = None
+    sheet: str | None = None
+    header: bool | None = None
+    comments: bool | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    missing: tuple[str, ...] | None = None
+    matrix: bool = False
+    """Whether the file holds a matrix, not labelled data."""
+    labelled: bool = True
+    """Whether to look for a variable of labels."""
+    check_size: Callable[[int, int], None] | None = None
+    """Told roughly how many rows and features there are, before the slow work of reading them."""
+
+    def of_part(self, file: str, part: str | None) -> Reading:
+        """For the sheet or the variable `part` of `file`."""
+        workbook = file.lower().endswith((".xlsx", ".xlsm"))
+        return replace(self, sheet=part if workbook else None, features=None if workbook else part)
+
+
+def split_part(path: PathLike) -> tuple[str, str | None]:
+    """The file, and the variable or sheet, of "FILE:PART". A file that exists is never split."""
+    whole = os.fspath(path)
+    file, colon, part = whole.rpartition(":")
+    return (file, part) if colon and not os.path.exists(whole) and os.path.isfile(file) else (whole, None)
+
+
+@contextlib.contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name in front of the errors about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error.__cause__
