@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from mhtl_cvx import InputError
 from mhtl_cvx.data import BUNDLED, Preprocessing, load_dataset, read_matrix, write_matrix
 from tests.data.samples import CODES, npz
 
+NOTES = Path(__file__).with_name("notes")
 WINE = load_wine().data
 
 VERSION_1 = """{"preprocessing": {"version": 1,
@@ -53,10 +55,21 @@ def test_version_1_is_read():
     assert Preprocessing.from_notes(json.loads(VERSION_1)).apply([[5, 18]]).tolist() == [[0.25]]
 
 
+@pytest.mark.parametrize("name", ["v1-plain", "v1-standardize", "v1-pca", "v1-standardize-pca", "v2"])
+def test_stored_notes_map_their_rows_to_the_same_bits(name):
+    """Each sample holds rows, and the notes and the X made of them: by release 0.1.0, for version 1."""
+    sample = json.loads((NOTES / f"{name}.json").read_text())
+    steps = Preprocessing.from_notes(sample["notes"])
+    assert steps.apply(sample["rows"]).tobytes() == np.array(sample["X"]).tobytes()
+    assert steps.to_json().items() <= sample["notes"]["preprocessing"].items()
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         ('"version": 1', '"version": 2'),
+        ('"version": 1', '"version": 3'),
+        ('"name": "a"', '"name": "a", "categories": ["p"]'),
         ("[2.0, 4.0]", "[2.0]"),
         ("[2.0, 4.0]", "[2.0, 0]"),
         ("[[0.5, -0.25]]", '"text"'),
