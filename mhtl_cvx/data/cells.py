@@ -33,6 +33,9 @@ LONGEST_NUMBER = 1_100
 
 SHOWN_CHARACTERS, SHOWN_LINES = 40, 5
 
+HEADER_ROWS = 3
+"""The names are in one of this many rows above the data. The others hold groups or units."""
+
 SAMPLED_ROWS = 200
 SAMPLED_CELLS = 10_000
 FEWEST_SAMPLED_ROWS = 12

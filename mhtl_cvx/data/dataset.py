@@ -185,7 +185,7 @@ def _read_label_file(path: PathLike, wanted: str | None, data: Frame, given: Rea
 def _gather(name: str, frame: Frame, chosen: Selection, kept: np.ndarray) -> Dataset:
     """The rows `kept`, not yet prepared: `X` holds the text of the columns that are to be encoded."""
     columns, rows = chosen.features, np.flatnonzero(kept).tolist()
-    known = tuple(categories(column, kept) for column in columns)
+    known = tuple(categories(frame, column, kept) for column in columns)
     X = np.empty((len(rows), len(columns)), dtype=object if any(known) else float)
     for k, column in enumerate(columns):
         X[:, k] = [column.key(row) for row in rows] if column.encoded else column.values[kept]

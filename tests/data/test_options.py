@@ -45,12 +45,33 @@ def test_a_column_of_k_categories_becomes_k_columns(file):
     ids=["numbers first", "words first", "no numbers"],
 )
 def test_a_table_of_words(table, separator, header, file):
-    path = file("Cars\n" + table.to_csv(index=False, header=header, sep=separator))
+    path = file("Cars(1997)\n" + table.to_csv(index=False, header=header, sep=separator))
     with pytest.raises(InputError, match="--one-hot all"):
         load_dataset(path)
     dataset = load_dataset(path, one_hot="all")
     assert np.array_equal(dataset.X, pd.get_dummies(table.drop(columns="label"), dtype=float))
     assert dataset.y.tolist() == table.label.tolist()
+
+
+def test_words_that_end_in_a_number(file):
+    table = CARS.drop(columns="seats").replace({"bad": "class 1", "good": "class 2"})
+    assert load_dataset(file(table.to_csv(index=False)), one_hot="all").y.tolist() == table.label.tolist()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (MIXED.to_csv(index=False).replace("sand", "Sand", 1), "categories 'Sand' and 'sand' differ"),
+        ("Cars,of,today\n" + CARS.drop(columns="seats").to_csv(index=False), "line 2 is like no other row"),
+        ("edible,flat,1\ntoxic,flat,2\nedible,bell,2\ntoxic,bell,1\n", "If it is column 1, give --label 1"),
+        (CSV, "finds no column of text"),
+    ],
+    ids=["letter case", "two headers", "class first", "nothing to encode"],
+)
+def test_doubts_about_categories(content, message, file):
+    with pytest.warns(MhtlWarning) as caught:
+        load_dataset(file(content), one_hot="all")
+    assert any(message in str(warning.message) for warning in caught)
 
 
 @pytest.mark.parametrize("options", [{}, {"standardize": True, "pca": 2}])
@@ -139,7 +160,7 @@ def test_a_label_file_replaces_the_labels_of_the_data(content, file):
         (lines(["label", *LABELS[:5]]), "5 labels"),
         (lines(X[:, 0]), "measurement"),
         (lines([*CODES[:5], "?"]), "label 6, column 1 of y.dat: the value is missing"),
-        (FRAME.to_csv(), "Name the one of the classes with --label"),
+        (FRAME.to_csv(), "Name it with --label"),
         (FRAME.species[::-1].to_csv(), "line 2, column 1 has '5' where the data have '0'"),
     ],
     ids=["short", "long", "short with a header", "regression", "missing", "several columns", "another order"],

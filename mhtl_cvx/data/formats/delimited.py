@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from mhtl_cvx.data.cells import COMMENT, PADDING, is_number, sample_size
+from mhtl_cvx.data.cells import COMMENT, FEWEST_SAMPLED_ROWS, HEADER_ROWS, PADDING, is_number, sample_size
 from mhtl_cvx.data.limits import MAX_FILE_COLUMNS, MAX_FILE_ROWS, MAX_VALUES, check_count
 from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Grid, Row, Table
@@ -90,7 +90,11 @@ def _separators(line: str) -> int:
 
 
 def _sample(lines: Lines) -> Lines:
-    """The last lines that hold a digit."""
+    """The last lines that hold a digit; or in a table of words, the last that hold a separator."""
+    last = [pair for pair in lines[-sample_size(1) :] if pair[1].strip() and not COMMENT.match(pair[1])]
+    worded = [pair for pair in last if not re.search(r"\d", pair[1]) and any(map(pair[1].count, MARKS))]
+    if len(worded) > max(len(last) // 2, HEADER_ROWS) and not re.search(r"\d", last[-1][1]):
+        return worded[-FEWEST_SAMPLED_ROWS:]
     with_digits = (pair for pair in reversed(lines) if re.search(r"\d", pair[1]))
     found = list(itertools.islice(with_digits, sample_size(1)))
     found = [pair for pair in found if not COMMENT.match(pair[1])] or found
@@ -108,6 +112,10 @@ def _sniff(sample: Lines) -> str:
         return SPACES
     scores = {mark: [_digits(line, mark) for _, line in sample] for mark in present}
     best = max(present, key=lambda mark: sum(scores[mark]))
+    if not any(scores[best]):  # Perhaps a table of words, of which one may end in a number.
+        most = max(present, key=lambda mark: min(line.count(mark) for _, line in sample))
+        if len(_sampled_cells(sample, most)) > len(_sampled_cells(sample, SPACES)):
+            return most
     if best == "\t" and not _has_glued_numbers(_sampled_cells(sample, best)) and any(scores[best]):
         return best  # Spaces would win by splitting a label such as "class 1".
     # Spaces find the numbers in a title too, so they must win line by line.

@@ -100,7 +100,9 @@ def _choose_sheet(sheets: list[Any], reading: Reading) -> tuple[str, list[Row]]:
             remedy = "Save the matrix alone" if reading.matrix else "Choose one with --sheet"
             raise InputError(f"several sheets hold numbers. {remedy}: there are {titles}.")
     if not found:
-        raise InputError(f"no visible sheet holds a table of numbers. There are {titles}.")
+        raise InputError(
+            f"no visible sheet holds a table of numbers. Choose one with --sheet: there are {titles}."
+        )
     return found[0]
 
 

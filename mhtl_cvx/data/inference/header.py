@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from mhtl_cvx.data.cells import counts_up, is_number, is_word, numbered
+from mhtl_cvx.data.cells import HEADER_ROWS, counts_up, is_number, is_word, numbered
 from mhtl_cvx.data.inference.comments import uncommented
 from mhtl_cvx.data.inference.names import is_heading
-from mhtl_cvx.data.inference.rows import HEADER_ROWS, Layout, RaggedError, Shape
+from mhtl_cvx.data.inference.rows import Layout, RaggedError, Shape
 from mhtl_cvx.data.table import Row
 from mhtl_cvx.errors import InputError
 
@@ -19,7 +19,7 @@ def take_header(
         layout.names = layout.body.pop(0).cells
     elif _take_short_header(layout, shape, matrix=matrix) or _take_text_header(layout, shape):
         pass
-    elif insist or (not shape.numeric and _heads_words(layout.body)):
+    elif insist or (not shape.numeric and _heads_words(layout)):
         layout.names = layout.body.pop(0).cells
     elif comment and (names := uncommented(comment, spaced=spaced)) and _are_names(names, shape):
         layout.names = names.cells
@@ -43,12 +43,17 @@ def _has_heading(row: Row, shape: Shape) -> bool:
     )
 
 
-def _heads_words(rows: list[Row]) -> bool:
+def _heads_words(layout: Layout) -> bool:
     """Whether the first row of a table of words is its header: categories recur, and names do not."""
-    columns = [column for column in zip(*(row.cells for row in rows), strict=False) if column[0]]
-    recurs = [column[0] in column[1:] for column in columns if len(set(column)) < len(column)]
+    rows = layout.body
+    columns = [
+        cells for cells in zip(*(row.cells for row in rows), strict=False) if len(set(cells)) < len(cells)
+    ]
+    recurs = [cells[0] in cells[1:] for cells in columns if cells[0]]
     if not recurs or 0 < 2 * sum(recurs) < len(recurs):
         raise InputError(f"line {rows[0].line} may be a header or data. Give --header or --no-header.")
+    if not any(recurs) and not any(cells[1] in cells[2:] for cells in columns):
+        layout.doubts.append(f"line {rows[1].line} is like no other row. If it is no data, delete it.")
     return not any(recurs)
 
 

@@ -80,7 +80,7 @@ def _choose(frame: Frame) -> Column:
     columns = [column for column in frame.columns if not _names_rows(frame, column)]
     found = frame.labels or [column for column in columns if names.is_label(column.name)] or columns
     if len(found) != 1:
-        raise InputError(f"there are {len(frame.columns)} columns. Name the one of the classes with --label.")
+        raise InputError("which column holds the classes? Name it with --label.")
     return found[0]
 
 

@@ -153,7 +153,10 @@ def _is_rival(other: Column, chosen: Column, columns: list[Column]) -> bool:
         return True
     if chosen is columns[-1]:
         headed = chosen.kind == "text" and names.is_heading(chosen.name)
-        return not headed and other is columns[0] and other.distinct < chosen.distinct
+        fitter = other.distinct < chosen.distinct or (
+            other.kind == "text" and not names.is_heading(chosen.name)
+        )
+        return not headed and other is columns[0] and fitter
     return other is columns[-1] and other.distinct <= chosen.distinct
 
 
@@ -184,7 +187,9 @@ def read_labels(frame: Frame, column: Column, kept: np.ndarray) -> np.ndarray:
         raise InputError(f"{frame.place(row, column)}: {quoted(column.cell(row))} {reason}.")
     merged = column.declared == "text" and len(set(texts)) > len(np.unique(values))
     if (np.abs(values) < 2**53).all() and column.fault is None and not merged:
-        _doubt_spellings(frame, texts, values.tolist(), "are the same number, so they are one class")
+        _doubt_spellings(
+            frame, "the labels", texts, values.tolist(), "are the same number, so they are one class"
+        )
         if texts[0].lower() in TRUTH_VALUES:
             return values.astype(bool)
         return values.astype(np.int64) if (values == np.round(values)).all() else values
@@ -192,11 +197,21 @@ def read_labels(frame: Frame, column: Column, kept: np.ndarray) -> np.ndarray:
         return _text_array(texts)
     if frame.header_unsure and kept[0] and not column.file:
         _check_first_row(frame, column, texts)
-    _doubt_spellings(frame, texts, [text.casefold() for text in texts], "differ only in letter case")
-    lower = sorted({text.casefold(): text for text in texts}.values())
-    _doubt_spellings(frame, lower, [_skeleton(text) for text in lower], "differ only in spelling")
+    doubt_variants(frame, texts)
     _doubt_slips(frame, texts)
     return _text_array(texts)
+
+
+def doubt_variants(frame: Frame, texts: list[str], what: str = "the labels") -> None:
+    """Warn about `texts` that are probably one value, written in two ways."""
+    kept = "and are kept apart"
+    _doubt_spellings(
+        frame, what, texts, [text.casefold() for text in texts], f"differ only in letter case, {kept}"
+    )
+    lower = sorted({text.casefold(): text for text in texts}.values())
+    _doubt_spellings(
+        frame, what, lower, [_skeleton(text) for text in lower], f"differ only in spelling, {kept}"
+    )
 
 
 def _text_array(texts: list[str]) -> np.ndarray:
@@ -213,12 +228,13 @@ def _skeleton(text: str) -> str:
     )
 
 
-def _doubt_spellings(frame: Frame, texts: list[str], keys: list[str] | list[float], how: str) -> None:
+def _doubt_spellings(
+    frame: Frame, what: str, texts: list[str], keys: list[str] | list[float], how: str
+) -> None:
     first: dict[object, str] = {}
     for text, key in zip(texts, keys, strict=True):
         if first.setdefault(key, text) != text:
-            outcome = "" if "one class" in how else ", and are kept as different classes"
-            frame.doubts.append(f"the labels {quoted(first[key])} and {quoted(text)} {how}{outcome}.")
+            frame.doubts.append(f"{what} {quoted(first[key])} and {quoted(text)} {how}.")
             return
 
 

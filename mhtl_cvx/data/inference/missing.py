@@ -17,9 +17,10 @@ def complete_rows(frame: Frame, features: list[Column], label: Column, *, drop_m
     gaps[label] = label.unnamed
     for column, absent in gaps.items():
         if absent.all():
-            raise InputError(
-                f"{column.title} has no values. Give --drop {frame.handle(column)}.{_why(column, 0)}"
+            remedy = (
+                "Name other labels with --label" if column is label else f"Give --drop {frame.handle(column)}"
             )
+            raise InputError(f"{column.title} has no values. {remedy}.{_why(column, 0)}")
     incomplete = np.any(list(gaps.values()), axis=0)
     if not incomplete.any():
         return ~incomplete

@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from mhtl_cvx.data.cells import COMMENT, FEWEST_SAMPLED_ROWS, is_number, is_word, sample_size
+from mhtl_cvx.data.cells import COMMENT, FEWEST_SAMPLED_ROWS, HEADER_ROWS, is_number, is_word, sample_size
 from mhtl_cvx.data.table import Row
 from mhtl_cvx.errors import InputError
-
-HEADER_ROWS = 3
-"""The names are in one of this many rows above the data. The others hold groups or units."""
 
 
 class RaggedError(InputError):

@@ -64,11 +64,12 @@ def select(
     )
 
 
-def categories(column: Column, kept: np.ndarray) -> tuple[str, ...]:
+def categories(frame: Frame, column: Column, kept: np.ndarray) -> tuple[str, ...]:
     """Those that the file declares, or else those of the rows `kept` in order. None unless it is encoded."""
     if not column.encoded or column.categories:
         return column.categories
     found = {column.key(row): column.values[row] for row in np.flatnonzero(kept).tolist()}
+    labels.doubt_variants(frame, list(found), f"in {column.title}, the categories")
     return tuple(sorted(found, key=lambda key: (np.nan_to_num(found[key], nan=np.inf), key)))
 
 
