@@ -119,7 +119,7 @@ SAME = {
     "a time in the last column": (CSV.replace("\n", ",2015-07-06 12:30\n"), {"drop": "last"}),
     "date attribute dropped": (DATED, {"drop": "day"}),
     "keel input not listed": (
-        KEEL.replace("{}", "@input length,width,mass\n@output species") + WITH_SITE,
+        KEEL.replace("{}", "@input length, width mass\n@output species") + WITH_SITE,
         {},
     ),
     "meka's one label": (
@@ -150,6 +150,7 @@ REFUSED = {
     ),
     "parts that disagree": (npz(X_train=X, y_test=CODES), {}, "does not seem to label"),
     "partner of another length": (npz(X=X, y=CODES, Xt=X, yt=CODES[:5]), {"features": "Xt"}, "5 labels"),
+    "a damaged row after a mark": ("y,a,b\nA,1,2\n#,3,x\nA,5,6\n", {}, "line 3.*'x' is not a number"),
     "nominal feature": (given("nominal_feature.arff"), {}, "'zip'.* holds categories.*--one-hot zip"),
     "date attribute": (DATED, {}, "holds dates.*--drop day"),
     "string attribute": (DATED.replace("date yyyyMMdd", "string"), {}, "holds text.*--drop day"),

@@ -57,7 +57,7 @@ def _with_roles(columns: list[Field], head: Lines) -> list[Field]:
     listed: dict[str, set[str]] = {"input": set(), "output": set()}
     for number, line in head:
         if match := ROLES.fullmatch(line):
-            given = {canonical(name) for name in _values(match[2]) if name}
+            given = {canonical(_unquoted(name)) for tokens in _fields(match[2]) for name in tokens}
             if unknown := given - set(names):
                 raise InputError(f"line {number}: {quoted(min(unknown))} is not an attribute. Mend the line.")
             listed[match[1].lower()] |= given

@@ -19,8 +19,8 @@ def remove_comments(layout: Layout, shape: Shape, *, given: bool | None, spaced:
         bare, first = uncommented(row, spaced=spaced), row.cells[0]
         rest = COMMENT.sub("", first, count=1)
         glued = not first.removesuffix(rest).endswith((" ", "\t"))
-        if not _is_like_data(row._replace(cells=["", *row.cells[1:]]), shape):
-            skipped += [row.line] * _is_like_data(bare, shape)
+        if not _is_like_data(row._replace(cells=["", *row.cells[1:]]), shape, spaced):
+            skipped += [row.line] * _is_like_data(bare, shape, spaced)
             continue
         likely = glued and not (measured and (rest or spaced))
         (kept if row.quoted or (likely if given is None else not given) else skipped).append(row.line)
@@ -46,11 +46,11 @@ def uncommented(row: Row, *, spaced: bool) -> Row:
     return Row(row.line, cells[1:] if spaced and not cells[0] else cells)
 
 
-def _is_like_data(row: Row, shape: Shape) -> bool:
+def _is_like_data(row: Row, shape: Shape, spaced: bool) -> bool:
+    """Between spaces, prose such as "rows: 3" has as many numbers as words, so a tie is not enough."""
     numbers, words = shape.tally(row)
-    return shape.is_whole(row) and (
-        numbers > words or (not words and 0 not in shape.numeric and row.length > 1)
-    )
+    only_gaps = not words and 0 not in shape.numeric and row.length > 1
+    return shape.is_whole(row) and (numbers >= max(words + spaced, 1) or only_gaps)
 
 
 def _has_identifiers(rows: list[Row]) -> bool:
