@@ -20,7 +20,6 @@ from benchmarks.generator import generate
 from mhtl_cvx.certificate import checker
 
 TOLERANCES = (1e-9, 1e-40)
-STAGES = ("high precision", "interior point", "exact Newton")
 
 PLAIN = {"SCS": {"max_iters": 2500}, "CLARABEL": {}}
 """CVXPY's defaults, but SCS's 100,000 iterations would take hours. A run cut short is not "optimal"."""
@@ -47,7 +46,7 @@ def _trial(seed: int) -> dict:
             solution = error.solution
             print(f"seed {seed}: {error}", file=sys.stderr, flush=True)
         seconds = time.process_time() - began
-        last = next((stage for stage in STAGES if stage in solution.info["stages"]), "double precision")
+        last = solution.info["trace"][-1]["stage"]
         result[tol] = solution.meets(tol), _accepted(solution), last, seconds
     return result | {
         solver: textbook.run(solution, solver, None, 3600, **options) for solver, options in PLAIN.items()
@@ -64,8 +63,8 @@ def rows(count: int, jobs: int) -> Iterator[tuple[str, str, str, bool | None]]:
         measured += f"; missed seeds {missed}" if missed else ""
         yield f"{count} generated problems, tol={tol:g}", measured, "all, none", all(certified + accepted)
         furthest = ", ".join(f"{stage} {number}" for stage, number in Counter(stages).most_common())
-        yield "  furthest stage", furthest, "", None
-        yield "  CPU seconds", f"median {np.median(seconds):.2f}, most {max(seconds):.0f}", "", None
+        yield "  last stage", furthest, "", None
+        yield "  CPU seconds", f"median {np.median(seconds):.2f}, most {max(seconds):.1f}", "", None
     for solver in PLAIN:
         errors = np.array([trial[solver].error for trial in trials if trial[solver].status == "optimal"])
         wrong = ", ".join(f"{np.sum(errors > level)} over {level:g} off" for level in (1e-6, 1e-2))

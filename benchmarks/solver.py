@@ -1,6 +1,6 @@
 """Speed, memory and robustness of `solve`, proof included. Run it on a quiet machine:
 
-    python -m benchmarks.solver [speed] [size] [sdpa] [generated] [--plot FILE]
+    python -m benchmarks.solver [speed] [size] [sdpa] [generated] [ordinary] [hard]
 
 Times are compared within one run. The exit status is 1 if a target is missed.
 """
@@ -9,26 +9,20 @@ from __future__ import annotations
 
 import argparse
 import functools
-import multiprocessing
-import resource
 import statistics
 import sys
 import timeit
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import numpy as np
 from scipy.spatial.distance import pdist
 from sklearn.datasets import load_wine
 
 import mhtl_cvx as mc
-from benchmarks import robustness, sdpa, textbook
+from benchmarks import conditioning, robustness, sdpa, textbook
+from benchmarks.measuring import Row, gaussian_classes, in_fresh_process, peak_gib
 
-Row = tuple[str, str, str, bool | None]
-"""The measure, the figure, the target, and whether it is met."""
-
-SECTIONS = ("speed", "size", "sdpa", "generated")
+SECTIONS = ("speed", "size", "sdpa", "generated", "ordinary", "hard")
 SIZES = (100, 300, 1000, 3000, 5000, 10_000)
 
 
@@ -72,31 +66,17 @@ def speed() -> Iterator[Row]:
     yield "wine, tol=1e-40 against the default", f"{ratio:.2f} times the time", "≤ 3", ratio <= 3
 
 
-def gaussian_classes(n: int, d: int) -> tuple[np.ndarray, np.ndarray]:
-    """Four unit Gaussians whose centres are about 2.8 apart, whatever d is."""
-    rng, y = np.random.default_rng(0), np.arange(n) % 4
-    return rng.normal(size=(n, d)) + rng.normal(size=(4, d))[y] * (2 / np.sqrt(d)), y
-
-
-def _peak_gib() -> float:
-    status = Path("/proc/self/status")
-    if status.exists():  # On Linux, ru_maxrss would include the parent's peak.
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 2**20
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**30
-
-
 def _measure(n: int, d: int) -> tuple[float, float, float]:
     X, y = gaussian_classes(n, d)
     mc.solve(wine(5))  # Imports are not timed.
     seconds = median_seconds(lambda: mc.solve(mc.from_rules(X, y)), 3)
-    return seconds, _peak_gib(), median_seconds(lambda: pdist(X), 3)
+    return seconds, peak_gib(), median_seconds(lambda: pdist(X), 3)
 
 
 @functools.cache
 def measure(n: int, d: int) -> tuple[float, float, float]:
     """In a fresh process: seconds for the rules and the solve, the peak GiB, and seconds for one pdist."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, n, d).result()
+    return in_fresh_process(_measure, n, d)
 
 
 def size() -> Iterator[Row]:
@@ -132,11 +112,19 @@ def main() -> int:
     parser.add_argument("sections", nargs="*", help=f"out of {', '.join(SECTIONS)}; by default all")
     parser.add_argument("--count", type=int, default=1000, help="how many problems to generate")
     parser.add_argument("--jobs", type=int, default=2, help="processes for the generated problems")
+    parser.add_argument("--data", type=Path, help="the paper's data, for the ordinary problems")
     parser.add_argument("--plot", type=Path, help="draw time and memory against n")
     options = parser.parse_args()
     if not set(options.sections) <= set(SECTIONS):
         parser.error(f"the sections are {', '.join(SECTIONS)}")
-    makers = speed, size, sdpa.rows, lambda: robustness.rows(options.count, options.jobs)
+    makers = (
+        speed,
+        size,
+        sdpa.rows,
+        lambda: robustness.rows(options.count, options.jobs),
+        lambda: conditioning.ordinary_rows(options.data),
+        conditioning.hard_rows,
+    )
     missed = False
     for section in options.sections or SECTIONS:
         for name, figure, target, met in makers[SECTIONS.index(section)]():

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mhtl_cvx.estimator import MHTL
     from mhtl_cvx.problem import Problem
     from mhtl_cvx.rules import from_rules
+    from mhtl_cvx.sdp import to_cvxpy
     from mhtl_cvx.solver import certify, solve, solve_path
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "solve",
     "solve_path",
     "stability",
+    "to_cvxpy",
     "validation",
 ]
 
@@ -44,6 +46,7 @@ _HOMES = {
     "load": "certificate.solution",
     "solve": "solver",
     "solve_path": "solver",
+    "to_cvxpy": "sdp",
 }
 
 

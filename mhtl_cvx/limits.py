@@ -17,18 +17,19 @@ FULL_MODEL_BYTES = 8 * 2**30
 """The most memory that method="full" may be expected to need."""
 
 
-def full_model_bytes(n: int, d: int) -> int:
+def model_bytes(pairs: int, d: int) -> int:
     """An estimate: CVXPY and the solver keep copies of pairs × d² numbers, and Clarabel a d⁴ block."""
-    return n * (n - 1) // 2 * (120 * d * d + 1500) + 30 * d**4
+    return pairs * (120 * d * d + 1500) + 30 * d**4
 
 
 def check_full_model(n: int, d: int) -> None:
     """Refuse a model with one slack for every pair that would not fit in memory."""
-    if full_model_bytes(n, d) > FULL_MODEL_BYTES:
+    size = model_bytes(n * (n - 1) // 2, d)
+    if size > FULL_MODEL_BYTES:
         raise InputError(
-            f"method='full' would need about {full_model_bytes(n, d) / 2**30:,.0f} GiB for {n:,} rows and "
-            f"{d} columns, and the limit is {FULL_MODEL_BYTES // 2**30} GiB. Use method='auto' (--method "
-            "auto), which proves the same bounds."
+            f"The full model would need about {size / 2**30:,.0f} GiB for {n:,} rows and {d} columns, and "
+            f"the limit is {FULL_MODEL_BYTES // 2**30} GiB. Solve with method='auto' (--method auto), "
+            "which proves the same bounds."
         )
 
 

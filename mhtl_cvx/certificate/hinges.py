@@ -139,10 +139,9 @@ def active_hinges(problem: Problem, X: Dyadic, U: Dyadic, V: Dyadic, pairs: Indi
     within = between = 0
     for block, similar in problem.pair_set.blocks():
         active = signs.of_block(block, similar)
-        pulled, pushed = active & similar, active & ~similar
-        within += int(np.count_nonzero(pulled))
-        between += int(np.count_nonzero(pushed))
-        product.add(block, (pulled.view(np.int8) - pushed.view(np.int8)).astype(np.float64))
+        within += int(np.count_nonzero(active & similar))
+        between += int(np.count_nonzero(active & ~similar))
+        product.add(block, problem.pair_set.pulls(block, similar, active))
         here = np.flatnonzero((i >= block.start) & (i < block.stop))
         listed[here] = active[i[here] - block.start, j[here] - block.start]
     margin = signs.margins[:1] * within - signs.margins[1:] * between

@@ -15,8 +15,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg.blas import dsyr2k, dsyrk
-from scipy.sparse import csr_array
+from scipy.linalg.blas import dsyr2k, dsyrk, dtrmm
+from scipy.sparse import csr_array, issparse
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.frozen import cached
@@ -52,6 +52,14 @@ def products(A: Floats) -> Floats:
     return result
 
 
+def newton_work(n: int, d: int, pairs: int) -> tuple[float, float]:
+    """About the multiplications that the Newton matrix takes: from the rows, and from the points."""
+    m, graph = d * (d + 1) // 2, min(2 * SPARSE_COST * pairs, n * n)
+    return pairs * m * (m / 2 + ENTRY_COST), m * (
+        n * m + graph + 2 * ENTRY_COST * (n + m)
+    ) + ENTRY_COST * pairs
+
+
 def squared_rows(A: Floats) -> Floats:
     return np.einsum("pa,pa->p", A, A)
 
@@ -71,10 +79,32 @@ class Differences:
     def of(X: Floats, i: Indices, j: Indices) -> Differences:
         return Differences(X, i, j)._holding_rows_if_cheaper()
 
+    @staticmethod
+    def of_rows(D: Floats) -> Differences:
+        """The given rows, as differences from the origin."""
+        return Differences(
+            np.vstack([np.zeros(D.shape[1]), D]), np.arange(len(D)) + 1, np.zeros(len(D), int), held=D
+        )
+
     def _holding_rows_if_cheaper(self) -> Differences:
-        n, d = self.X.shape
-        from_points = n * n * (d + ENTRY_COST) + n * d * d
-        return self.with_rows() if len(self) * d * (d + 40) <= max(from_points, FREE_WORK) else self
+        return self.with_rows() if self._from_rows <= max(self._from_points, FREE_WORK) else self
+
+    @property
+    def _from_rows(self) -> float:
+        return len(self) * self.d * (self.d + 40)
+
+    @property
+    def _from_points(self) -> float:
+        return len(self.X) * (len(self.X) * (self.d + ENTRY_COST) + self.d**2)
+
+    @property
+    def work(self) -> float:
+        """About the multiplications that the distances take, or the scatter."""
+        return self._from_points if self.held is None else self._from_rows
+
+    @property
+    def newton_work(self) -> float:
+        return min(newton_work(len(self.X), self.d, len(self)))
 
     def with_rows(self) -> Differences:
         """The same, with the distances and the scatter as accurate as they can be."""
@@ -160,16 +190,16 @@ class Differences:
     def newton_matrix(self, v: Floats) -> Floats:
         """Σ v_p φ_p φ_pᵀ for v ≥ 0, where φ_p = `products` of d_p. Only the upper triangle is meant."""
         n, m = len(self.X), self.d * (self.d + 1) // 2
-        sparse, dense = 2 * SPARSE_COST * len(self), n * n
-        from_points = m * (n * m + min(sparse, dense) + 2 * ENTRY_COST * (n + m)) + ENTRY_COST * len(self)
-        if len(self) * m * (m / 2 + ENTRY_COST) <= max(from_points, 10 * FREE_WORK):
+        from_rows, from_points = newton_work(n, self.d, len(self))
+        if from_rows <= max(from_points, 10 * FREE_WORK):
             return self._add_rows(np.zeros((m, m)), v, np.arange(len(self)))
         sizes, weights = squared_rows(self.points), self._times_scale(self._times_scale(v))
         rounded = weights * (sizes[self.i] + sizes[self.j]) ** 2
         close = np.flatnonzero(rounded > CANCELLATION * np.max(v * self._own_lengths**2))
         weights = weights.copy()
         weights[close] = 0
-        V = csr_array((weights, (self.i, self.j)), shape=(n, n)) if sparse < dense else self._graph(weights)
+        sparse = 2 * SPARSE_COST * len(self) < n * n
+        V = csr_array((weights, (self.i, self.j)), shape=(n, n)) if sparse else self._graph(weights)
         return self._add_rows(_fourth_moments(self.points, V + V.T), v, close)
 
     @cached
@@ -193,7 +223,9 @@ def _fourth_moments(X: Floats, V: Any) -> Floats:
     """
     d = X.shape[1]
     (a, b), phi, U = triangle(d), products(X), V @ X
-    psi = 3 * (V @ phi) + phi * V.sum(axis=1)[:, None] - 2 * (X[:, a] * U[:, b] + X[:, b] * U[:, a])
+    # The order of the two factors is averaged over too, so one triangle of V, twice, serves as well.
+    psi = 3 * (V @ phi) if issparse(V) else dtrmm(6.0, V.T, phi.T, side=1, lower=True).T
+    psi += phi * V.sum(axis=1)[:, None] - 2 * (X[:, a] * U[:, b] + X[:, b] * U[:, a])
     B = dsyr2k(1 / 6, phi.T, psi.T, lower=True).T
     place = np.empty((d, d), dtype=np.intp)
     place[a, b] = place[b, a] = np.arange(len(a))

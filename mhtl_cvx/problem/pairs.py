@@ -120,10 +120,25 @@ class AllPairs:
     def margins_of(self, similar: Mask) -> Floats:
         return np.where(similar, *self.margins)
 
-    def take(self, i: Indices, j: Indices) -> PairList:
-        similar, weight = self.similar(i, j), np.full(len(i), float(self.weight))
+    def weights(self, i: Indices, j: Indices) -> Floats:
+        return float(self.weight) * (
+            np.ones(len(i)) if self.counts is None else self.counts[i] * self.counts[j]
+        )
+
+    @property
+    def total_weight(self) -> float:
+        counts = np.ones(len(self.X)) if self.counts is None else self.counts
+        return float(self.weight) * float(counts.sum() ** 2 - counts @ counts) / 2
+
+    def pulls(self, block: Block, similar: Mask, active: Mask) -> Floats:
+        """s_p w_p / `weight` for the block's active pairs, and 0 for the others."""
+        pulls = ((active & similar).view(np.int8) - (active & ~similar).view(np.int8)).astype(np.float64)
         if self.counts is not None:
-            weight *= self.counts[i] * self.counts[j]
+            pulls *= np.outer(self.counts[block.rows], self.counts[block.columns])
+        return pulls
+
+    def take(self, i: Indices, j: Indices) -> PairList:
+        similar, weight = self.similar(i, j), self.weights(i, j)
         return PairList(Differences.of(self.X, i, j), 2.0 * similar - 1, self.margins_of(similar), weight)
 
     def indices(self) -> tuple[Indices, Indices]:
@@ -138,21 +153,31 @@ class AllPairs:
         other = (one + rng.integers(1, n, size=size)) % n
         return np.minimum(one, other), np.maximum(one, other)
 
-    def blocks(self) -> Iterator[tuple[Block, Mask]]:
-        """Blocks that hold each pair once, each with the mask of its similar pairs."""
+    def layout(self) -> Iterator[Block]:
+        """Blocks that hold each pair once."""
         n, start = len(self.X), 0
-        while start < n - 1:
+        while start < n:
             block = Block(start, min(n, start + max(FEWEST_ROWS, BLOCK_ENTRIES // (n - start))))
-            yield block, self.codes[block.rows, None] == self.codes[block.columns]
+            yield block
             start = block.stop
+
+    def similar_in(self, block: Block) -> Mask:
+        return self.codes[block.rows, None] == self.codes[block.columns]
+
+    def blocks(self) -> Iterator[tuple[Block, Mask]]:
+        return ((block, self.similar_in(block)) for block in self.layout())
+
+    def residuals_of(self, distances: Floats, similar: Mask) -> Floats:
+        """r_p from d_pᵀ M d_p, in place."""
+        distances -= self.margins_of(similar)
+        distances *= 2 * similar.view(np.int8) - 1
+        return distances
 
     def residuals(self, M: Floats) -> Iterator[tuple[Block, Mask, Floats]]:
         """The blocks with r_p(M) too, which is −∞ on the padding."""
         A, B = distance_factors(self.centred, self.centred @ M)
         for block, similar in self.blocks():
-            r = A[block.rows] @ B[block.columns].T
-            r -= self.margins_of(similar)
-            r *= 2 * similar.view(np.int8) - 1
+            r = self.residuals_of(A[block.rows] @ B[block.columns].T, similar)
             r[:, : len(r)][np.tri(len(r), dtype=bool)] = -np.inf
             yield block, similar, r
 
@@ -161,12 +186,14 @@ class AllPairs:
         return self.X - np.median(self.X, axis=0)
 
     @cached
+    def places(self) -> Indices:
+        """For each row, the first row that has the same values."""
+        return first_equal_rows(self.X)
+
+    @cached
     def kinds(self) -> Indices:
         """For each row, the first row that has the same values and the same label."""
-        labelled = np.column_stack([self.X + 0.0, self.codes])  # Adding 0 makes −0 and 0 the same bytes.
-        rows = labelled.view(np.dtype((np.void, labelled[0].nbytes))).ravel()
-        _, first, kind = np.unique(rows, return_index=True, return_inverse=True)
-        return first[kind]
+        return first_equal_rows(np.column_stack([self.places, self.codes]))
 
     @cached
     def firsts(self) -> Indices:
@@ -197,6 +224,13 @@ class AllPairs:
         found = np.concatenate(parts)
         found = found[np.lexsort((found[:, 1], found[:, 0]))]
         return found[:, :2], found[:, 2]
+
+
+def first_equal_rows(A: NDArray[Any]) -> Indices:
+    A = np.ascontiguousarray(A + 0)  # Adding 0 makes −0 and 0 the same bytes.
+    rows = A.view(np.dtype((np.void, A.shape[1] * A.itemsize))).ravel()
+    _, first, kind = np.unique(rows, return_index=True, return_inverse=True)
+    return first[kind]
 
 
 def pair_count(n: int) -> int:

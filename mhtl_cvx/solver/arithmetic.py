@@ -6,69 +6,80 @@ the proof does not rest on them.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat
-from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg import solve_triangular
 
-from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.solver import jacobian
+from mhtl_cvx.problem.differences import Differences, products, squared_rows, triangle
+from mhtl_cvx.solver import linalg
+from mhtl_cvx.solver.linalg import Array, Solver
 
-Array = NDArray[Any]
-Solver = Callable[[Array], Array]
-
-GRAM_ENTRIES = 2**22
-"""How many products d_a d_b are held at once."""
+Terms = list[tuple[Array, Array]]
 
 LIGHT = 1e6
 """A row that weighs less than this times the least curvature is added in double precision."""
 
+RIDGE = 1e-14
+"""This share of the diagonal is added against rounding."""
 
-def _gram(D: Floats, weights: Floats) -> Floats:
-    """Aᵀ diag(weights) A, where the row of A for d holds d_a d_b for a ≤ b."""
-    a, b = jacobian.triangle(D.shape[1])
-    total, rows = np.zeros((len(a), len(a))), max(GRAM_ENTRIES // len(a), 1)
-    for start in range(0, len(D), rows):
-        part = D[start : start + rows] * weights[start : start + rows, None] ** 0.25
-        A = part[:, a] * part[:, b]
-        total += A.T @ A
-    return total
+HEAVY = 1e8
+"""A row that weighs more than this times the cone's curvature would drown it in the rounding of their sum."""
 
 
+@dataclass(frozen=True)
 class Doubles:
-    """The rows D of a relaxation, and linear algebra, in double precision."""
+    """Some rows u_p, and linear algebra, in double precision."""
 
-    def __init__(self, D: Dyadic) -> None:
-        self.D = D.floats()
-
-    @staticmethod
-    def array(values: Dyadic) -> Array:
-        return values.floats()
+    rows: Differences
+    refinements = correctors = 2
 
     @staticmethod
     def tidy(values: Array) -> Array:
         return values
 
-    def quadratic(self, T: Array) -> Array:
-        return jacobian.quadratic(self.D, T)
+    def distances(self, T: Array) -> Array:
+        return self.rows.distances(T)
 
-    def adjoint(self, v: Array) -> Array:
-        return jacobian.adjoint(self.D, v)
+    def scatter(self, v: Array) -> Array:
+        return linalg.symmetric(self.rows.scatter(v))
 
     @staticmethod
     def inverse_factor(S: Array) -> Array:
         """F with F S Fᵀ = I."""
         return solve_triangular(np.linalg.cholesky(S), np.eye(len(S)), lower=True, check_finite=False)
 
-    def solver(self, base: Array, weights: Array, least: Any) -> Solver:
-        """Solves (base + Aᵀ diag(weights) A) x = right."""
-        base += _gram(self.D, weights)
-        factor = cho_factor(base.T, overwrite_a=True, check_finite=False)
-        return lambda right: cho_solve(factor, right, check_finite=False)
+    def solver(self, terms: Terms, weights: Array, N: Array, mu: Any) -> Solver:
+        """For the Newton matrix of `weights` plus the Kronecker `terms`, one of them near μ N⁻¹ ⊗ N⁻¹."""
+        system = linalg.add_kronecker(self.rows.newton_matrix(weights), terms)
+        solve = linalg.cholesky_solver(system, RIDGE * system.diagonal())
+        return lambda right: linalg.unpack(solve(right[triangle(len(N))]), len(N))
+
+
+class CarefulDoubles(Doubles):
+    """For last steps whose Newton matrix has a condition number of 1/μ², at up to ten times the cost.
+
+    In the coordinates where N = I only the heavy rows are large, and QR adds those without squaring them.
+    """
+
+    refinements = 4
+
+    def solver(self, terms: Terms, weights: Array, N: Array, mu: Any) -> Solver:
+        K, upper = np.linalg.cholesky(N), triangle(len(N))
+        rows, terms = self.rows.mapped(K), [(K.T @ A @ K, K.T @ B @ K) for A, B in terms]
+        sizes = weights * rows.lengths() ** 2
+        heavy = np.argsort(sizes)[::-1][: min(np.sum(sizes > HEAVY * mu), 2 * len(upper[0]))]
+        light = weights.copy()
+        light[heavy] = 0
+        system = linalg.add_kronecker(rows.newton_matrix(light), terms)
+        more = products(rows.rows(heavy) * weights[heavy, None] ** 0.25)
+        solve = linalg.cholesky_solver(system, RIDGE * system.diagonal(), more)
+        return lambda right: linalg.symmetric(
+            K @ linalg.unpack(solve((K.T @ right @ K)[upper]), len(N)) @ K.T
+        )
 
 
 def _matrix(array: Array) -> arb_mat:
@@ -82,10 +93,11 @@ def _entries(matrix: arb_mat) -> Array:
 class Precise:
     """The same at FLINT's current precision."""
 
+    refinements = correctors = 0
+    """Each solve costs a factorisation here."""
+
     def __init__(self, D: Dyadic) -> None:
-        self.D, self.upper = D.floats(), jacobian.triangle(D.shape[1])
-        rows = self.array(D)
-        self.products = rows[:, self.upper[0]] * rows[:, self.upper[1]]
+        self.D, self.upper, self.products = D.floats(), triangle(D.shape[1]), products(self.array(D))
         self.A = _matrix(self.products)
         self.A_transposed = self.A.transpose()
 
@@ -107,11 +119,11 @@ class Precise:
         ints = [mantissa and mantissa << (exponent - least) for mantissa, exponent in parts]
         return Dyadic(np.array(ints, dtype=object).reshape(values.shape), least)
 
-    def quadratic(self, T: Array) -> Array:
+    def distances(self, T: Array) -> Array:
         x = T[self.upper] * np.where(self.upper[0] == self.upper[1], 1, 2).astype(object)
         return _entries(self.A * _matrix(x[:, None]))
 
-    def adjoint(self, v: Array) -> Array:
+    def scatter(self, v: Array) -> Array:
         x, T = _entries(self.A_transposed * _matrix(v[:, None])), np.empty((self.D.shape[1],) * 2, object)
         T[self.upper] = T.T[self.upper] = x
         return T
@@ -140,13 +152,17 @@ class Precise:
     def inverse_factor(S: Array) -> Array:
         return Precise.inverse(Precise.factor(S).T)
 
-    def solver(self, base: Array, weights: Array, least: Any) -> Solver:
-        """`least` is about the least eigenvalue of `base`. Rows that weigh little more need few digits."""
+    def solver(self, terms: Terms, weights: Array, N: Array, mu: Any) -> Solver:
+        """Rows that weigh little more than the cone's least curvature need few digits."""
+        least = mu / np.trace(N) ** 2
         relative = (weights / least).astype(float)
-        heavy = ~(relative * np.sum(self.D**2, axis=1) ** 2 < LIGHT)
-        system = _matrix(base) + _matrix(_gram(self.D[~heavy], relative[~heavy])) * least
+        heavy = ~(relative * squared_rows(self.D) ** 2 < LIGHT)
+        light = Differences.of_rows(self.D[~heavy]).newton_matrix(relative[~heavy])
+        system = _matrix(linalg.mirrored(linalg.add_kronecker(light.astype(object) * least, terms)))
         if heavy.any():
             rows = self.products[heavy]
             system += _matrix(rows.T) * _matrix(rows * weights[heavy, None])
         system = system.mid()
-        return lambda right: _entries(system.solve(_matrix(right[:, None]), algorithm="approx"))
+        return lambda right: linalg.unpack(
+            _entries(system.solve(_matrix(right[self.upper][:, None]), algorithm="approx")), len(N)
+        )

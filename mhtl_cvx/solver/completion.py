@@ -1,57 +1,86 @@
-"""Witnesses for a metric that is already chosen: the best Z, or another solution's multipliers."""
+"""Completing a witness whose metric is chosen: the best Z for its α, or another solution's multipliers."""
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from fractions import Fraction
 
-from mhtl_cvx.arguments import Indices
-from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate.bounds import PairSums, Witness, allowed_gap
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.hinges import Signs, active_hinges, centred_data, weighted_sums
+from mhtl_cvx.certificate.hinges import Signs, centred_data
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.solver.relaxation import graded_factor, psd_factor
-from mhtl_cvx.solver.search import Search
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.solver.coordinates import Coordinates
+from mhtl_cvx.solver.linalg import psd_factor, symmetric
 
 MOST_LISTED = 1_000_000
 """A certificate that lists more pairs than this would pass the limit on its size."""
 
+REPAIRS = 3
+"""Each gains about ten digits."""
 
-def offer_completed(search: Search, L: Dyadic, multipliers: tuple[Indices, Dyadic] | None = None) -> None:
-    """Offer LᵀL and the given α, with the Z that suits them: 2λ Π₊(G/(2λ) − M_S)."""
-    problem = search.problem
-    pairs, alpha = multipliers or (NO_PAIRS, Dyadic.of(np.zeros(0)))
-    X = centred_data(problem)
-    Y = X @ L.T
-    active = active_hinges(problem, X, Y, Y, pairs)
-    scatter, _ = weighted_sums(problem, X, pairs, alpha - Dyadic.of(active.listed))
-    G = (active.scatter + scatter).floats() * (2 / problem.n**2)
-    slopes = [2 * problem.lam]
+
+def proofs(sums: PairSums, tol: float, coordinates: Callable[[], Coordinates]) -> Iterator[Solution]:
+    """What L and α prove with the witness's own R, and then with others. None needs the pairs again."""
+
+    def with_factor(R: Dyadic) -> Solution:
+        return Solution(problem, replace(sums.witness, R=R), sums.terms(R))
+
+    problem, R = sums.problem, sums.witness.R
+    yield (own := with_factor(R))
+    G, slope = sums.scatter.floats() * float(problem.pair_set.weight), 2 * problem.lam
     if problem.penalty == "norm":
-        shift = np.linalg.norm((L.T @ L).floats() - problem.source)
-        slopes = [problem.lam / shift, np.nan]
-    for slope in slopes:
-        Z = G - slope * problem.source
-        R = psd_factor(Z) if np.isfinite(Z).all() else Z[:0]
-        search.offer(Witness(L, Dyadic.of(R), pairs, alpha))
+        slope = problem.lam / np.linalg.norm(sums.M.floats() - problem.source)
+    if np.isfinite(Z := G - slope * problem.source).all():
+        yield with_factor(Dyadic.of(psd_factor(Z)))
+    if problem.penalty == "squared" and len(R) == problem.d:
+        for repaired in _repaired(sums, allowed_gap(problem, own.exact_upper, tol), coordinates().V):
+            yield with_factor(Dyadic.of(repaired.floats()))
+            yield with_factor(repaired)
 
 
-def offer_source(search: Search) -> None:
-    """Offer M = Π₊(M_S). It is optimal when it meets every margin, or for a large λ with penalty="norm"."""
-    offer_completed(search, Dyadic.of(graded_factor(search.problem.source)))
+def _repaired(sums: PairSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
+    """R after Z has taken in the gradient's residual E, which it can where it is positive definite.
+
+    E costs ‖E‖²/(4λ), so with a small λ even its rounding is too much. Inside Z it costs only ⟨E, M⟩. Entries
+    that are harmless in the basis V are left out, since Z may have no room for them.
+    """
+    problem, R, w, basis = sums.problem, sums.witness.R, sums.problem.pair_set.weight, Dyadic.of(V)
+    shift = (sums.M - Dyadic.of(problem.source)) * Dyadic.of(problem.lam).scaled(1)
+    gradient = sums.scatter * w.numerator + shift * w.denominator
+    harmless = np.sqrt(problem.lam) * np.sqrt(float(allowed)) / problem.d * w.denominator
+    for _ in range(REPAIRS):
+        E = basis.T @ (gradient - (R.T @ R) * w.denominator) @ basis
+        E = E * (np.abs(E.floats()) > harmless).astype(int)
+        Q, T = np.linalg.qr((R @ basis).floats())
+        if not (E.ints.any() and T.diagonal().all()):
+            return
+        K = Dyadic.of(solve_triangular(T, Q.T, check_finite=False))
+        values, vectors = np.linalg.eigh(symmetric((K.T @ E @ K).floats() / w.denominator))
+        values = values.clip(-0.9)
+        R += Dyadic.of((vectors * (values / (1 + np.sqrt(1 + values)))) @ vectors.T) @ R  # √(I + KᵀEK) R
+        yield R
 
 
-def offer_with_multipliers_of(search: Search, L: Dyadic, other: Solution) -> None:
-    """Offer LᵀL with the α and Z of `other`, which means listing each pair whose sign differs."""
-    problem, theirs = search.problem, other.witness
-    X = centred_data(problem)
+def with_multipliers_of(problem: Problem, L: Dyadic, theirs: Witness) -> Witness | None:
+    """LᵀL with the α and Z of another witness, which means listing each kind of pair whose sign differs."""
+    X, pair_set = centred_data(problem), problem.pair_set
     here, there = (Signs(problem, Y, Y) for Y in (X @ L.T, X @ theirs.L.T))
-    listed, pairs, alpha = theirs.pairs @ [problem.n, 1], [theirs.pairs], [theirs.alpha]
-    for block, similar in problem.pair_set.blocks():
-        mine, active = (signs.of_block(block, similar) for signs in (here, there))
-        i, j = block.pairs(mine != active)
+    listed = np.sort(pair_set.kinds[theirs.pairs], axis=1) @ [problem.n, 1]
+    first, pairs, alpha = pair_set.kinds == np.arange(problem.n), [theirs.pairs], [theirs.alpha]
+    for block, similar in pair_set.blocks():
+        active = there.of_block(block, similar)
+        i, j = block.pairs(
+            (here.of_block(block, similar) != active) & first[block.rows, None] & first[block.columns]
+        )
         new = ~np.isin(i * problem.n + j, listed)
         pairs.append(np.column_stack([i, j])[new])
         alpha.append(Dyadic.of(active[i - block.start, j - block.start][new]))
         if sum(map(len, pairs)) > MOST_LISTED:
-            return
-    search.offer(Witness(L, theirs.R, np.concatenate(pairs), Dyadic.stack(alpha)))
+            return None
+    return Witness(L, theirs.R, np.concatenate(pairs), Dyadic.stack(alpha), alike=True)

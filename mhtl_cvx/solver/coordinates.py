@@ -53,6 +53,6 @@ class Coordinates:
         return self.W @ T.T, solve_triangular(T, self.W_inverse, trans="T", check_finite=False)
 
     @property
-    def weights(self) -> Floats:
-        """‖M − M_S‖ = ‖weights ∘ N − Vᵀ M_S V‖."""
+    def stretch(self) -> Floats:
+        """‖M − M_S‖ = ‖stretch ∘ N − Vᵀ M_S V‖."""
         return np.outer(self.scale, self.scale)

@@ -11,6 +11,7 @@ from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.hinges import active_hinges, centred_data, weighted_sums
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.pairs import first_equal_rows
 
 
 @dataclass(frozen=True)
@@ -30,23 +31,23 @@ class ExactRelaxation:
     curvature: Dyadic
     pairs: Indices
     row_of: Indices
-    first: Indices
-    """For each row, the place in `pairs` of a pair behind it."""
+    alike: bool
 
     @staticmethod
-    def of(problem: Problem, L: Dyadic, pairs: Indices) -> ExactRelaxation:
-        X = centred_data(problem)
-        Y = X @ L.T
+    def of(problem: Problem, reference: Witness) -> ExactRelaxation:
+        """The listed pairs are open."""
+        X, pairs, counts = centred_data(problem), reference.pairs, reference.counts(problem)
+        Y = X @ reference.L.T
         active = active_hinges(problem, X, Y, Y, pairs)
-        inside, _ = weighted_sums(problem, X, pairs, Dyadic.of(active.listed))
+        inside, _ = weighted_sums(problem, X, pairs, Dyadic.of(active.listed * counts))
         curvature = Dyadic.of(problem.lam) * problem.n**2
         C = active.scatter - inside - curvature * Dyadic.of(problem.source)
 
-        first, row_of, count = _equal_hinges(problem, pairs)
-        i, j = pairs[first].T
-        different = (problem.codes[i] != problem.codes[j]).astype(np.intp)
-        rows = X[i] - X[j], 1 - 2 * different, Dyadic.of(problem.margins)[different], count
-        return ExactRelaxation(problem, *rows, C, curvature, pairs, row_of, first)
+        first, row_of = np.unique(_equal_hinges(problem, *pairs.T), return_inverse=True)
+        (i, j), pair_set = pairs[first].T, problem.pair_set
+        margin, count = pair_set.margins_of(pair_set.similar(i, j)), np.bincount(row_of, counts).astype(int)
+        rows = X[i] - X[j], pair_set.signs(i, j), Dyadic.of(margin), count
+        return ExactRelaxation(problem, *rows, C, curvature, pairs, row_of, reference.alike)
 
     def __len__(self) -> int:
         return len(self.count)
@@ -55,18 +56,14 @@ class ExactRelaxation:
         """From one α a row, which is clipped to [0, 1] here."""
         exponent = min(alpha.exponent, 0)
         clipped = np.minimum(np.maximum(alpha.at(exponent), 0), np.array(1 << -exponent, dtype=object))
-        return Witness(L, R, self.pairs, Dyadic(clipped[self.row_of], exponent))
+        return Witness(L, R, self.pairs, Dyadic(clipped[self.row_of], exponent), self.alike)
 
 
-def _equal_hinges(problem: Problem, pairs: Indices) -> tuple[Indices, Indices, Indices]:
-    """Group pairs with exactly equal ±d_p and s_p: a member of each group, each pair's group, the sizes."""
-    i, j = pairs.T
+def _equal_hinges(problem: Problem, i: Indices, j: Indices) -> Indices:
+    """For each pair, the first that has exactly the same ±d_p and s_p."""
     a, b = problem.X[i], -problem.X[j]
     high = a + b
     shifted = high - a
     low = (a - (high - shifted)) + (b - shifted)  # Knuth's two-sum: d_p = high + low exactly.
     leading = np.sign(high[np.arange(len(high)), (high != 0).argmax(axis=1)])[:, None]
-    keys = np.column_stack([high * leading, low * leading, problem.codes[i] == problem.codes[j]]) + 0.0
-    rows = np.ascontiguousarray(keys).view(np.dtype((np.void, keys.shape[1] * keys.itemsize))).ravel()
-    _, first, row_of, count = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
-    return first, row_of, count
+    return first_equal_rows(np.column_stack([high * leading, low * leading, problem.pair_set.signs(i, j)]))

@@ -2,42 +2,33 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import math
-import threading
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import ThreadpoolController
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.errors import InputError, NotCertifiedError
+from mhtl_cvx.errors import InputError, MhtlWarning, NotCertifiedError
 from mhtl_cvx.limits import check_full_model, check_size
 from mhtl_cvx.problem import Problem, require_problem
-from mhtl_cvx.solver import strategy
-from mhtl_cvx.solver.clock import Clock, OutOfTime
-from mhtl_cvx.solver.relaxation import graded_factor
-from mhtl_cvx.solver.search import Search
+from mhtl_cvx.solver import completion, threads
+from mhtl_cvx.solver.backends import solver_name
+from mhtl_cvx.solver.driver import Driver, Log
+from mhtl_cvx.solver.linalg import graded_factor
+from mhtl_cvx.solver.plan import CONIC_COLUMNS
+from mhtl_cvx.solver.stages.source import bare_witness
+from mhtl_cvx.solver.task import Request
 
 METHODS = ("auto", "full")
 DEFAULT_TOLERANCE = {"squared": 1e-9, "norm": 1e-6}
-
-_LOCK = threading.RLock()
-_thread_pools = functools.cache(ThreadpoolController)
-
-
-@contextlib.contextmanager
-def _solving() -> Iterator[None]:
-    """One solve at a time, since CVXPY is not thread-safe, on one BLAS thread, so that the bits repeat."""
-    with _LOCK, _thread_pools().limit(limits=1), np.errstate(all="ignore"):
-        yield
 
 
 def solve(
@@ -53,11 +44,12 @@ def solve(
     """Solve the problem, and prove that gap ≤ tol · max(upper, 1e-6 · max(margins)).
 
     Args:
-        solver: the first conic solver to try: any that CVXPY has installed and that handles SDPs.
+        solver: the conic solver: any that CVXPY has installed and that handles SDPs. With method="auto" it
+            takes the first step, if there is no `start` and there are at most 24 columns.
         method: "auto" keeps slacks only for the pairs near their margins; "full" has one for every pair.
         tol: 1e-9 by default, and 1e-6 for penalty="norm". Below about 1e-15 the witness is refined
             beyond double precision.
-        time_limit: seconds after which the search stops. The proof of what it found may take a little more.
+        time_limit: seconds, a wait for another thread's solve included. One proof may come after them.
         start: a Solution or a (d, d) matrix to begin from, such as the optimum of a nearby problem.
         progress: called with a short phrase as each stage begins.
 
@@ -68,24 +60,26 @@ def solve(
     if arguments.choice("method", method, METHODS) == "full":
         check_full_model(problem.n, problem.d)
     tol = DEFAULT_TOLERANCE[problem.penalty] if tol is None else arguments.number("tol", tol, positive=True)
-    if time_limit is not None:
-        unlimited = isinstance(time_limit, float) and time_limit == math.inf
-        time_limit = None if unlimited else arguments.number("time_limit", time_limit, positive=True)
+    limit = math.inf
+    if time_limit is not None and not (isinstance(time_limit, float) and time_limit == math.inf):
+        limit = arguments.number("time_limit", time_limit, positive=True)
     if progress is not None and not callable(progress):
         raise InputError(f"progress must be a function of one string, not {progress!r}.")
-    L = None if start is None else _factor("start", start, problem)
+    log, L = Log(limit, progress or Log.progress), None if start is None else _factor("start", start, problem)
+    request = Request(problem, tol, method, solver_name(solver), L)
+    if request.solver != "SCS" and method == "auto" and problem.d > CONIC_COLUMNS:
+        warnings.warn(
+            f"{request.solver} is not used: with more than {CONIC_COLUMNS} columns, method='auto' needs no "
+            "conic solver. To run it, choose method='full' (--method full).",
+            MhtlWarning,
+            stacklevel=2,
+        )
 
-    from mhtl_cvx.solver.backends import solver_name  # CVXPY takes a second to import.
-
-    name, reason = solver_name(solver), "every stage has run"
-    with _solving():
-        search = Search(problem, name, method, tol, Clock(time_limit), progress)
-        try:
-            strategy.run(search, L)
-        except OutOfTime:
-            reason = f"the time limit of {time_limit:g} s ran out"
-            strategy.fall_back(search, L)
-        solution = search.result()
+    with threads.alone(log.seconds_left()) as in_time, np.errstate(all="ignore"):
+        driver = Driver(request, log)
+        solution = driver.solve() if in_time else driver.finish()
+    solution = replace(solution, info=log.info(request))
+    reason = f"the time limit of {limit:g} s ran out" if log.seconds_left() <= 0 else "every stage has run"
     if not solution.meets(tol):
         raise NotCertifiedError(
             f"Not certified to tol={tol:g}: {reason}. What is proven is {solution.lower!r} ≤ F* ≤ "
@@ -119,10 +113,21 @@ def certify(problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None) 
     """
     check_size(require_problem(problem).n, problem.d)
     L = _factor("M", M, problem)
-    with _solving():
-        search = Search(problem, "", "certify", DEFAULT_TOLERANCE[problem.penalty], Clock())
-        strategy.bound_candidate(search, L, None if alpha is None else _multipliers(alpha, problem.n))
-        return search.result()
+    request, log, witness = (
+        Request(problem, DEFAULT_TOLERANCE[problem.penalty], "certify", "", L),
+        Log(),
+        bare_witness(L),
+    )
+    if alpha is not None:
+        pairs, values = _multipliers(alpha, problem.n)
+        witness = replace(witness, pairs=pairs, alpha=values)
+    with threads.alone(), np.errstate(all="ignore"):
+        driver = Driver(request, log)
+        if not driver.prove(witness).meets(request.tol) and alpha is None:
+            optimum = Driver(request, log).solve().witness
+            if borrowed := completion.with_multipliers_of(problem, witness.L, optimum):
+                driver.prove(borrowed)
+        return replace(driver.finish(), info=log.info(request))
 
 
 def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:

@@ -1,59 +1,38 @@
-"""Problem (1) with only some hinges left open, and the points that the solver's stages pass on."""
+"""Problem (1) with only some hinges left open, and the points that the stages pass on."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.bounds import OBJECTIVE_FLOOR, Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.differences import squared_rows
+from mhtl_cvx.problem.pairs import AllPairs, Mask, PairList
 
-CLEAR = 1e-7
+CLEAR = 1e-10
 """A residual above this share of its terms has the same sign in exact arithmetic, barring bad luck."""
 
 TWINS = 4e-15
 """Differences whose fingerprints agree to this share of the range are the same but for rounding."""
 
+SETTLED = 1e4
+"""On the central path α r_p = μ. So this settles the pairs with |r_p| > 100 √μ, and M moves by about √μ."""
 
-@dataclass(frozen=True)
-class Point:
-    """M = LᵀL, Z = RᵀR, and one α for each row of a relaxation."""
+TIE_BREAKER = 2.0**-540
+"""Its square is 0 as a double, and positive in the proof."""
 
-    L: Floats
-    R: Floats
-    alpha: Floats
-
-
-def psd_factor(A: Floats) -> Floats:
-    """F with FᵀF = Π₊(A), one row for each positive eigenvalue, the largest first."""
-    values, vectors = np.linalg.eigh((A + A.T) / 2)
-    keep = values > 0
-    return (vectors[:, keep] * np.sqrt(values[keep])).T[::-1]
+FEW_PAIRS = 30_000
+"""A certificate that lists this many pairs has about a megabyte."""
 
 
-def graded_factor(A: Floats) -> Floats:
-    """The same, but if A is PSD up to rounding, small entries keep their relative accuracy too."""
-    scale = np.sqrt(np.diag(A).clip(0))
-    safe = np.where(scale > 0, scale, 1.0)
-    with np.errstate(over="ignore"):
-        equilibrated = A / safe / safe[:, None]
-    if A[scale == 0].any() or np.abs(equilibrated).max() > 2 or np.linalg.eigvalsh(equilibrated)[0] < -1e-13:
-        return psd_factor(A)
-    return psd_factor(equilibrated) * scale
-
-
-def squared_rows(A: Floats) -> Floats:
-    return np.einsum("pa,pa->p", A, A)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Relaxation:
-    """Minimise over M ⪰ 0:  Σ_p weight_p [r_p(M)]₊ + ⟨G, M⟩ − offset + the penalty.
+    """Minimise over M ⪰ 0:  Σ_p w_p [r_p(M)]₊ + ⟨G, M⟩ − offset + the penalty, with p over `rows`.
 
     A row stands for the pairs that share its d_p and s_p. Every other hinge is replaced by r_p, and summed
     into G and `offset`, or by 0. Both are minorants, so the optimum is that of Problem (1) as soon as it
@@ -61,113 +40,191 @@ class Relaxation:
     """
 
     problem: Problem
-    D: Floats
-    sign: Floats
-    weight: Floats
+    pair_set: AllPairs
+    rows: PairList
     G: Floats
     offset: float
     pairs: Indices
-    """The pairs (i, j) behind the rows."""
+    """The pairs (i, j) of `pair_set` that are behind the rows."""
     row_of: Indices
     """The row of each of `pairs`."""
+    wider: tuple[Relaxation, Mask, Mask] | None = None
+    """The relaxation and the two masks that `narrowed` made this one from."""
 
     @staticmethod
-    def of(problem: Problem, pairs: Indices, *, merge: bool) -> Relaxation:
-        """The given pairs alone. With `merge`, those with the same hinge share a row."""
-        i, j = pairs.T
-        sign = np.where(problem.codes[i] == problem.codes[j], 1.0, -1.0)
-        first, row_of = _twins(problem, i, j, sign) if merge and len(i) else (np.arange(len(i)),) * 2
-        weight = np.bincount(row_of, minlength=len(first)).astype(float) * (2 / problem.n**2)
-        D, G = problem.X[i[first]] - problem.X[j[first]], np.zeros((problem.d, problem.d))
-        return Relaxation(problem, D, sign[first], weight, G, 0.0, pairs, row_of)
+    def of(problem: Problem, i: Indices, j: Indices) -> Relaxation:
+        """Some pairs of the problem's distinct rows. Those with the same hinge share a row."""
+        pair_set, G = problem.pair_set.distinct, np.zeros((problem.d, problem.d))
+        first, row_of = _twins(pair_set, i, j)
+        weight = np.bincount(row_of, pair_set.weights(i, j), len(first)).astype(np.float64)
+        rows = replace(pair_set.take(i[first], j[first]), weight=weight)
+        return Relaxation(problem, pair_set, rows, G, 0.0, np.column_stack([i, j]), row_of)
+
+    @staticmethod
+    def whole(problem: Problem) -> Relaxation:
+        """Problem (1) itself, with a row for every pair."""
+        pair_set, (i, j), G = problem.pair_set, problem.pair_set.indices(), np.zeros((problem.d, problem.d))
+        rows, pairs = pair_set.take(i, j), np.column_stack([i, j])
+        return Relaxation(problem, pair_set, rows, G, 0.0, pairs, np.arange(len(i)))
 
     def __len__(self) -> int:
-        return len(self.D)
+        return len(self.rows)
 
-    @cached_property
-    def margin(self) -> Floats:
-        return np.where(self.sign > 0, *self.problem.margins)
+    @property
+    def partial(self) -> bool:
+        return len(self.pairs) < len(self.pair_set)
 
-    def residuals(self, L: Floats) -> Floats:
-        """r_p(LᵀL)."""
-        return self.sign * (squared_rows(self.D @ L.T) - self.margin)
-
-    def active(self, L: Floats) -> NDArray[np.bool_]:
+    def active(self, L: Floats) -> Mask:
         """r_p(LᵀL) > 0. A hinge with a margin of 0 is linear on the whole cone, so it counts too."""
-        return (self.residuals(L) > 0) | (self.margin == 0)
+        return (self.rows.residuals_at(L) > 0) | (self.rows.margin == 0)
 
-    def scatter(self, alpha: Floats) -> Floats:
-        """Σ weight_p α_p s_p d_p d_pᵀ."""
-        return self.D.T @ (self.D * (self.weight * alpha * self.sign)[:, None])
+    def reweighted(self, factor: float) -> Relaxation:
+        """For a sample of pairs, so that it stands for them all."""
+        return replace(self, rows=replace(self.rows, weight=self.rows.weight * factor))
 
     def plus(self, alpha: Floats) -> Relaxation:
-        """The same, with Σ weight_p α_p r_p(M) added to the linear term."""
-        offset = self.offset + float((self.weight * alpha * self.sign) @ self.margin)
-        return replace(self, G=self.G + self.scatter(alpha), offset=offset)
+        """The same, with Σ w_p α_p r_p(M) added to the linear term."""
+        G, offset = self.rows.linear(alpha)
+        return replace(self, G=self.G + G, offset=self.offset + offset)
 
-    def narrowed(self, keep: NDArray[np.bool_], active: NDArray[np.bool_]) -> Relaxation:
+    def narrowed(self, keep: Mask, active: Mask) -> Relaxation:
         """Keep some rows open. Of the others, those that are `active` become linear and the rest 0."""
         if keep.all():
             return self
         linear, members = self.plus((active & ~keep).astype(float)), keep[self.row_of]
-        row_of = (np.cumsum(keep) - 1)[self.row_of[members]]
-        rows = self.D[keep], self.sign[keep], self.weight[keep]
-        return Relaxation(self.problem, *rows, linear.G, linear.offset, self.pairs[members], row_of)
+        rows, row_of = self.rows.take(keep), (np.cumsum(keep) - 1)[self.row_of[members]]
+        return replace(
+            linear, rows=rows, pairs=self.pairs[members], row_of=row_of, wider=(self, keep, active)
+        )
 
-    def nearness(self, L: Floats, W: Floats) -> Floats:
-        """How far the factor L W must move to turn each sign. Infinite for a hinge that cannot turn."""
-        reach = np.sqrt(squared_rows(self.D @ W))
-        way = np.abs(np.sqrt(squared_rows(self.D @ L.T)) - np.sqrt(self.margin))
-        return np.where((reach > 0) & (self.margin > 0), way / reach, np.inf)
-
-    def nearest(self, L: Floats, W: Floats, count: int) -> NDArray[np.bool_]:
-        """A mask of the `count` rows whose signs are the most open at LᵀL."""
-        keep = np.ones(len(self), dtype=bool)
-        if count < len(self):
-            keep[np.argpartition(self.nearness(L, W), count)[count:]] = False
+    def nearest(self, L: Floats, W: Floats, count: int) -> Mask:
+        """Of the rows whose signs can turn, the `count` that need the least move of the factor L W."""
+        differences, margin = self.rows.differences, self.rows.margin
+        keep = (margin > 0) & (self.pair_set.places[differences.i] != self.pair_set.places[differences.j])
+        if count < keep.sum():
+            way = np.abs(np.sqrt(differences.lengths(L)) - np.sqrt(margin)) / np.sqrt(
+                differences.lengths(W.T)
+            )
+            keep[np.argpartition(np.where(keep, np.nan_to_num(way), np.inf), count)[count:]] = False
         return keep
 
-    def value(self, L: Floats) -> float:
-        """The objective at LᵀL for the squared penalty, floored as in the tolerance."""
-        M, problem = L.T @ L, self.problem
-        value = self.weight @ self.residuals(L).clip(0) + np.vdot(self.G, M) - self.offset
-        value += problem.lam * np.sum((M - problem.source) ** 2)
-        return max(float(value), OBJECTIVE_FLOOR * max(problem.margins))
+    def at(self, L: Floats) -> Point:
+        """The point LᵀL, with Z = 0 and each α at its default."""
+        return Point(self, L, L[:0], self.active(L).astype(float))
 
-    def gap(self, point: Point) -> float:
+    def witness(self, L: Dyadic, R: Dyadic, alpha: Floats, listed: Mask) -> Witness:
+        """With the α of the `listed` rows given to each of the pairs behind them."""
+        members, alike = listed[self.row_of], self.pair_set.counts is not None
+        pairs = self.problem.pair_set.firsts[self.pairs[members]] if alike else self.pairs[members]
+        return Witness(
+            with_ties_broken(self.problem, L), R, pairs, Dyadic.of(alpha[self.row_of[members]]), alike
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """M = LᵀL, Z = RᵀR, and one α for each row of a relaxation."""
+
+    relaxation: Relaxation
+    L: Floats
+    R: Floats
+    alpha: Floats
+    final: bool = False
+    """Whether the method holds it worth a proof."""
+    stated_gap: float | None = None
+    """The gap as the method knows it, where the rounding of `R` or of doubles would hide it."""
+    exact: Witness | None = None
+    """The same point with more digits."""
+
+    @cached
+    def residuals(self) -> Floats:
+        return self.relaxation.rows.residuals_at(self.L)
+
+    @cached
+    def value(self) -> float:
+        """The relaxation's objective for the squared penalty, floored as in the tolerance."""
+        M, relaxation, problem = self.L.T @ self.L, self.relaxation, self.relaxation.problem
+        value = relaxation.rows.weight @ problem.loss_function.value(self.residuals) - relaxation.offset
+        value += np.vdot(relaxation.G, M) + problem.lam * np.sum((M - problem.source) ** 2)
+        return max(_finite_or_infinite(value), OBJECTIVE_FLOOR * max(problem.margins))
+
+    @cached
+    def gap(self) -> float:
         """The duality gap for the squared penalty, as a sum of terms that are each at least 0."""
-        r, lam = self.residuals(point.L), self.problem.lam
-        H = self.G + self.scatter(point.alpha) - point.R.T @ point.R
-        gradient = H + 2 * lam * (point.L.T @ point.L - self.problem.source)
-        gap = self.weight @ (r.clip(0) - point.alpha * r) + np.sum((point.L @ point.R.T) ** 2)
-        return float(np.nan_to_num(gap + np.sum((gradient / (2 * np.sqrt(lam))) ** 2), nan=np.inf))
+        if self.stated_gap is not None:
+            return self.stated_gap
+        relaxation, problem, r = self.relaxation, self.relaxation.problem, self.residuals
+        H = relaxation.G + relaxation.rows.linear(self.alpha)[0] - self.R.T @ self.R
+        gradient, loss = H + 2 * problem.lam * (self.L.T @ self.L - problem.source), problem.loss_function
+        gap = relaxation.rows.weight @ (loss.value(r) + loss.conjugate(self.alpha) - self.alpha * r)
+        gap += np.sum((self.L @ self.R.T) ** 2) + np.sum((gradient / (2 * np.sqrt(problem.lam))) ** 2)
+        return _finite_or_infinite(gap)
 
-    def witness(self, point: Point) -> Witness:
+    def within(self, tol: float) -> bool:
+        return self.gap <= tol * self.value < np.inf
+
+    def settled(self) -> Mask:
+        """The rows whose α is far nearer to its default than r_p is to 0."""
+        departure = np.abs(self.alpha - (self.residuals > 0))
+        return SETTLED * departure * self.relaxation.rows.margin < np.abs(self.residuals)
+
+    def on(self, narrower: Relaxation) -> Point:
+        """The same point, on a relaxation that was narrowed from its own."""
+        if narrower is self.relaxation:
+            return self
+        assert narrower.wider is not None and narrower.wider[0] is self.relaxation
+        return Point(narrower, self.L, self.R, self.alpha[narrower.wider[1]])
+
+    def lifted(self) -> Point:
+        """The same point, on the relaxation that its own was narrowed from, in however many steps."""
+        if self.relaxation.wider is None:
+            return self
+        wider, keep, active = self.relaxation.wider
+        alpha = active.astype(float)
+        alpha[keep] = self.alpha
+        point = replace(self, relaxation=wider, alpha=alpha)
+        if self.stated_gap is not None:
+            turned = np.abs(point.residuals) * (~keep & ((point.residuals > 0) != active))
+            point = replace(point, stated_gap=self.stated_gap + float(wider.rows.weight @ turned))
+        return point.lifted()
+
+    def witness(self) -> Witness:
         """List the pairs whose α might not be the default. The proof then settles which really are not."""
-        r, alpha = self.residuals(point.L), point.alpha.clip(0, 1)
-        size = squared_rows(np.abs(self.D) @ np.abs(point.L.T)) + self.margin
-        listed = ((alpha != (r > 0)) | (np.abs(r) <= CLEAR * size)) & self.D.any(axis=1)
-        members = listed[self.row_of]
-        values = Dyadic.of(alpha[self.row_of[members]])
-        return Witness(Dyadic.of(point.L), Dyadic.of(point.R), self.pairs[members], values)
+        if self.exact is not None:
+            return self.exact
+        point = self.lifted()
+        relaxation, r, alpha = point.relaxation, point.residuals, point.alpha.clip(0, 1)
+        sizes, rows = squared_rows(np.abs(relaxation.pair_set.centred) @ np.abs(self.L.T)), relaxation.rows
+        doubtful = np.abs(r) <= CLEAR * (sizes[rows.differences.i] + sizes[rows.differences.j] + rows.margin)
+        return relaxation.witness(Dyadic.of(self.L), Dyadic.of(self.R), alpha, doubtful | (alpha != (r > 0)))
 
 
-def _twins(problem: Problem, i: Indices, j: Indices, sign: Floats) -> tuple[Indices, Indices]:
-    """Group equal hinges by one projection of ±d_p: a member of each group, and the group of each pair.
+def _finite_or_infinite(value: Floats | float) -> float:
+    return float(value) if np.isfinite(value) else np.inf
+
+
+def with_ties_broken(problem: Problem, L: Dyadic) -> Dyadic:
+    """A hinge with a margin of 0 has α = 1. Vanishing extra rows make that the default, so none is listed."""
+    if problem.margins[0] > 0 or len(L) >= problem.d or len(problem.pair_set.distinct) <= FEW_PAIRS:
+        return L
+    return Dyadic.stack([L, Dyadic.of(TIE_BREAKER * np.eye(problem.d))])
+
+
+def _twins(pair_set: AllPairs, i: Indices, j: Indices) -> tuple[Indices, Indices]:
+    """Group equal hinges by two projections of ±d_p: a member of each group, and the group of each pair.
 
     Grids tie hundreds of pairs on each difference. A false match only costs a later stage its time.
     """
-    centred = problem.X - problem.X[0]
-    spread = np.abs(centred).max(axis=0)
-    direction = np.random.default_rng(0).uniform(1, 2, problem.d) / np.where(spread > 0, spread, 1)
-    position = centred @ direction
-    key = np.abs(position[i] - position[j]) * sign / (np.abs(position).max() or 1) + sign
-    order = np.argsort(key)
-    starts = np.r_[True, np.diff(key[order]) > TWINS]
+    spread = np.abs(pair_set.centred).max(axis=0)
+    directions = np.random.default_rng(0).uniform(1, 2, (2, len(spread))) / np.where(spread > 0, spread, 1)
+    positions = directions @ pair_set.centred.T
+    one, other = positions / (np.abs(positions).max() or 1)
+    key = (np.abs(one[i] - one[j]) + 1) * pair_set.signs(i, j)
+    order, starts = np.argsort(key), np.ones(len(key), dtype=bool)
+    check = np.abs(other[i] - other[j])
+    starts[1:] = (np.diff(key[order]) > TWINS) | (np.abs(np.diff(check[order])) > TWINS)
     row_of = np.empty(len(key), dtype=np.intp)
     row_of[order] = np.cumsum(starts) - 1
+    if starts.all():  # The order of the pairs is the kindest to the cache.
+        return (np.arange(len(key)),) * 2
     return order[starts], row_of
-
-
-def all_pairs(n: int) -> Indices:
-    return np.column_stack(np.triu_indices(n, 1))

@@ -1,150 +1,98 @@
-"""The stages in double precision: guess, solve a small SDP, polish, and check every pair."""
+"""The one loop that chooses the open pairs, and takes in more until every other sign is as assumed.
+
+There are two rings. The *band* is the pairs that are held in memory, and the *working set* is those of them
+that the method is given.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.problem.pairs import pair_count
-from mhtl_cvx.solver import guess
-from mhtl_cvx.solver.band import band_around, band_size, locate, with_ties_broken
-from mhtl_cvx.solver.coordinates import Coordinates
-from mhtl_cvx.solver.newton import NEWTON_RANGE
-from mhtl_cvx.solver.polish import polish
-from mhtl_cvx.solver.relaxation import Point, Relaxation, all_pairs
-from mhtl_cvx.solver.search import Search
-
-DOUBLE_TOLERANCE = 1e-12
-"""What these stages aim at when more is asked. The refinement takes over from there."""
-
-POLISH_ACCURACY = 1e-15
-ROUGH = 1e-6
-"""A polish that ends above this relative gap has failed, and more pairs would not help it."""
-
-CONIC_COLUMNS = 24
-"""Above this the conic subproblem is slower than the dual method that polishes it."""
-
-MANY_ROWS = 10_000
-"""A band this large makes the loss nearly smooth: few pairs tie, so a smaller and briefer SDP will do."""
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.solver.band import band_around, scan
+from mhtl_cvx.solver.relaxation import Point
+from mhtl_cvx.solver.task import Events, Note, Task
 
 MOST_ROUNDS = 12
-MOST_WIDENINGS = 4
+"""The working set grows by half or more in a round, so by then it is the band."""
+
+MOST_BANDS = 5
+"""Each is twice the last, and memory sets the limit."""
+
+ROUNDING = 1e-11
+"""Far above the error of a sum over all pairs, and far below the weight of one of them."""
+
+Method = Callable[[Point], Events]
+"""Solves the relaxation of the point that it starts from."""
 
 
-def solve_full(search: Search) -> None:
-    """One slack for every pair, by the chosen solver and then by the other."""
-    problem = search.problem
-    everything = Relaxation.of(problem, all_pairs(problem.n), merge=False)
-    coordinates = Coordinates.of(problem)
-    for solver in _solvers(search):
-        point = _conic(search, everything, coordinates, solver)
-        if point is None:
-            continue
-        search.offer(everything.witness(point))
-        if problem.penalty == "squared":
-            search.begin("polish")
-            search.offer(everything.witness(polish(everything, point, POLISH_ACCURACY, search.clock)))
-        if _done(search):
+def solve_growing(task: Task, method: Method, start: Point, size: int) -> Events:
+    """Run `method` on about `size` open rows of the start's band. Only right signs make a point final."""
+    for _ in range(MOST_BANDS):
+        outside = yield from _solve_band(task, method, start, size)
+        if outside is None:
             return
+        L, held = best_between(task.problem, start.L, outside.L), len(start.relaxation.pairs)
+        start, size = band_around(task.problem, L, 2 * held + size, task.check_time).at(L), 2 * size
 
 
-def solve_reduced(search: Search, start: Floats | None, *, conic: bool = True) -> None:
-    """Slacks only where the sign is open. From a start, the polish is tried by itself first."""
-    if _done(search):
-        return
-    problem = search.problem
-    coordinates, size = Coordinates.of(problem), band_size(problem.d)
-    solvers: list[str | None] = [*_solvers(search)] if conic and problem.d <= CONIC_COLUMNS else []
-    if start is not None or not solvers:
-        solvers.insert(0, None)
-    search.begin("guess")
-    band, L = locate(problem, coordinates, start, size, search.clock, search.report)
-    search.guess, widenings = L, 0
-    while solvers and not _done(search):
-        point = _solve_band(search, band, coordinates, L, solvers[0])
-        partial = len(band.pairs) < pair_count(problem.n)
-        if partial:
-            point = Point(with_ties_broken(problem, point.L), point.R, point.alpha)
-        proof = search.offer(band.witness(point))
-        turned_outside = partial and proof.gap > 100 * band.gap(point) + 1e-13 * proof.upper
-        if turned_outside and not _done(search) and widenings < MOST_WIDENINGS:
-            search.guess = L = guess.best_between(problem, L, point.L)
-            size, widenings = 2 * size, widenings + 1
-            band = band_around(problem, L, size, search.clock)
-        elif proof.meets(NEWTON_RANGE / 100):
-            return
-        else:
-            solvers.pop(0)
-
-
-def _done(search: Search) -> bool:
-    return search.reached(max(search.tol, DOUBLE_TOLERANCE))
-
-
-def _solvers(search: Search) -> list[str]:
-    return [search.solver, "SCS" if search.solver == "CLARABEL" else "CLARABEL"]
-
-
-def _conic(
-    search: Search, relaxation: Relaxation, coordinates: Coordinates, solver: str, *, brief: bool = False
-) -> Point | None:
-    from mhtl_cvx.solver import backends, model  # CVXPY takes a second to import.
-
-    if search.problem.penalty == "norm":
-        effort = backends.WITHOUT_POLISH
-    elif search.method == "full":
-        effort = backends.FULL_MODEL
-    else:
-        effort = backends.BRIEF if brief else backends.BEFORE_POLISH
-    search.begin("conic", f"{solver} on {len(relaxation):,} slacks")
-    point, status = model.solve_model(relaxation, coordinates, solver, effort, search.clock)
-    search.solvers.append(solver)
-    search.statuses.append(status)
-    search.slacks = max(search.slacks, len(relaxation))
-    return point
-
-
-def _solve_band(
-    search: Search, band: Relaxation, coordinates: Coordinates, L: Floats, solver: str | None
-) -> Point:
-    """Solve on the rows nearest their margins, and take in more until every sign in the band is right."""
-    d, W = band.problem.d, coordinates.W
-    unknowns = d * (d + 1) // 2
-    assumed, keep = band.active(L), band.nearest(L, W, max(1500, 4 * unknowns))
-    working = band.narrowed(keep, assumed)
-    point = Point(L, L[:0], assumed[keep].astype(float))
-    if solver is not None and len(working):
-        point = _propose(search, working, coordinates, L, solver, brief=len(band) >= MANY_ROWS)
+def _solve_band(task: Task, method: Method, start: Point, size: int) -> Generator[Any, None, Point | None]:
+    """Returns the optimum of the band if it turns a sign outside, and None when the method has no more."""
+    band, W, first = start.relaxation, task.coordinates().W, start
+    assumed, keep = band.active(start.L), band.nearest(start.L, W, size)
     for _ in range(MOST_ROUNDS):
-        search.begin("polish" if solver else "dual method", f"{len(working):,} open pairs")
-        search.rounds += 1
-        point = polish(working, point, POLISH_ACCURACY, search.clock)
-        alpha = assumed.astype(float)
-        alpha[keep] = point.alpha
-        wrong = ~keep & (band.active(point.L) != assumed)
-        if not wrong.any() or working.gap(point) > ROUGH * working.value(point.L):
-            break
-        if wrong.sum() > len(working) // 2:  # The relaxation ran away, so its optimum says little.
-            keep = keep | band.nearest(L, W, 3 * len(working))
-            following = Point(L, L[:0], assumed[keep].astype(float))
+        yield Note(f"{keep.sum():,} open pairs", rounds=1)
+        for point in method(start.on(band.narrowed(keep, assumed))):
+            if not (isinstance(point, Point) and point.final):
+                yield point
+                continue
+            point = point.lifted()
+            wrong = ~keep & (band.active(point.L) != assumed)
+            yield replace(point, final=not wrong.any())
+            if wrong.any():
+                break
+            if band.partial and _turns_signs_outside(task, point):
+                return point
         else:
-            keep = keep | wrong | band.nearest(point.L, W, len(working) // 2)
-            following = Point(point.L, point.R, alpha[keep])
-        working, point = band.narrowed(keep, assumed), following
-    return Point(point.L, point.R, alpha)
+            return None
+        assert isinstance(point, Point)
+        if wrong.sum() > keep.sum() // 2:  # The relaxation ran away, so its optimum says little.
+            start, keep = band.at(first.L), keep | band.nearest(first.L, W, 3 * keep.sum() + 1)
+        else:
+            start, keep = point, keep | wrong | band.nearest(point.L, W, keep.sum() // 2)
+    return None
 
 
-def _propose(
-    search: Search, working: Relaxation, coordinates: Coordinates, L: Floats, solver: str, *, brief: bool
-) -> Point:
-    """Sharpen the guess, then hand the SDP with the most open signs to the conic solver."""
-    d = working.problem.d
-    slacks = max(60, d * (d + 3) // (4 if brief else 2))
-    if len(working) > slacks:
-        sharper = guess.improve(working, coordinates, L, 0.02, 25, search.clock)
-        L = min(L, sharper, key=working.value)
-    active, keep = working.active(L), working.nearest(L, coordinates.W, slacks)
-    alpha = active.astype(float)
-    point = _conic(search, working.narrowed(keep, active), coordinates, solver, brief=brief)
-    if point is None:
-        return Point(L, L[:0], alpha)
-    alpha[keep] = point.alpha
-    return min(Point(point.L, point.R, alpha), Point(L, point.R, alpha), key=working.gap)
+def _turns_signs_outside(task: Task, point: Point) -> bool:
+    """Whether the sums over all active pairs differ from what the band assumes, by more than rounding."""
+    band = point.relaxation
+    assumed = band.plus(band.active(point.L).astype(float))
+    found, _ = scan(task.problem, point.L, 0.0, 1, np.random.default_rng(0), task.check_time)
+    spread = band.pair_set.centred.std(axis=0)
+    moved = np.abs(found.G - assumed.G) > ROUNDING * np.outer(spread, spread)
+    return bool(moved.any() or abs(found.offset - assumed.offset) > ROUNDING * max(task.problem.margins))
+
+
+def best_between(problem: Problem, L: Floats, other: Floats) -> Floats:
+    """A factor of the best metric on the segment from LᵀL to that of `other`.
+
+    A relaxation that lacks pairs overshoots, but F is convex, so the way to its optimum leads downhill.
+    """
+
+    def factor(exponent: float) -> Floats:
+        share = 2.0**exponent
+        return np.linalg.qr(np.vstack([np.sqrt(1 - share) * L, np.sqrt(share) * other])).R
+
+    def value(K: Floats) -> float:
+        M = K.T @ K
+        return problem.objective(M) if np.isfinite(M).all() else np.inf
+
+    options = {"xatol": 0.3}
+    result = minimize_scalar(lambda x: value(factor(x)), bounds=(-20, 0), method="bounded", options=options)
+    return min(factor(result.x), other, key=value)

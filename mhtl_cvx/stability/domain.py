@@ -7,9 +7,8 @@ values.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +17,12 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.errors import InputError
+from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.pairs import Block, distance_factors
 
-Estimate = Callable[[slice], Floats]
-"""A function of two points in doubles, for a block of points against all from its start on."""
-
-BLOCK_ENTRIES = 2**16
-"""Pairs worked on at once: few enough to stay in the cache."""
+Estimate = Callable[[Block], Floats]
+"""A function of two points in doubles, for a block, its padding included: that has each point with itself."""
 
 EXACT_PAIRS = 32
 """With more near-ties than this at the top, the rounding bound stands in for their exact values."""
@@ -38,37 +36,33 @@ class Domain:
 
     def __init__(self, pool: Problem) -> None:
         self.pool = pool
-        labelled = np.column_stack([pool.X + 0.0, pool.codes])
-        _, first, counts = np.unique(labelled, axis=0, return_index=True, return_counts=True)
-        order = np.argsort(first)
-        self.rows: NDArray[np.intp] = first[order]
+        self.rows: NDArray[np.intp] = pool.pair_set.firsts
         """The first row of each distinct labelled point."""
-        self.counts: NDArray[np.intp] = counts[order]
+        self.counts: NDArray[np.intp] = np.bincount(pool.pair_set.kinds)[self.rows]
         """How often each of `rows` occurs in the pool."""
-        self._codes = pool.codes[self.rows].astype(np.int32)
+        self._pairs = pool.pair_set.distinct
         with np.errstate(over="ignore"):
-            self._centred = pool.X[self.rows] - pool.X[0]
-            reach = float(np.abs(self._centred).max())
+            reach = float(np.abs(self._pairs.centred).max())
         if reach != 0 and not 1 / SAFE_SCALE < reach * reach < SAFE_SCALE:
             raise InputError(
                 f"the rows of X differ by about {reach:.0e}, and the bounds hold the fourth power of that. "
                 "Rescale the data, for example with --standardize."
             )
-        self._norm = float(np.square(self._centred).sum(axis=1).max())
+        self._norm = float(np.square(self._pairs.centred).sum(axis=1).max())
 
-    @cached_property
+    @cached
     def k(self) -> Fraction:
         """max ‖x − x′‖² over the pool, exactly."""
         identity = np.eye(self.pool.d)
         distances = self._distances(identity)
-        top = max(float(distances(block).max()) for block in self._blocks())
+        top = max(float(distances(block).max()) for block in self._pairs.layout())
         threshold = top - 2 * self._rounding(identity, margin=0.0)
         points = Dyadic.of(self.pool.X[self.rows])
         integers = points.ints
         if int(np.abs(integers).max()) ** 2 * 4 * self.pool.d < 2**63:
             integers = integers.astype(np.int64)
         largest = 0
-        for block in self._blocks():
+        for block in self._pairs.layout():
             for place, near_top in enumerate(distances(block) >= threshold):
                 if near_top.any():
                     differences = integers[block.start :][near_top] - integers[block.start + place]
@@ -80,12 +74,13 @@ class Domain:
         points = Dyadic.of(self.pool.X[np.array(pairs)])
         differences = points[:, 0] - points[:, 1]
         distances = (differences @ Dyadic.of(M) * differences).row_sums().fractions()
-        near, far = map(Fraction, self.pool.margins)
-        codes = self.pool.codes
-        return [
-            max(distance - near if codes[a] == codes[b] else far - distance, Fraction(0))
-            for distance, (a, b) in zip(distances, pairs, strict=True)
-        ]
+        a, b = np.array(pairs).T
+        signs, margins = (
+            self.pool.pair_set.signs(a, b),
+            self.pool.pair_set.margins_of(self.pool.pair_set.similar(a, b)),
+        )
+        terms = zip(signs.tolist(), distances, margins.tolist(), strict=True)
+        return [max(sign * (distance - Fraction(margin)), Fraction(0)) for sign, distance, margin in terms]
 
     def largest_change(self, M: Floats, other: Floats) -> Interval:
         """sup |l(M, z, z′) − l(other, z, z′)| over the pool, for these very matrices."""
@@ -104,7 +99,7 @@ class Domain:
         # For nearly equal matrices that rounding swamps the change. No hinge moves by more than its argument,
         # whose rounding is relative to M − other.
         moved = self._distances(M - other)
-        most = max(float(np.abs(moved(block)).max()) for block in self._blocks())
+        most = max(float(np.abs(moved(block)).max()) for block in self._pairs.layout())
         ceiling = Fraction(most) + Fraction(self._rounding(M - other, margin=0.0))
         return Interval(change.low, min(change.high, ceiling))
 
@@ -114,7 +109,7 @@ class Domain:
 
         def extreme(sign: int) -> Interval:
             signed = self._supremum(
-                lambda block: np.where(self._same(block) == same, sign * losses(block), -np.inf),
+                lambda block: np.where(self._pairs.similar_in(block) == same, sign * losses(block), -np.inf),
                 lambda pairs: [sign * loss for loss in self.losses(M, pairs)],
                 self._rounding(M),
             )
@@ -125,7 +120,7 @@ class Domain:
     def largest_loss(self, M: Floats) -> float:
         """Roughly the largest loss of `M` on any pair. It only serves to call a bound vacuous."""
         losses = self._losses(M)
-        return max(float(losses(block).max()) for block in self._blocks())
+        return max(float(losses(block).max()) for block in self._pairs.layout())
 
     def _supremum(
         self,
@@ -136,7 +131,7 @@ class Domain:
         """The maximum of a symmetric function of two rows, which `estimate` gives to within `error`."""
         found: list[tuple[float, int, int]] = []
         top = -math.inf
-        for block in self._blocks():
+        for block in self._pairs.layout():
             values = estimate(block)
             highest = float(values.max())
             top = max(top, highest)
@@ -153,36 +148,19 @@ class Domain:
             return Interval(exact(rivals[:1])[0], Fraction(top) + Fraction(error))
         return Interval.of(max(exact(sorted(set(rivals)))))
 
-    def _blocks(self) -> Iterator[slice]:
-        size = max(1, BLOCK_ENTRIES // len(self.rows))
-        return (slice(start, start + size) for start in range(0, len(self.rows), size))
-
-    def _same(self, block: slice) -> NDArray[np.bool_]:
-        return self._codes[block, None] == self._codes[block.start :]
-
     def _distances(self, M: Floats) -> Estimate:
-        """dᵀMd from each point of a block to every point from the block's start on, as one product."""
-        points, ones = self._centred, np.ones(len(self.rows))
-        mapped = points @ (M + M.T)
-        own = (mapped * points).sum(axis=1) / 2
-        left, right = np.column_stack([-mapped, own, ones]), np.vstack([points.T, ones, own])
-        return lambda block: left[block] @ right[:, block.start :]
+        A, B = distance_factors(self._pairs.centred, self._pairs.centred @ ((M + M.T) / 2))
+        return lambda block: A[block.rows] @ B[block.columns].T
 
     def _losses(self, M: Floats) -> Estimate:
-        distances, (near, far) = self._distances(M), self.pool.margins
-
-        def estimate(block: slice) -> Floats:
-            squared, same = distances(block), self._same(block)
-            # One of the two is 0, so this is the hinge, with no branch on the labels.
-            return np.maximum((squared - near) * same, (far - squared) * ~same)
-
-        return estimate
+        distances = self._distances(M)
+        return lambda block: self._pairs.residuals_of(distances(block), self._pairs.similar_in(block)).clip(0)
 
     def _rounding(self, M: Floats, *, margin: float | None = None) -> float:
         """A bound on the error of `_losses`, in whatever order the sums are taken.
 
         Let u = 2⁻⁵³, and ρ be the largest squared norm of a centred point. The terms of a distance add up to
-        at most 4ρ‖M‖ in size, and each passes through at most 3d + 5 roundings. Two subtractions follow, the
+        at most 4ρ‖M‖ in size, and each passes through at most 4d + 5 roundings. Two subtractions follow, the
         caller's included, each with an error of at most u(4ρ‖M‖ + margin). The result is over twice the
         total, which covers higher orders and its own rounding. Its last term covers underflow.
         """

@@ -4,23 +4,18 @@ from __future__ import annotations
 
 import itertools
 import math
-import threading
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.solver import threads
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import multisets, replaced
 from mhtl_cvx.stability.plan import Task
 from mhtl_cvx.stability.records import Batch, Optimum, Rows, Tally, Trial
-
-_ONE_AT_A_TIME = threading.Lock()
-"""CVXPY is not thread-safe, and a Dask worker may have several threads."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,7 @@ class Job:
 def run_task(job: Job, task: Task, base: tuple[Solution, bool] | None) -> tuple[str, Batch]:
     """The task's name and outcome. `base` is the solve on the setting's fixed sample, if it has one."""
     # One BLAS thread: sums are then taken in the same order, whatever the number of workers.
-    with _ONE_AT_A_TIME, _thread_pools().limit(limits=1):
+    with threads.alone():
         worker = _Worker(job, task)
         if task.kind == "exact":
             worker.enumerate()
@@ -46,11 +41,6 @@ def run_task(job: Job, task: Task, base: tuple[Solution, bool] | None) -> tuple[
         else:
             worker.draw_pairs(base[0])
         return task.name, Batch(tuple(worker.trials), tuple(worker.optima), Tally.of(worker.tallies))
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 class _Worker:

@@ -13,6 +13,7 @@ from flint import fmpq, fmpq_mat
 
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_down, round_up, sqrt_down, sqrt_up
+from mhtl_cvx.solver.linalg import psd_factor, symmetric
 
 ALLOWANCE = Fraction(1, 10**9)
 """The asymmetry and the negative eigenvalues that rounding may excuse, as a share of ‖M‖_F."""
@@ -56,21 +57,19 @@ def check_feasibility(M: np.ndarray) -> Feasibility:
 
 def project(M: np.ndarray) -> np.ndarray:
     """The symmetric PSD matrix nearest to `M`, in floating point."""
-    values, vectors, scale = _scaled_eigenpairs(M)
-    part = (vectors * np.maximum(values, 0)) @ vectors.T
-    return (part + part.T) / 2 * scale
+    factor = psd_factor(M / _scale(M))
+    return factor.T @ factor * _scale(M)
 
 
-def _scaled_eigenpairs(M: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """The eigenpairs of (M + Mᵀ)/(2·scale). The scale, a power of two, keeps them from overflowing."""
-    scale = float(np.ldexp(0.5, np.frexp(np.abs(M).max())[1]))
-    values, vectors = np.linalg.eigh((M / scale + M.T / scale) / 2)
-    return values, vectors, scale
+def _scale(M: np.ndarray) -> float:
+    """A power of two to divide by, which keeps the eigenvalues from overflowing."""
+    return float(np.ldexp(0.5, np.frexp(np.abs(M).max())[1]))
 
 
 def _least_eigenvalue(M: np.ndarray, symmetric_part: fmpq_mat) -> Interval:
     """For any μ, L and v ≠ 0:  μ − ‖S − μI − LᵀL‖_F ≤ λmin(S) ≤ vᵀSv / vᵀv."""
-    values, vectors, scale = _scaled_eigenpairs(M)
+    scale = _scale(M)
+    values, vectors = np.linalg.eigh(symmetric(M / scale))
     S = symmetric_part / _rational(scale)
     v = _exact(vectors[:, :1])
     L = _exact(np.sqrt(values - values[0])[:, None] * vectors.T)

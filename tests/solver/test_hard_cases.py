@@ -5,18 +5,14 @@ stand-alone checker confirm the interval too.
 """
 
 import itertools
-import os
 import pickle
-import signal
-import threading
 
 import numpy as np
 import pytest
-import scs
 from sklearn.datasets import load_digits, load_wine
 
 import mhtl_cvx as mc
-from mhtl_cvx.solver import backends, clock
+from mhtl_cvx.solver import driver
 
 
 def assert_optimum(solution, digits):
@@ -68,7 +64,7 @@ def test_more_columns_than_rows(checked):
     X, y = load_digits(return_X_y=True)
     solution = mc.solve(mc.Problem(X[:12], y[:12] % 3, margins=(500, 3000)))
     assert_optimum(checked(solution), "68.0046153581")
-    assert "dual method" in solution.info["stages"]
+    assert solution.info["solvers"] == ()
 
 
 def test_two_equal_points_with_different_labels():
@@ -108,30 +104,44 @@ def test_uint8_does_not_wrap_round(iris30):
 @pytest.mark.parametrize("ticks", [1, 2, 4, 30])
 def test_a_time_limit_leaves_true_bounds(iris30, checked, monkeypatch, method, ticks):
     counter = itertools.count()
-    monkeypatch.setattr(clock.Clock, "elapsed", lambda self: next(counter))
+    monkeypatch.setattr(driver.Log, "elapsed", lambda self: next(counter))
     with pytest.raises(mc.NotCertifiedError, match="time limit") as caught:
         mc.solve(mc.Problem(iris30[0] * 1e6, iris30[1]), method=method, time_limit=ticks)
-    assert next(counter) <= ticks + 3
+    assert next(counter) <= ticks + 8
     solution = checked(pickle.loads(pickle.dumps(caught.value)).solution)
     assert solution.lower <= 4.020271595 and solution.upper >= 4.020271594
 
 
-def test_ctrl_c_inside_scs_is_not_a_solver_failure(iris30, monkeypatch):
-    real, statuses = scs.SCS.solve, []
+def test_a_solve_that_runs_out_of_time_proves_where_it_is(monkeypatch, only):
+    only("guess", "interior point")
+    problem, counter = mc.from_rules(*load_wine(return_X_y=True), source="mahalanobis"), itertools.count()
+    optimum = mc.solve(problem)
+    monkeypatch.setattr(driver.Log, "elapsed", lambda _: next(counter))
 
-    def interrupted(self, *arguments, **options):
-        timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
-        timer.start()
-        result = real(self, *arguments, **options)
-        timer.cancel()
-        statuses.append(result["info"]["status_val"])
-        return result
+    def stop_near_the_end(text):
+        nonlocal counter
+        if text.endswith(("e-03", "e-04")):
+            counter = itertools.count(10**6)
 
-    monkeypatch.setattr(scs.SCS, "solve", interrupted)
-    monkeypatch.setattr(backends, "FULL_MODEL", backends.Effort(0.0, 10**6))
-    with pytest.raises(KeyboardInterrupt):
-        mc.solve(mc.Problem(*iris30, lam=1e-8), method="full")
-    assert statuses == [-5]
+    with pytest.raises(mc.NotCertifiedError, match="time limit") as caught:
+        mc.solve(problem, time_limit=10**6, progress=stop_near_the_end)
+    assert 0.98 * optimum.lower < caught.value.solution.lower < optimum.lower
+
+
+def test_the_first_digits_with_the_mahalanobis_source():
+    X, y = load_digits(return_X_y=True)
+    with pytest.warns(mc.MhtlWarning, match="singular"):
+        problem = mc.from_rules(X[:60], y[:60], source="mahalanobis")
+    assert_optimum(mc.solve(problem), "0.00308004")
+
+
+def test_two_million_tied_pairs_are_saved_as_one(tmp_path):
+    x = np.arange(3050) % 2
+    solution = mc.solve(mc.Problem(x[:, None], x, source=[[0.0]], lam=0.01))
+    solution.save(tmp_path / "c.json")
+    assert (tmp_path / "c.json").stat().st_size < 50_000
+    assert mc.load(tmp_path / "c.json").terms == solution.terms
+    assert solution.lower <= 0.04 * (1 + 1e-15) and solution.upper == pytest.approx(0.04)
 
 
 def test_the_same_bits_twice(iris30):

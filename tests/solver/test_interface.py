@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.solver import model
-from mhtl_cvx.solver.relaxation import Point
+from mhtl_cvx.solver import backends
 
 OPTIMUM = 0.0488051177469  # iris30 with λ = 0.01, as in the hard cases.
 
@@ -58,16 +57,46 @@ def test_a_failing_solver_is_survived(problem, monkeypatch, error):
     monkeypatch.setattr(cvxpy.Problem, "solve", fail)
     solution = mc.solve(problem, method="full")
     assert solution.info["solvers"] == ("SCS", "CLARABEL")
+    errors = [run["error"] for run in solution.info["trace"] if run["stage"] == "conic"]
+    assert len(errors) == 2 and all(error.__name__ in text for text in errors)
     assert solution.upper == pytest.approx(OPTIMUM, rel=1e-9)
 
 
-def test_a_status_is_not_evidence(problem, monkeypatch):
-    def lie(relaxation, *_):
-        return Point(np.eye(4), np.eye(4), np.ones(len(relaxation))), "optimal"
+@pytest.mark.parametrize("method", ["auto", "full"])
+def test_a_fault_in_the_model_reaches_the_caller(problem, monkeypatch, method):
+    monkeypatch.setattr(cvxpy, "vec", lambda M, order: M[0])
+    with pytest.raises(ValueError, match="dimensions"):
+        mc.solve(problem, method=method)
 
-    monkeypatch.setattr(model, "solve_model", lie)
-    monkeypatch.setattr("mhtl_cvx.solver.working_set.polish", lambda _, point, *__: point)
-    monkeypatch.setattr("mhtl_cvx.solver.refinement.refine", lambda _: None)
+
+def test_an_error_in_progress_is_the_callers_own(problem):
+    with pytest.raises(ZeroDivisionError):
+        mc.solve(problem, progress=lambda text: 1 / (":" not in text))
+
+
+def test_the_trace(problem):
+    solution = mc.solve(problem, tol=1e-30)
+    trace = solution.info["trace"]
+    assert all(list(run) == ["stage", "seconds", "gap", "error"] for run in trace)
+    assert trace[-1]["gap"] == pytest.approx(solution.gap / solution.upper)
+    assert 0 < sum(run["seconds"] for run in trace) <= solution.info["seconds"]
+
+
+def test_a_solver_that_will_not_run_is_reported():
+    problem = mc.Problem(np.random.default_rng(0).normal(size=(6, 25)), np.arange(6) % 2)
+    with pytest.warns(mc.MhtlWarning, match="CLARABEL is not used.*method='full'"):
+        assert mc.solve(problem, solver="clarabel").info["solvers"] == ()
+
+
+def test_data_far_too_wide_are_refused_at_once():
+    with pytest.raises(mc.InputError, match="20,000 columns"):
+        mc.from_rules(np.eye(10, 20_000), np.arange(10) % 2)
+
+
+def test_a_status_is_not_evidence(problem, monkeypatch, only):
+    only("conic")
+    lie = backends.Answer("optimal", (np.eye(4), np.eye(4), np.ones(30 * 29 // 2)))
+    monkeypatch.setattr(backends, "solve", lambda _: lie)
     with pytest.raises(mc.NotCertifiedError) as caught:
         mc.solve(problem, method="full")
     assert caught.value.solution.lower < OPTIMUM < caught.value.solution.upper

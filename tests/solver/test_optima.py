@@ -9,10 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mhtl_cvx as mc
-from mhtl_cvx.solver import backends, model
-from mhtl_cvx.solver.clock import Clock
-from mhtl_cvx.solver.coordinates import Coordinates
-from mhtl_cvx.solver.relaxation import Relaxation, all_pairs
 
 WAYS = [{"method": m, "solver": s} for m in ("auto", "full") for s in ("SCS", "CLARABEL")]
 exact = np.frompyfunc(Fraction, 1, 1)
@@ -83,17 +79,6 @@ def test_methods_and_solvers_overlap(seed, penalty, checked):
     assert [s.info["solvers"][0] for s in solutions] == [way["solver"] for way in WAYS]
     assert 0 < max(checked(s).exact_lower for s in solutions) <= min(s.exact_upper for s in solutions)
     assert solutions[-1].info["slacks"] == 14 * 13 // 2
-
-
-@pytest.mark.parametrize("penalty", ["squared", "norm"])
-@pytest.mark.parametrize("solver", ["SCS", "CLARABEL"])
-def test_the_model_is_right_without_any_polish(iris30, solver, penalty):
-    problem = mc.Problem(*iris30, lam=0.01, penalty=penalty)
-    everything = Relaxation.of(problem, all_pairs(30), merge=False)
-    point, _ = model.solve_model(
-        everything, Coordinates.of(problem), solver, backends.WITHOUT_POLISH, Clock()
-    )
-    assert mc.Solution.prove(problem, everything.witness(point)).meets(1e-4)
 
 
 def assert_same(solution, other, M, slack=0.0):

@@ -28,20 +28,9 @@ def test_M_is_right_to_its_last_bit(iris30):
     assert first.radius <= np.linalg.norm(np.spacing(first.M)) / 2
 
 
-@pytest.mark.parametrize(
-    ("seed", "tol", "stage"),
-    [
-        (0, 1e-40, "interior point"),
-        (46, 1e-100, "high precision"),
-        (0, 1e-100, "high precision"),
-        (30, 1e-100, "interior point"),
-        (50, 1e-9, "interior point"),
-    ],
-)
-def test_the_last_resort(seed, tol, stage, checked):
-    solution = mc.solve(generate(seed)[0], tol=tol)
-    assert checked(solution).meets(tol)
-    assert stage in solution.info["stages"]
+@pytest.mark.parametrize(("seed", "tol"), [(0, 1e-40), (46, 1e-100), (0, 1e-100), (30, 1e-100), (50, 1e-9)])
+def test_problems_that_trouble_doubles(seed, tol, checked):
+    assert checked(mc.solve(generate(seed)[0], tol=tol)).meets(tol)
 
 
 @pytest.mark.parametrize("seed", range(60, 85))

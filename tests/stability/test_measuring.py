@@ -10,7 +10,7 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx import solver, stability
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import domain as domain_module
+from mhtl_cvx.problem.pairs import Block
 from mhtl_cvx.stability.checks import judge, judge_agreement
 from mhtl_cvx.stability.domain import Domain
 
@@ -37,7 +37,8 @@ def awkward(seed):
 
 @pytest.mark.parametrize("seed", range(24))
 def test_suprema_enclose_the_brute_force_values(seed, monkeypatch):
-    monkeypatch.setattr(domain_module, "BLOCK_ENTRIES", 30 if seed % 5 < 3 else 10**6)
+    monkeypatch.setattr("mhtl_cvx.problem.pairs.FEWEST_ROWS", 1)
+    monkeypatch.setattr("mhtl_cvx.problem.pairs.BLOCK_ENTRIES", 30 if seed % 5 < 3 else 10**6)
     problem, M, other = awkward(seed)
     domain, pairs = Domain(problem), [(a, b) for a in range(10) for b in range(a + 1)]
     losses = {pair: slow_loss(problem, M, *pair) for pair in pairs}
@@ -52,7 +53,7 @@ def test_suprema_enclose_the_brute_force_values(seed, monkeypatch):
         least, largest = domain.loss_range(M, same=same)
         assert least.low <= min(kind) <= least.high and largest.low <= max(kind) <= largest.high
 
-    estimated = domain._losses(M)(slice(0, 10))
+    estimated = domain._losses(M)(Block(0, 10))
     rows = list(enumerate(domain.rows))
     errors = [abs(Fraction(estimated[i, j]) - slow_loss(problem, M, a, b)) for i, a in rows for j, b in rows]
     assert max(errors) <= domain._rounding(M)

@@ -61,9 +61,10 @@ def test_a_wide_reference_is_solved_again():
 
 def test_a_tolerance_below_the_reference_is_decided_by_refining():
     solution = case("psd-binding").solution
-    result = validation.assess(solution, solution.M, tol=1e-45)
+    wide = mc.certify(solution.problem, solution.M * (1 + 1e-9))
+    result = validation.assess(wide, solution.M, tol=1e-45)
     assert result.status == "suboptimal" and result.error[0] > 1e-45
-    assert result.reference.gap < solution.gap
+    assert result.reference.gap < wide.gap
 
 
 def test_no_guess_is_made_when_the_reference_cannot_be_tightened(monkeypatch):

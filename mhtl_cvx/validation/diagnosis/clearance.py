@@ -6,6 +6,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.pairs import LaplacianProduct
+from mhtl_cvx.solver.linalg import symmetric
 from mhtl_cvx.validation.feasibility import project
 
 LONGEST_STEP = 1e6
@@ -72,15 +74,13 @@ def _to_projected_step(M: np.ndarray, start: np.ndarray, descent: np.ndarray) ->
 
 
 def _subgradient(problem: Problem, M: np.ndarray) -> np.ndarray:
-    """A subgradient of F at the symmetric matrix `M`, one row of pairs at a time."""
-    near, far = problem.margins
-    G = np.zeros_like(M)
-    for i in range(problem.n - 1):
-        differences = problem.X[i + 1 :] - problem.X[i]
-        squared = np.sum(differences @ M * differences, axis=1)
-        weights = np.where(problem.codes[i + 1 :] == problem.codes[i], squared > near, -1.0 * (squared < far))
-        G += (differences.T * weights) @ differences
+    """A subgradient of F at the symmetric matrix `M`."""
+    pair_set = problem.pair_set
+    product = LaplacianProduct(pair_set.centred)
+    for block, similar, r in pair_set.residuals(M):
+        product.add(block, pair_set.pulls(block, similar, r > 0))
+    G = symmetric(pair_set.centred.T @ product.result())
     offset = M - problem.source
     if problem.penalty == "norm" and offset.any():
         offset = offset / (2 * np.linalg.norm(offset))
-    return 2 / problem.n**2 * G + 2 * problem.lam * offset
+    return float(pair_set.weight) * G + 2 * problem.lam * offset

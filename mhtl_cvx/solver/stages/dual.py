@@ -1,4 +1,4 @@
-"""Polishing the multipliers: the proximal point method on the dual, each step by semismooth Newton.
+"""The dual method, which also polishes a conic answer: the proximal point method, by semismooth Newton.
 
 Divide the relaxation by 2λ and each row by ‖d_p‖², so that it reads ½‖M − B‖² + Σ cap_p [r_p]₊. For the
 current multipliers a ∈ [0, cap] and Z ⪰ 0, a step minimises the augmented Lagrangian over M. Its gradient is
@@ -11,15 +11,19 @@ but it converges from any start, and ties do no harm.
 
 from __future__ import annotations
 
-import contextlib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.solver.clock import Clock
-from mhtl_cvx.solver.jacobian import adjoint, newton_direction, projection_slopes, quadratic
-from mhtl_cvx.solver.relaxation import Point, Relaxation, squared_rows
+from mhtl_cvx.problem.differences import Differences, triangle
+from mhtl_cvx.solver import linalg
+from mhtl_cvx.solver.relaxation import Point
+from mhtl_cvx.solver.stages import interior
+from mhtl_cvx.solver.task import Events, Note, Task
+from mhtl_cvx.solver.working_set import solve_growing
 
 GROWTH = (8.0, 3.0, 2.0, 1.5, 1.2)
 """What σ is multiplied by after a subproblem that took 1, 2, ... Newton steps."""
@@ -33,9 +37,49 @@ INEXACT = 2.0
 ROUNDING_GAP = 1e-13
 """A relative gap that stops falling below this has met the rounding of doubles."""
 
-MOST_STEPS = 150
+AIM = 1e-15
+"""The last steps converge so quickly that a wider tolerance would save next to nothing."""
+
+ROUGH = 1e-6
+"""A run that ends above this relative gap has failed, and more pairs would not help it."""
+
+PROMISING = 0.03
+"""A run that is not within this relative gap after a quarter of its budget hardly ever finishes in time."""
+
 MOST_INNER_STEPS = 12
+"""A subproblem that takes more is left unfinished: the next multipliers make it easier."""
+
 MOST_TRIALS = 12
+"""In a line search. Each costs an eigendecomposition."""
+
+STEP_WORK = 1e7
+"""The interpreter's share of a step, counted in multiplications."""
+
+LIKELY_CG_STEPS, MOST_CG_STEPS = 100, 300
+"""A system that needs more than the most is better left to the interior-point method."""
+
+
+def run(task: Task) -> Events:
+    """The budget is the work of so many interior-point steps."""
+    work = _Allowance(task.budget * interior.step_work(task.problem))
+    size = working_size(task.problem.d)
+    yield from solve_growing(task, lambda start: _descend(task, start, work), task.point.lifted(), size)
+
+
+def working_size(d: int) -> int:
+    """A few rows for each that can end on its margin, or as many as cost nothing."""
+    return max(1500, 2 * d * (d + 1))
+
+
+@dataclass
+class _Allowance:
+    """Counts multiplications. Seconds would not give the same bits twice."""
+
+    total: float
+    spent: float = 0.0
+
+    def lasts(self, best: Point) -> bool:
+        return self.spent < (self.total if best.within(PROMISING) else self.total / 4)
 
 
 @dataclass(frozen=True)
@@ -51,31 +95,33 @@ class _State:
 
 
 class _Lagrangian:
-    def __init__(self, relaxation: Relaxation, start: Point) -> None:
-        self.lam = lam = relaxation.problem.lam
-        lengths = squared_rows(relaxation.D)
+    def __init__(self, start: Point, work: _Allowance) -> None:
+        self.relaxation, self.work, rows = start.relaxation, work, start.relaxation.rows
+        self.lam = lam = self.relaxation.problem.lam
+        lengths = rows.differences.lengths()
         lengths[lengths == 0] = 1.0
-        self.U, self.sign = relaxation.D / np.sqrt(lengths)[:, None], relaxation.sign
-        self.margin, self.cap = relaxation.margin / lengths, relaxation.weight * lengths / (2 * lam)
-        self.B = relaxation.problem.source - relaxation.G / (2 * lam)
+        self.U, self.sign = rows.differences.scaled(1 / lengths), rows.sign
+        self.margin, self.cap = rows.margin / lengths, rows.weight * lengths / (2 * lam)
+        self.B = self.relaxation.problem.source - self.relaxation.G / (2 * lam)
         self.a, self.Z, self.sigma = self.cap * start.alpha, start.R.T @ start.R / (2 * lam), 1.0
 
     def at(self, M: Floats, r: Floats | None = None) -> _State:
-        r = self.sign * (quadratic(self.U, M) - self.margin) if r is None else r
+        r = self.sign * (self.U.distances(M) - self.margin) if r is None else r
         values, vectors = np.linalg.eigh(self.Z - self.sigma * M)
         a = np.minimum(np.maximum(self.a + self.sigma * r, 0), self.cap)
         return _State(M, r, a, values, vectors, (vectors * np.maximum(values, 0)) @ vectors.T)
 
     def gradient(self, state: _State) -> Floats:
-        return state.M - self.B + adjoint(self.U, self.sign * state.a) - state.Z
+        return state.M - self.B + self.U.scatter(self.sign * state.a) - state.Z
 
     def movement(self, state: _State) -> float:
         return float(np.sum((state.a - self.a) ** 2) + np.sum((state.Z - self.Z) ** 2))
 
     def newton_step(self, state: _State, gradient: Floats) -> _State:
         V, free = state.vectors, (state.a > 0) & (state.a < self.cap)
-        kernel = 1 / (1 + self.sigma * projection_slopes(state.values))
-        rotated = newton_direction(self.U[free] @ V, kernel, self.sigma, V.T @ gradient @ V)
+        kernel = 1 / (1 + self.sigma * linalg.projection_slopes(state.values))
+        rotated, work = _direction(self.U.take(free).mapped(V), kernel, self.sigma, V.T @ gradient @ V)
+        self.work.spent += work + STEP_WORK + 3 * self.U.work + 100 * len(V) ** 3
         step = V @ rotated @ V.T
         slope, curvature = float(np.vdot(gradient, step)), float(np.vdot(rotated, rotated / kernel))
         return self._line_search(state, (step + step.T) / 2, slope, curvature) if slope < 0 else state
@@ -86,7 +132,7 @@ class _Lagrangian:
         The hinges' part is piecewise linear, and is tabulated exactly. The rest is taken as linear between
         the two trials that bracket the root.
         """
-        along, length = self.sign * quadratic(self.U, step), np.vdot(step, step)
+        along, length = self.sign * self.U.distances(step), np.vdot(step, step)
         times, hinges = self._hinge_derivative(state, along)
         low, high, best = (0.0, slope), (1.0, slope + curvature), state
         for _ in range(MOST_TRIALS):
@@ -123,39 +169,74 @@ class _Lagrangian:
         values, rows = state.values, state.vectors.T
         L = rows[values < 0] * np.sqrt(-values[values < 0] / self.sigma)[:, None]
         R = rows[values > 0] * np.sqrt(2 * self.lam * values[values > 0])[:, None]
-        return Point(L, R, np.where(self.cap > 0, state.a / self.cap, state.r > 0))
+        return Point(self.relaxation, L, R, np.where(self.cap > 0, state.a / self.cap, state.r > 0))
 
 
-def polish(relaxation: Relaxation, start: Point, accuracy: float, clock: Clock) -> Point:
-    """The point of least gap that was met on the way to a relative gap of `accuracy`."""
-    best, least, scale = start, relaxation.gap(start), relaxation.value(start.L)
-    lagrangian, M = _Lagrangian(relaxation, start), start.L.T @ start.L
-    steps = stalls = 0
-    with contextlib.suppress(np.linalg.LinAlgError):
+def _direction(U: Differences, kernel: Floats, sigma: float, gradient: Floats) -> tuple[Floats, float]:
+    """T with T/kernel + σ AᵀA(T) = −gradient, and the multiplications that it took.
+
+    The system is factored in the smaller of its two spaces, unless conjugate gradients should cost less.
+    """
+    p, (a, b) = len(U), triangle(len(kernel))
+    if p == 0:
+        return -kernel * gradient, 0
+    m, right = len(a), U.distances(kernel * gradient)
+    work = min(p * p * (m / 2 + p / 6) + 100 * p * m, U.newton_work + m**3 / 6)
+    if work > LIKELY_CG_STEPS * (2 * U.work + STEP_WORK / 10):
+        diagonal, steps = Differences.of_rows(U.rows() ** 2).distances(kernel) + 1 / sigma, []
+        system = LinearOperator((p, p), lambda v: U.distances(kernel * U.scatter(v)) + v / sigma, dtype=float)
+        jacobi = LinearOperator((p, p), lambda v: v / diagonal, dtype=float)
+        # The residual comes back into the step multiplied by σ.
+        atol = 0.1 * np.sqrt(np.vdot(gradient, kernel * gradient)) / sigma
+        v, _ = cg(
+            system,
+            right,
+            rtol=1e-14,
+            atol=atol,
+            maxiter=MOST_CG_STEPS,
+            M=jacobi,
+            callback=lambda _: steps.append(1),
+        )
+        work = len(steps) * (2 * U.work + STEP_WORK / 10)
+    elif p <= m:
+        v = linalg.multiplier_solver(U, kernel, 1 / sigma)(right)
+    else:
+        ridge = np.where(a == b, 1, 0.5) / kernel[a, b] / sigma
+        solve = linalg.cholesky_solver(U.newton_matrix(np.ones(p)), ridge)
+        return linalg.unpack(solve(-gradient[a, b] / sigma), len(kernel)), work
+    return kernel * (U.scatter(v) - gradient), work
+
+
+def _descend(task: Task, best: Point, work: _Allowance) -> Iterator[Point | Note]:
+    """Each point that is the best so far, and the last of them again as final, unless it is rough."""
+    lagrangian, M, stalls = _Lagrangian(best, work), best.L.T @ best.L, 0
+    try:
         lagrangian.sigma = _first_sigma(lagrangian, M)
-        while steps < MOST_STEPS and stalls < 2 and least > accuracy * scale:
-            state, taken = _minimise(lagrangian, M, clock)
+        while work.lasts(best) and stalls < 2 and not best.within(AIM):
+            state, taken = _minimise(task, lagrangian, M, best)
             point = lagrangian.point(state)
-            gap = relaxation.gap(point)
-            at_the_floor = lagrangian.sigma == LARGEST_SIGMA or least < ROUNDING_GAP * scale
-            stalls = stalls + 1 if at_the_floor and gap > least / 2 else 0
-            if gap < least:
-                best, least, scale = point, gap, relaxation.value(point.L)
-            M, lagrangian.a, lagrangian.Z, steps = state.M, state.a, state.Z, steps + taken
+            at_the_floor = lagrangian.sigma == LARGEST_SIGMA or best.within(ROUNDING_GAP)
+            stalls = stalls + 1 if at_the_floor and point.gap > best.gap / 2 else 0
+            if point.gap < best.gap:
+                yield (best := point)
+            M, lagrangian.a, lagrangian.Z = state.M, state.a, state.Z
             lagrangian.sigma = min(lagrangian.sigma * GROWTH[min(taken, len(GROWTH)) - 1], LARGEST_SIGMA)
-    return best
+    except np.linalg.LinAlgError as error:
+        yield Note(error=error)
+    if best.within(ROUGH):
+        yield replace(best, final=True)
 
 
-def _minimise(lagrangian: _Lagrangian, M: Floats, clock: Clock) -> tuple[_State, int]:
+def _minimise(task: Task, lagrangian: _Lagrangian, M: Floats, best: Point) -> tuple[_State, int]:
     """Roughly minimise over M, with the multipliers held. Gives the number of Newton steps too."""
     state, taken = lagrangian.at(M), 0
     gradient = lagrangian.gradient(state)
     while taken < MOST_INNER_STEPS:
-        clock.check()
+        task.check_time()
         before, state, taken = state, lagrangian.newton_step(state, gradient), taken + 1
         gradient = lagrangian.gradient(state)
         solved = np.vdot(gradient, gradient) <= INEXACT * lagrangian.movement(state) / lagrangian.sigma
-        if solved or _is_rounding(state.M - before.M, state.M):
+        if solved or _is_rounding(state.M - before.M, state.M) or not lagrangian.work.lasts(best):
             break
     return state, taken
 

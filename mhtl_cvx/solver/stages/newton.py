@@ -11,24 +11,24 @@ worked out in a basis where M = W N Wᵀ and Z are both diagonal: N − Z = diag
 from __future__ import annotations
 
 import math
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lu_factor, lu_solve
+from scipy.linalg.lapack import dgetrf, dgetrs
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.rounding import log2
-from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.solver import jacobian
-from mhtl_cvx.solver.clock import Clock
-from mhtl_cvx.solver.coordinates import Coordinates
+from mhtl_cvx.problem.differences import Differences, products, triangle
+from mhtl_cvx.solver import linalg
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
-from mhtl_cvx.solver.relaxation import psd_factor
+from mhtl_cvx.solver.linalg import psd_factor
+from mhtl_cvx.solver.relaxation import with_ties_broken
+from mhtl_cvx.solver.task import Events, Task
 
 NEWTON_RANGE = 1e-7
 """The relative gap from which the rank and the ties can be read off."""
@@ -43,43 +43,68 @@ LEAST_GAIN = 10
 """The bits of gap that two steps must gain to go on."""
 
 MOST_STEPS = 200
-MOST_JACOBIANS = 4
+"""At the least gain, enough for the smallest tolerance."""
+
+DOUBLE_RANGE = 1e-14
+"""No witness in doubles is expected to meet a smaller tolerance."""
 
 Solver = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
-def newton(solution: Solution, goal: Fraction, clock: Clock, *, dense: bool) -> Witness | None:
-    """A witness whose gap should be below `goal`, or None if the steps do not converge.
+def quick(task: Task) -> Events:
+    """Factors only the Jacobian's Schur complement on the ties. The budget counts Jacobians."""
+    yield from _from_last_point(task, dense=False)
 
-    `dense` factors the whole Jacobian in good coordinates, which costs d⁶ and withstands bad scaling.
-    Otherwise only its Schur complement on the ties is factored.
-    """
-    relaxation = ExactRelaxation.of(solution.problem, solution.witness.L, solution.witness.pairs)
+
+def dense(task: Task) -> Events:
+    """Factors the whole Jacobian in good coordinates, which costs d⁶ and withstands bad scaling."""
+    yield from _from_last_point(task, dense=True)
+
+
+def _from_last_point(task: Task, *, dense: bool) -> Events:
+    point = task.point.lifted()
+    alpha = np.where(point.settled(), point.residuals > 0, point.alpha)
+    yield from refine(task, replace(point, alpha=alpha).witness(), point.value, task.budget, dense=dense)
+
+
+def refine(task: Task, start: Witness, scale: float, jacobians: int, *, dense: bool) -> Events:
+    """A witness within the tolerance, relative to `scale`, if the steps converge."""
+    relaxation = ExactRelaxation.of(task.problem, start)
+    # A witness with room to spare may still meet the tolerance when it is rounded to doubles.
+    goal = Fraction(min(task.tol, DOUBLE_RANGE / 100)) * Fraction(scale)
     for null in NULL_LEVELS:
-        witness = solution.witness
-        for _ in range(MOST_JACOBIANS):
-            alpha = _snapped(relaxation, witness)
-            linear = _Linearisation(relaxation, witness, (alpha > 0) & (alpha < 1), null, dense)
-            following, converged = _chord(relaxation, linear, alpha, goal, clock)
-            if converged:
-                return following
-            if following is None:
+        witness: Witness | None = start
+        for _ in range(jacobians):
+            if witness is None:
                 break
-            witness = following
+            alpha = _snapped(relaxation, witness)
+            linear = _Linearisation(task, relaxation, witness, (alpha > 0) & (alpha < 1), null, dense)
+            witness, converged = _chord(task, relaxation, linear, alpha, goal)
+            if witness is not None and converged:
+                yield from shortest_first(task, replace(witness, L=with_ties_broken(task.problem, witness.L)))
+                return
         if not np.any((linear.root > 0) & (linear.root**2 < NULL_LEVELS[-1])):
-            break
-    return None
+            return
+
+
+def shortest_first(task: Task, witness: Witness) -> Iterator[Witness]:
+    """The witness in doubles, where they may be enough, and then with all its digits."""
+    parts = [part.floats() for part in (witness.L, witness.R, witness.alpha)]
+    if task.tol >= DOUBLE_RANGE and all(np.isfinite(part).all() for part in parts):
+        L, R, alpha = map(Dyadic.of, parts)
+        yield replace(witness, L=L, R=R, alpha=alpha)
+    yield witness
 
 
 def _chord(
-    relaxation: ExactRelaxation, linear: _Linearisation, alpha: Floats, goal: Fraction, clock: Clock
+    task: Task, relaxation: ExactRelaxation, linear: _Linearisation, alpha: Floats, goal: Fraction
 ) -> tuple[Witness | None, bool]:
     """Steps with one Jacobian. Gives the end, if it is worth a fresh one, and whether it meets the goal."""
     free = linear.free
     L, R, exact_alpha = *linear.factors(np.diag(linear.root)), Dyadic.of(alpha)
     history, outside = [], False
     for _ in range(MOST_STEPS):
-        clock.check()
+        task.check_time()
         (E, overlap, excess), gap = _residuals(relaxation, L, R, exact_alpha, free)
         factors = L, R
         if gap > goal / 4 and len(L) + len(R) < relaxation.problem.d:
@@ -127,7 +152,8 @@ def _residuals(
 
 def _snapped(relaxation: ExactRelaxation, witness: Witness) -> Floats:
     """Each row's mean α, set to 0 or 1 wherever r_p is further from 0 than α is from that value."""
-    alpha = np.bincount(relaxation.row_of, witness.alpha.floats(), len(relaxation)) / relaxation.count
+    pulls = witness.alpha.floats() * witness.counts(relaxation.problem)
+    alpha = np.bincount(relaxation.row_of, pulls, len(relaxation)) / relaxation.count
     Y = relaxation.D @ witness.L.T
     r = ((Y * Y).row_sums() - relaxation.margin).floats() * relaxation.sign
     snap = np.abs(alpha - (r > 0)) < np.abs(r) / max(relaxation.problem.margins)
@@ -138,11 +164,17 @@ class _Linearisation:
     """The conditions near the start, with the objective divided by `unit`."""
 
     def __init__(
-        self, relaxation: ExactRelaxation, start: Witness, free: NDArray[np.bool_], null: float, dense: bool
+        self,
+        task: Task,
+        relaxation: ExactRelaxation,
+        start: Witness,
+        free: NDArray[np.bool_],
+        null: float,
+        dense: bool,
     ) -> None:
         problem, L, R = relaxation.problem, start.L.floats(), start.R.floats()
         if dense:
-            W, W_inverse = Coordinates.of(problem).around(L)
+            W, W_inverse = task.coordinates().around(L)
             unit = max(problem.margins)
         else:
             size = np.sqrt(max(np.sum(L * L), np.sum(R * R) / (2 * problem.lam))) or 1.0
@@ -158,9 +190,9 @@ class _Linearisation:
         self.to_unit, self.free = 2 / problem.n**2 / unit, free
         U = (relaxation.D[free] @ self.W).floats()
         self.lengths = np.sum(U * U, axis=1) + np.finfo(float).tiny
-        self.U = U / np.sqrt(self.lengths)[:, None]
+        self.U = Differences.of_rows(U / np.sqrt(self.lengths)[:, None])
         self.pull = (relaxation.sign * relaxation.count)[free] * self.to_unit * self.lengths
-        self.slopes = jacobian.projection_slopes(values)
+        self.slopes = linalg.projection_slopes(values)
         P = (self.W.T @ self.W).floats() * np.sqrt(2 * problem.lam / unit)
         self.solve = self._dense_solver(P) if dense else self._schur_solver()
 
@@ -191,28 +223,28 @@ class _Linearisation:
 
     def _schur_solver(self) -> Solver:
         """For a penalty whose Hessian is the identity: dN = right − slopes ∘ Aᵀ(v), and A(dN) = target."""
-        solve = jacobian.multiplier_solver(self.U, self.slopes, RIDGE) if len(self.U) else np.asarray
+        solve = linalg.multiplier_solver(self.U, self.slopes, RIDGE) if len(self.U) else np.asarray
 
         def solver(right: Floats, target: Floats) -> tuple[Floats, Floats]:
-            v = solve(jacobian.quadratic(self.U, right) - target)
-            return jacobian.adjoint(self.U, v), v
+            v = solve(self.U.distances(right) - target)
+            return self.U.scatter(v), v
 
         return solver
 
     def _dense_solver(self, P: Floats) -> Solver:
         """(1 − slopes) ∘ dN + slopes ∘ (P dN P + Aᵀ(v)) = right, and A(dN) = target."""
-        a, b = jacobian.triangle(len(P))
-        slopes, half, A = self.slopes[a, b], np.where(a == b, 1.0, 0.5), self.U[:, a] * self.U[:, b]
-        top = slopes[:, None] * jacobian.symmetric_kronecker(P, P) + np.diag((1 - slopes) * half)
+        a, b = triangle(len(P))
+        slopes, half, A = self.slopes[a, b], np.where(a == b, 1.0, 0.5), products(self.U.rows())
+        penalty = linalg.mirrored(linalg.add_kronecker(np.zeros((len(a), len(a))), [(P, P)]))
+        top = slopes[:, None] * penalty + np.diag((1 - slopes) * half)
         # More ties than unknowns: the multipliers move in the span of the rows alone, by the least amount.
         Q, A = np.linalg.qr(A) if len(A) > len(a) else (np.eye(len(A)), A)
         system = np.block([[top, slopes[:, None] * A.T], [A, -RIDGE * np.eye(len(A))]])
-        with warnings.catch_warnings(action="ignore"):
-            factors = lu_factor(system, check_finite=False)
+        factors = dgetrf(system)[:2]
 
         def solver(right: Floats, target: Floats) -> tuple[Floats, Floats]:
-            x = lu_solve(factors, np.r_[right[a, b], Q.T @ target], check_finite=False)
-            dN, v = jacobian.unpack(x[: len(a)], len(P)), Q @ x[len(a) :]
-            return P @ dN @ P - dN + jacobian.adjoint(self.U, v), v
+            x, _ = dgetrs(*factors, np.r_[right[a, b], Q.T @ target])
+            dN, v = linalg.unpack(x[: len(a)], len(P)), Q @ x[len(a) :]
+            return P @ dN @ P - dN + self.U.scatter(v), v
 
         return solver

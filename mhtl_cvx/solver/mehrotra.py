@@ -1,0 +1,196 @@
+"""A primal-dual interior-point method (Mehrotra's, in the HKM direction), in any arithmetic.
+
+    minimise    Σ w_p ξ_p + ⟨C, N⟩ + (curvature/2) ⟨N, P N P⟩
+    subject to  η_p = ξ_p − r_p(N) ≥ 0,   ξ_p ≥ 0,   N ⪰ 0
+
+The multipliers are a = w α, b = w − a and Z. On the central path a η = b ξ = w μ, and N Z = cone · μ I.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mhtl_cvx.frozen import cached
+from mhtl_cvx.solver.arithmetic import Doubles, Precise
+from mhtl_cvx.solver.linalg import Array, symmetric
+
+TO_BOUNDARY = 0.97
+"""Nearer than this, the next step is short."""
+
+REFINED = 1e-3
+"""A direction is refined until its error in Z, as a share of Z, is too small to shorten a step."""
+
+
+@dataclass(frozen=True)
+class Program:
+    arithmetic: Doubles | Precise
+    sign: Array
+    margin: Array
+    weight: Array
+    C: Array
+    P: Array
+    curvature: Any
+    cone: float
+    """The weight of the cone's barrier. With 0, N need not be PSD."""
+
+    @cached
+    def degree(self) -> float:
+        return 2 * float(self.weight.sum()) + self.cone * len(self.C)
+
+    def residuals(self, N: Array) -> Array:
+        return self.sign * (self.arithmetic.distances(N) - self.margin)
+
+    def slope(self, N: Array, a: Array) -> Array:
+        """The part of the Lagrangian's gradient that is linear in N and a."""
+        return symmetric(self.P @ N @ self.P) * self.curvature + self.arithmetic.scatter(self.sign * a)
+
+
+def cone_weight(weight: Array, d: int) -> float:
+    """Enough that the many hinges do not swamp the cone, which would jam the steps against it."""
+    return max(float(weight.sum()) / (10 * d), float(weight.mean())) if len(weight) else 1.0
+
+
+class Variables(NamedTuple):
+    N: Array
+    Z: Array
+    xi: Array
+    eta: Array
+    a: Array
+    b: Array
+
+    def moved(self, step: Variables, length: float) -> Variables:
+        return Variables(*(x + dx * length for x, dx in zip(self, step, strict=True)))
+
+    def complementarity(self) -> Any:
+        return np.sum(self.N * self.Z) + self.a @ self.eta + self.b @ self.xi
+
+
+@dataclass(frozen=True)
+class Iterate:
+    program: Program
+    x: Variables
+    length: float = 1.0
+    error: float = 0.0
+    """Those of the step that led here. The error is its direction's, as a share of Z."""
+
+    @staticmethod
+    def first(program: Program, unit: float) -> Iterate:
+        """N = I and α = 1/2, with slacks of half a `unit` to spare, and Z as large as the penalty's pull."""
+        N, half = np.eye(len(program.C)), program.weight / 2
+        r, pull = (
+            program.residuals(N),
+            np.linalg.norm(program.C + program.slope(N, 0 * half)) / np.sqrt(len(N)),
+        )
+        Z = N * max(program.cone * unit / 4, pull) * (program.cone > 0)
+        return Iterate(program, Variables(N, Z, r.clip(0) + unit / 2, (-r).clip(0) + unit / 2, half, half))
+
+    @cached
+    def gap(self) -> Any:
+        """The duality gap, once the linear conditions hold."""
+        return self.x.complementarity()
+
+    @cached
+    def stationarity(self) -> Array:
+        return self.program.C + self.program.slope(self.x.N, self.x.a) - self.x.Z
+
+    def step(self, least_gap: float = 0.0) -> Iterate:
+        """One step, which aims no lower than `least_gap`. LinAlgError on a breakdown."""
+        x, program, system = self.x, self.program, _System(self)
+        affine = system.direction(-x.Z, -x.eta, -x.xi)
+        reach = min(system.reach(affine), 1.0)
+        aim = self.gap * max(float(x.moved(affine, reach).complementarity() / self.gap) ** 2, 1e-6)
+        # After a short predictor its second-order term would mislead, and so it would if μ is not to fall.
+        damping = (1.0 if reach > 0.3 else reach) * (aim > least_gap)
+        mu, N_inverse = max(aim, least_gap) / program.degree, system.N_inverse
+        aims = (
+            N_inverse * (mu * program.cone) - x.Z - symmetric(N_inverse @ affine.N @ affine.Z) * damping,
+            (program.weight * mu - affine.a * affine.eta * damping) / x.a - x.eta,
+            (program.weight * mu - affine.b * affine.xi * damping) / x.b - x.xi,
+        )
+        step = system.direction(*aims)
+        longest = system.reach(step)
+        for _ in range(program.arithmetic.correctors):  # Gondzio's, which share the factorisation.
+            if longest > 0.9:
+                break
+            aims = system.centred(aims, x.moved(step, min(1.0, 1.5 * longest + 0.2)), mu)
+            if (further := system.reach(trial := system.direction(*aims))) < 1.02 * longest:
+                break
+            step, longest = trial, further
+        length = min(1.0, TO_BOUNDARY * longest)
+        moved = replace(
+            self,
+            x=Variables(*map(program.arithmetic.tidy, x.moved(step, length))),
+            length=length,
+            error=system.error,
+        )
+        if not (length > 0 and math.isfinite(float(moved.gap))):
+            raise np.linalg.LinAlgError("the step is not finite")
+        return moved
+
+
+class _System:
+    """The optimality conditions, linearised at an iterate and factored."""
+
+    def __init__(self, iterate: Iterate) -> None:
+        self.iterate, x, program = iterate, iterate.x, iterate.program
+        arithmetic = program.arithmetic
+        self.factors = [arithmetic.inverse_factor(S) for S in (x.N, x.Z) if program.cone]
+        self.N_inverse = arithmetic.tidy(self.factors[0].T @ self.factors[0]) if program.cone else x.Z
+        self.eta_per_a, self.xi_per_b = x.eta / x.a, x.xi / x.b
+        self.stiffness, self.surplus = 1 / (self.eta_per_a + self.xi_per_b), program.weight - x.a - x.b
+        self.miss = x.xi - x.eta - program.residuals(x.N) - self.xi_per_b * self.surplus
+        terms = [(program.P * program.curvature, program.P), (self.N_inverse, x.Z)]
+        self.solve = arithmetic.solver(
+            terms, self.stiffness, x.N, iterate.gap / program.degree * program.cone
+        )
+        self.error = 0.0
+
+    def direction(self, for_Z: Array, for_eta: Array, for_xi: Array) -> Variables:
+        """dZ + sym(N⁻¹ dN Z), dη + (η/a) da and dξ + (ξ/b) db take the given values."""
+        program, Z = self.iterate.program, self.iterate.x.Z
+        dN, da = Z * 0, (for_eta - for_xi - self.miss) * self.stiffness
+        error = for_Z - self.iterate.stationarity - program.slope(dN, da)
+        for _ in range(1 + program.arithmetic.refinements):
+            change = self.solve(error)
+            dN, da = dN + change, da + self.stiffness * program.sign * program.arithmetic.distances(change)
+            # Taken from the gradient, dZ keeps the iterate stationary however inexact the solve.
+            dZ = self.iterate.stationarity + program.slope(dN, da)
+            error = for_Z - dZ - symmetric(self.N_inverse @ dN @ Z)
+            self.error = _size(self.factors[1] @ error @ self.factors[1].T) if program.cone else 0.0
+            if self.error < REFINED:
+                break
+        db = self.surplus - da
+        return Variables(
+            dN, dZ if program.cone else Z, for_xi - self.xi_per_b * db, for_eta - self.eta_per_a * da, da, db
+        )
+
+    def centred(
+        self, aims: tuple[Array, Array, Array], ahead: Variables, mu: float
+    ) -> tuple[Array, Array, Array]:
+        """The aims, changed to bring the products at `ahead` within a factor of 10 of μ."""
+
+        def change(products: Array, target: Any) -> Array:
+            return np.maximum(np.clip(products, target / 10, target * 10) - products, -10 * target)
+
+        x, program, (for_Z, for_eta, for_xi) = self.iterate.x, self.iterate.program, aims
+        for F in self.factors[:1]:
+            values, vectors = np.linalg.eigh(symmetric(F @ ahead.N @ ahead.Z @ x.N @ F.T))
+            for_Z = for_Z + F.T @ (vectors * change(values, mu * program.cone)) @ vectors.T @ F
+        for_eta = for_eta + change(ahead.a * ahead.eta, program.weight * mu) / x.a
+        return for_Z, for_eta, for_xi + change(ahead.b * ahead.xi, program.weight * mu) / x.b
+
+    def reach(self, step: Variables) -> float:
+        """The length at which the step leaves the cones."""
+        matrices = (F @ change @ F.T for F, change in zip(self.factors, step[:2], strict=False))
+        rates = [np.linalg.eigvalsh(matrix.astype(float))[0] for matrix in matrices]
+        parts = zip(self.iterate.x[2:], step[2:], strict=True)
+        rates += [np.asarray(dx / x, dtype=float).min(initial=0) for x, dx in parts]
+        return float(-1 / min(np.min(rates), -1e-9))
+
+
+def _size(A: Array) -> float:
+    return float(np.linalg.norm(A.astype(float)))

@@ -1,0 +1,102 @@
+"""The stages in order. Each runs only if those before it left the gap too wide, and its condition holds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mhtl_cvx.limits import model_bytes
+from mhtl_cvx.solver.backends import SMALL_MODEL
+from mhtl_cvx.solver.stages import conic, dual, guess, interior, newton, norm, precise, source
+from mhtl_cvx.solver.task import Events, Task
+
+DOUBLES = 1e-12
+"""A stage that works in doubles has done its part at this tolerance, whatever was asked."""
+
+CONIC_COLUMNS = 24
+"""Above this the conic subproblem is slower than the dual method that polishes it."""
+
+DENSE_COLUMNS = 64
+"""Above this the whole Jacobian of Newton's method takes too much time and memory."""
+
+PRECISE_COLUMNS = 32
+"""A step in high precision costs d⁶, and a run takes dozens of them."""
+
+
+class Step(NamedTuple):
+    name: str
+    stage: Callable[[Task], Events]
+    when: Callable[[Task], bool]
+    budget: int = 0
+    """When to give up. Each stage says what it counts."""
+    enough: float = 0.0
+
+
+def always(task: Task) -> bool:
+    return True
+
+
+def source_may_do(task: Task) -> bool:
+    return task.method != "full" and (task.problem.penalty == "norm" or source.may_be_optimal(task.problem))
+
+
+def few_slacks(task: Task) -> bool:
+    """From a caller's start, the dual method is quicker by itself."""
+    cold = task.start is None and "guess" in task.reached
+    return task.method == "auto" and cold and task.problem.d <= CONIC_COLUMNS
+
+
+def all_slacks(task: Task) -> bool:
+    """If asked for, and for the norm if that takes only a second."""
+    small = model_bytes(len(task.problem.pair_set), task.problem.d) < SMALL_MODEL
+    return task.method == "full" or (task.method == "auto" and task.problem.penalty == "norm" and small)
+
+
+def no_conic_answer(task: Task) -> bool:
+    return all_slacks(task) and "conic" not in task.reached
+
+
+def after(stage: str) -> Callable[[Task], bool]:
+    """That stage was the last to find a point."""
+    return lambda task: [*task.reached][-1:] == [stage]
+
+
+def near(fewest_columns: int, most_columns: float) -> Callable[[Task], bool]:
+    """The last point is close enough for Newton's method."""
+    return lambda task: (
+        fewest_columns <= task.problem.d <= most_columns
+        and bool(task.reached)
+        and task.point.within(newton.NEWTON_RANGE)
+    )
+
+
+def narrow(task: Task) -> bool:
+    return task.method != "certify" and task.problem.d <= PRECISE_COLUMNS
+
+
+# fmt: off
+SQUARED = (
+    #     name                stage               when                                 budget  enough
+    Step("source",            source.run,         source_may_do),
+    Step("guess",             guess.run,          always,                              20,     DOUBLES),
+    Step("conic",             conic.reduced,      few_slacks,                          250,    DOUBLES),
+    Step("conic",             conic.full,         all_slacks,                          1000,   DOUBLES),
+    Step("conic",             conic.other_solver, no_conic_answer,                     1000,   DOUBLES),
+    Step("polish",            dual.run,           after("conic"),                      16,     DOUBLES),
+    Step("dual method",       dual.run,           after("guess"),                      16,     DOUBLES),
+    Step("exact Newton",      newton.quick,       near(PRECISE_COLUMNS + 1, math.inf), 4),
+    Step("interior point",    interior.run,       always,                              80,     DOUBLES),
+    Step("exact Newton",      newton.dense,       near(1, DENSE_COLUMNS),              4),
+    Step("high precision",    precise.run,        narrow,                              1200),
+)
+
+NORM = (
+    Step("source",            source.run,         source_may_do),
+    Step("conic",             conic.full,         all_slacks,                          2500),
+    Step("conic",             conic.other_solver, all_slacks,                          2500),
+    Step("squared problems",  norm.run,           always,                              60),
+)
+# fmt: on
+
+PLANS = {"squared": SQUARED, "norm": NORM}

@@ -1,0 +1,30 @@
+"""M = Π₊(M_S). It is optimal when it meets every margin, or for a large λ with penalty="norm"."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.solver.linalg import graded_factor
+from mhtl_cvx.solver.task import Events, Task
+
+SAMPLED_PAIRS = 1000
+"""These take no time, and catch a source that misses one margin in a hundred."""
+
+
+def run(task: Task) -> Events:
+    yield bare_witness(graded_factor(task.problem.source))
+
+
+def bare_witness(L: np.ndarray) -> Witness:
+    """The metric LᵀL alone. The driver finds it a Z."""
+    return Witness(Dyadic.of(L), Dyadic.of(L[:0]), NO_PAIRS, Dyadic.of(np.zeros(0)))
+
+
+def may_be_optimal(problem: Problem) -> bool:
+    """Whether it meets the margins of a few pairs. A proof on all pairs is then worth its time."""
+    pairs = problem.pair_set.take(*problem.pair_set.draw(SAMPLED_PAIRS, np.random.default_rng(0))).with_rows()
+    missed = pairs.residuals_at(graded_factor(problem.source)) > 0
+    return not pairs.differences.rows(missed).any()
