@@ -9,6 +9,7 @@ import numpy as np
 from sklearn import datasets
 
 import mhtl_cvx as mc
+from mhtl_cvx.problem import LOSSES
 from mhtl_cvx.rules import named_source
 
 MOST_ROWS, MOST_COLUMNS = 60, 15
@@ -71,8 +72,24 @@ def _source(kind: str, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (Q * values) @ Q.T
 
 
-def generate(seed: int) -> tuple[mc.Problem, dict[str, str]]:
-    """The problem with this seed, and the kinds that it was drawn from."""
+def other_terms(n: int, margin: float, rng: np.random.Generator) -> dict:
+    """Keywords for a loss, with a smoothing relative to `margin`, and perhaps a list and weights."""
+    terms = {"loss": str(rng.choice(LOSSES)), "smoothing": margin * 10 ** rng.uniform(-3, 0.5)}
+    m = None
+    if rng.random() < 0.5:
+        m = int(np.exp(rng.uniform(np.log(n / 2), np.log(n * n / 2))))
+        terms["pairs"] = rng.integers(n, size=(m, 2))
+        if rng.random() < 0.3:
+            terms["similar"] = rng.random(m) < 0.4
+    if rng.random() < 0.5:
+        weights = 10 ** rng.uniform(-2, 1, m or 2) * (rng.random(m or 2) < 0.9)
+        weights[0] += not weights.any()
+        terms["weights"] = weights / rng.choice([1, m or n * n])
+    return terms
+
+
+def generate(seed: int, *, general: bool = False) -> tuple[mc.Problem, dict[str, str]]:
+    """The problem with this seed, and the kinds that it was drawn from. `general` draws `other_terms` too."""
     rng = np.random.default_rng(seed)
     kinds = {"data": DATA, "scale": SCALES, "source": SOURCES, "margins": ("fixed", "percentiles")}
     drawn = {name: str(rng.choice(options)) for name, options in kinds.items()}
@@ -84,4 +101,5 @@ def generate(seed: int) -> tuple[mc.Problem, dict[str, str]]:
         i, j = np.triu_indices(len(X), 1)
         squared = np.sum((X[i] - X[j]) ** 2, axis=1)
         margins = tuple(np.percentile(squared[squared > 0] ** rng.choice([0.5, 1]), [5, 95]))
-    return mc.Problem(X, y, source=source, lam=10 ** rng.uniform(-8, 8), margins=margins), drawn
+    lam, terms = 10 ** rng.uniform(-8, 8), other_terms(len(X), max(margins), rng) if general else {}
+    return mc.Problem(X, y, source=source, lam=lam, margins=margins, **terms), drawn

@@ -13,6 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 import mhtl_cvx as mc
+from benchmarks.generator import other_terms
 
 ROWS, COLUMNS = (60, 600), (9, 64)
 
@@ -57,7 +58,9 @@ def _data(name: str, folder: Path | None, rng: np.random.Generator) -> tuple[np.
     return X, y
 
 
-def generate(seed: int, folder: Path | None = None) -> tuple[mc.Problem, dict[str, object]]:
+def generate(
+    seed: int, folder: Path | None = None, *, general: bool = False
+) -> tuple[mc.Problem, dict[str, object]]:
     """The problem with this seed, and what it was drawn from. `folder` has the paper's data."""
     rng = np.random.default_rng([2, seed])
     kinds = {
@@ -71,4 +74,7 @@ def generate(seed: int, folder: Path | None = None) -> tuple[mc.Problem, dict[st
     X, drawn["factor"] = scale(X) if drawn["scale"] == "standardised" else X, 10 ** rng.uniform(-6, 2)
     with warnings.catch_warnings(action="ignore", category=mc.MhtlWarning):
         problem = mc.from_rules(X, y, source=drawn["source"], beta=drawn["beta"])
+        if general:
+            terms = other_terms(len(X), problem.margins[1], rng)
+            problem = mc.from_rules(X, y, source=drawn["source"], beta=drawn["beta"], **terms)
     return problem.with_changes(lam=problem.lam * drawn["factor"]), drawn

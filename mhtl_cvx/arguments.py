@@ -58,7 +58,8 @@ def choice(name: str, value: Any, options: Sequence[str]) -> str:
     return str(value)
 
 
-def _refuse(name: str, wrong: NDArray[np.bool_], values: NDArray[Any], remedy: str) -> None:
+def refuse(name: str, wrong: NDArray[np.bool_], values: NDArray[Any], remedy: str) -> None:
+    """Raise InputError for the first entry that is `wrong`, if one is."""
     if wrong.any():
         place = tuple(int(k) for k in np.argwhere(wrong)[0])
         raise InputError(f"{name}{list(place)} is {values[place]}: {remedy}")
@@ -71,7 +72,7 @@ def real_array(name: str, value: Any) -> Floats:
     if isinstance(value, list | tuple) and any(map(np.ma.is_masked, value)):
         value = np.ma.array(value)
     if np.ma.is_masked(value):
-        _refuse(name, np.ma.getmaskarray(value), value, "it is masked. Drop the row or fill the value in.")
+        refuse(name, np.ma.getmaskarray(value), value, "it is masked. Drop the row or fill the value in.")
     try:
         raw = np.asarray(value)
     except (TypeError, ValueError) as error:
@@ -80,7 +81,7 @@ def real_array(name: str, value: Any) -> Floats:
         raise InputError(f"{name} is complex. Give real values, such as the real and imaginary parts.")
     if raw.dtype.kind == "O":
         real = [isinstance(item, numbers.Real | np.bool_) for item in raw.flat]
-        _refuse(name, ~np.reshape(np.array(real, bool), raw.shape), raw, "give a real number.")
+        refuse(name, ~np.reshape(np.array(real, bool), raw.shape), raw, "give a real number.")
     elif raw.dtype.kind not in "biuf":
         raise InputError(f"{name} holds values of type {raw.dtype}, not numbers. Convert or drop them.")
     try:
@@ -88,13 +89,13 @@ def real_array(name: str, value: Any) -> Floats:
             array = np.array(raw, dtype=np.float64, order="C")
     except OverflowError as error:
         raise InputError(f"{name} holds a number beyond double precision. Rescale it.") from error
-    _refuse(name, ~np.isfinite(array), raw, "values must be finite. Drop the row or fill the value in.")
-    _refuse(name, np.abs(array) > LARGEST_VALUE, raw, "its square overflows. Rescale the values.")
+    refuse(name, ~np.isfinite(array), raw, "values must be finite. Drop the row or fill the value in.")
+    refuse(name, np.abs(array) > LARGEST_VALUE, raw, "its square overflows. Rescale the values.")
     if np.abs(array).max(initial=0) >= 2.0**53:
         # In a list or a data frame that also holds floats, `raw` has already rounded the integers.
         given = _objects(value.astype(object) if hasattr(value, "iloc") else value)
         rounded = [isinstance(item, numbers.Integral) and int(item) != float(item) for item in given.flat]
-        _refuse(
+        refuse(
             name,
             np.reshape(rounded, given.shape),
             given,
@@ -163,7 +164,7 @@ def margin_pair(value: Any) -> tuple[float, float]:
         raise InputError(f"margins must be two numbers (near, far), not {value!r}.")
     near, far = given
     pair = number("margins[0] (near)", near, positive=False), number("margins[1] (far)", far, positive=True)
-    _refuse("margins", np.array(pair) > LARGEST_VALUE, np.array(pair), "its square overflows. Rescale it.")
+    refuse("margins", np.array(pair) > LARGEST_VALUE, np.array(pair), "its square overflows. Rescale it.")
     return pair
 
 
@@ -180,7 +181,7 @@ def labels(y: Any, n: int) -> tuple[NDArray[Any], Indices, tuple[Any, ...]]:
     if y is None:
         raise InputError("y is missing. Give one label for each row of X.")
     if np.ma.is_masked(y):
-        _refuse("y", np.ma.getmaskarray(y), y, "the label is missing. Drop the row or label it.")
+        refuse("y", np.ma.getmaskarray(y), y, "the label is missing. Drop the row or label it.")
     # A list goes through dtype=object, because NumPy would turn [1, "1"] into two equal strings.
     array = np.array(y) if hasattr(y, "dtype") else _objects(y)
     if array.shape not in ((n,), (n, 1)):
@@ -190,7 +191,7 @@ def labels(y: Any, n: int) -> tuple[NDArray[Any], Indices, tuple[Any, ...]]:
     if any(isinstance(item, complex) for item in values):
         raise InputError("y is complex. Give labels as integers, real numbers or strings.")
     missing = np.array([not _is_label(item) for item in values])
-    _refuse("y", missing, array, "the label is missing or unusable. Drop the row or label it.")
+    refuse("y", missing, array, "the label is missing or unusable. Drop the row or label it.")
     kinds = {type(item) for item in values}
     if array.dtype.kind == "O" and len(kinds) == 1 and kinds <= {bool, int, float, str}:
         plain = np.array(values)

@@ -1,7 +1,9 @@
 """Problem (1) as a semidefinite program in CVXPY. This is the only model in the package.
 
-minimise    Σ_p w_p ξ_p + λ ‖M − M_S‖²_F
+minimise    Σ_p w_p ℓ(ξ_p) + λ ‖M − M_S‖²_F
 subject to  ξ_p ≥ s_p (d_pᵀ M d_p − γ_p),   ξ_p ≥ 0,   M ⪰ 0
+
+For the hinge ℓ(ξ) = ξ. The logistic loss needs no slack, and takes the right side itself.
 """
 
 from __future__ import annotations
@@ -25,7 +27,7 @@ class Model:
     problem: cp.Problem
     M: cp.Variable
     slack: Any
-    """ξ, one for each pair, in the order of `numpy.triu_indices(n, 1)`."""
+    """ξ, one for each pair, in the order of the list or of `numpy.triu_indices(n, 1)`. None if logistic."""
     hinges: Any
     """ξ_p ≥ r_p(M). Its dual value is w_p α_p."""
     cone: Any
@@ -37,7 +39,7 @@ def to_cvxpy(problem: Problem) -> Model:
 
     The optimal value is F*. What a solver makes of it is not proven: give `model.M.value` to `certify`.
     """
-    check_full_model(require_problem(problem).n, problem.d)
+    check_full_model(len(require_problem(problem).pair_set), problem.d)
     pairs = problem.pair_set.take(*problem.pair_set.indices())
     return formulate(pairs, problem.loss_function, problem.source, problem.lam, problem.penalty)
 
@@ -68,4 +70,5 @@ def formulate(
     if G is not None:
         objective += G.ravel() @ cp.vec(M, order="C")
     cone = M >> 0
-    return Model(cp.Problem(cp.Minimize(objective), [hinges, cone]), M, slack, hinges, cone)
+    constraints = [cone] if hinges is None else [hinges, cone]
+    return Model(cp.Problem(cp.Minimize(objective), constraints), M, slack, hinges, cone)

@@ -14,25 +14,33 @@ from numpy.typing import ArrayLike
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Indices
+from mhtl_cvx.certificate import smooth
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.hinges import ActiveHinges, active_hinges, centred_data, weighted_sums
+from mhtl_cvx.certificate.hinges import Signs, active_hinges
+from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.rounding import sqrt_up
+from mhtl_cvx.certificate.sums import centred_data, weighted_sums
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.blocks import Mask
 
 OBJECTIVE_FLOOR = 1e-6
-"""Below this share of the larger margin, an objective counts as 0 and the tolerance becomes absolute."""
+"""Below this share of the problem's `scale`, an objective counts as 0 and the tolerance becomes absolute."""
 
 NORM_BITS = 1200
 """The roots in the bounds for penalty="norm" are enclosed more tightly than the smallest tolerance."""
+
+ENCLOSURE, ENCLOSURE_BITS = Fraction(1, 10**36), (192, 512, 2048)
+"""The logistic loss is enclosed to this share of F, with the first of these precisions that is enough."""
 
 NO_PAIRS = arguments.frozen(np.zeros((0, 2), dtype=np.intp))
 
 
 @dataclass(frozen=True, eq=False)
 class Witness:
-    """M = LᵀL, Z = RᵀR, and α on the listed pairs. Any other pair has α = 1 if r_p(M) > 0, else 0.
+    """M = LᵀL, Z = RᵀR, and α on the listed pairs. Any other pair has α = ℓ′(r_p(M)), which is 0 at a kink.
 
-    With `alike`, a listed pair stands for every pair whose two rows equal its own, in values and labels.
+    `pairs` has rows (i, j), or for a problem with a list, rows (place,). With `alike`, a listed pair stands
+    for every pair whose two rows equal its own, in values and labels.
     """
 
     L: Dyadic
@@ -42,13 +50,12 @@ class Witness:
     alike: bool = False
 
     def __post_init__(self) -> None:
-        """Refuse what would make the bounds false, whoever made it."""
-        i, j = self.pairs.T
+        """Refuse what would make the bounds false, whoever made it. `counts` checks the rest."""
+        i, j = self.pairs[:, 0], self.pairs[:, -1] + (self.pairs.shape[1] == 1)
         if not np.all((i >= 0) & (i < j)) or len(np.unique(i * (j.max(initial=0) + 1) + j)) != len(i):
             raise ValueError("a witness lists each pair once, with 0 ≤ i < j")
-        excess = self.alpha - Dyadic.of(1.0)
-        if self.alpha.shape != i.shape or np.any(self.alpha.ints < 0) or np.any(excess.ints > 0):
-            raise ValueError("a witness has one α in [0, 1] for each listed pair")
+        if self.alpha.shape != i.shape or np.any(self.alpha.ints < 0):
+            raise ValueError("a witness has one α ≥ 0 for each listed pair")
         for array in (self.L.ints, self.R.ints, self.pairs, self.alpha.ints):
             arguments.frozen(array)
 
@@ -57,25 +64,29 @@ class Witness:
         self.__post_init__()
 
     def counts(self, problem: Problem) -> Indices:
-        """How many pairs each listed one stands for."""
+        """How many pairs each listed one stands for. ValueError if the witness does not suit the problem."""
+        if problem.loss_function.top == 1 and np.any((self.alpha - Dyadic.of(1.0)).ints > 0):
+            raise ValueError("a witness has one α in [0, 1] for each listed pair")
+        if self.pairs.shape[1] != (2 if problem.pairs is None else 1):
+            raise ValueError("a witness names a pair by its rows, or in a list by its place")
         if not self.alike:
             return np.ones(len(self.pairs), dtype=np.intp)
-        kinds = np.sort(problem.pair_set.kinds[self.pairs], axis=1)
+        kinds = np.sort(problem.all_pairs.kinds[self.pairs], axis=1)
         if len(np.unique(kinds @ [problem.n, 1])) != len(kinds):
             raise ValueError("a witness lists each kind of pair once")
-        return problem.pair_set.alike_counts(*self.pairs.T)
+        return problem.all_pairs.alike_counts(*self.pairs.T)
 
     def written_out(self, problem: Problem) -> Witness:
         """The same witness, with every pair listed for itself."""
         if not self.alike:
             return self
-        pairs, like = problem.pair_set.alike(*self.pairs.T)
+        pairs, like = problem.all_pairs.alike(*self.pairs.T)
         return Witness(self.L, self.R, pairs, self.alpha[like])
 
 
 @dataclass(frozen=True)
 class Terms:
-    """The four exact numbers that the bounds are made of."""
+    """The four numbers that the bounds are made of: exact, or if logistic, moved to the safe side."""
 
     loss: Fraction
     shift: Fraction
@@ -112,33 +123,87 @@ class PairSums:
     M: Dyadic
     loss: Fraction
     scatter: Dyadic
-    """Σ α_p s_p d_p d_pᵀ."""
-    margin: Fraction
-    """Σ α_p s_p γ_p."""
+    weight: Fraction
+    """G = Σ w_p α_p s_p d_p d_pᵀ is `weight` times `scatter`."""
+    offset: Fraction
+    """Σ w_p (α_p s_p γ_p + ℓ*(α_p)), or more."""
+    error: Fraction = Fraction(0)
+    """A bound on the error of G, in the Frobenius norm."""
 
     @staticmethod
     def of(problem: Problem, witness: Witness) -> PairSums:
-        X, L, pairs, counts = centred_data(problem), witness.L, witness.pairs, witness.counts(problem)
-        Y, M = X @ L.T, L.T @ L
-        active = active_hinges(problem, X, Y, Y, pairs)
+        X, L, keys, counts = centred_data(problem), witness.L, witness.pairs, witness.counts(problem)
+        Y, M, w = X @ L.T, L.T @ L, problem.pair_set.weight
+        if problem.loss_function.smooth:
+            signs = Signs(problem, Y, Y)
+            for bits in ENCLOSURE_BITS:
+                sums = _smooth_sums(problem, witness, X, signs, M, bits)
+                if sums._is_sharp():
+                    break
+            return sums
+        active = active_hinges(problem, X, Y, Y, keys)
         departure = witness.alpha - Dyadic.of(active.listed)
-        scatter, margin = weighted_sums(problem, X, pairs, departure * counts)
-        needed = departure.ints != 0
-        trimmed = Witness(
-            L, witness.R, pairs[needed], witness.alpha[needed], bool(np.any(counts[needed] > 1))
-        )
-        sums = active.scatter + scatter, (active.margin + margin).total()
-        return PairSums(problem, trimmed, M, _loss(problem, active, M), *sums)
+        scatter, margin = weighted_sums(problem, X, keys, departure * counts)
+        loss, offset = (active.scatter * M).total() - active.margin.total(), (active.margin + margin).total()
+        trimmed = _only(witness, counts, departure.ints != 0)
+        return PairSums(problem, trimmed, M, w * loss, active.scatter + scatter, w, w * offset)
+
+    def _is_sharp(self) -> bool:
+        if self.error == 0:
+            return True
+        lam, source = Fraction(self.problem.lam), Dyadic.of(self.problem.source)
+        upper = Terms(self.loss, _squared_norm(self.M - source), self.loss, self.loss).interval(self.problem)[
+            1
+        ]
+        reach = sum(map(sqrt_up, (_squared_norm(self.M), _squared_norm(source), upper / lam))) + upper / lam
+        return self.error * (reach + self.error / lam) <= ENCLOSURE * upper
 
     def terms(self, R: Dyadic) -> Terms:
-        source, w = Dyadic.of(self.problem.source), self.problem.pair_set.weight
+        source, w = Dyadic.of(self.problem.source), self.weight
         H = self.scatter * w.numerator - (R.T @ R) * w.denominator  # H times the denominator is dyadic.
-        return Terms(
-            loss=self.loss,
-            shift=_squared_norm(self.M - source),
-            c=(H * source).total() / w.denominator - w * self.margin,
-            H_squared=_squared_norm(H) / w.denominator**2,
-        )
+        c, H_squared = (H * source).total() / w.denominator - self.offset, _squared_norm(H) / w.denominator**2
+        if self.error:
+            c -= self.error * sqrt_up(_squared_norm(source))
+            H_squared += self.error * (2 * sqrt_up(H_squared) + self.error)
+        return Terms(self.loss, _squared_norm(self.M - source), c, H_squared)
+
+
+def _only(witness: Witness, counts: Indices, needed: Mask) -> Witness:
+    alike = bool(np.any(counts[needed] > 1))
+    return Witness(witness.L, witness.R, witness.pairs[needed], witness.alpha[needed], alike)
+
+
+def _smooth_sums(
+    problem: Problem, witness: Witness, X: Dyadic, signs: Signs, M: Dyadic, bits: int
+) -> PairSums:
+    """A pair with α = ℓ′(r) has ℓ*(α) = αr − ℓ(r), so the unlisted pairs need no conjugate."""
+    loss, pair_set = problem.loss_function, problem.pair_set
+    keys, counts = witness.pairs, witness.counts(problem)
+    scatter, total, error = Dyadic.of(np.zeros((problem.d, problem.d))), Interval.of(0), Fraction(0)
+    for batch in smooth.contributing(problem, signs):
+        factors = Dyadic.of(pair_set.factors(*batch.T))
+        part = smooth.losses(loss, smooth.residuals(problem, signs, batch), factors, bits)
+        scatter += weighted_sums(problem, X, batch, part.slopes)[0]
+        total, error = total + part.total, error + part.error
+
+    r, factors = smooth.residuals(problem, signs, keys), Dyadic.of(pair_set.factors(*keys.T)) * counts
+    listed, denominator = smooth.losses(loss, r, factors, bits), smooth.denominator(loss)
+    departure = witness.alpha * denominator - listed.slopes
+    scatter += weighted_sums(problem, X, keys, departure * counts)[0]
+    excess = (
+        listed.total
+        + smooth.conjugates(loss, witness.alpha, factors, bits)
+        - (factors * witness.alpha * r).total()
+    )
+
+    w, weight = pair_set.weight, pair_set.weight / denominator.total()
+    longest = _squared_norm(Dyadic.of(problem.X.max(axis=0)) - Dyadic.of(problem.X.min(axis=0)))
+    error = w * (error + listed.error) * longest
+    offset = (
+        weight * (scatter * M).total() + w * (excess.high - total.low) + error * sqrt_up(_squared_norm(M))
+    )
+    trimmed = _only(witness, counts, (departure.ints != 0) | (listed.error > 0))
+    return PairSums(problem, trimmed, M, w * total.high, scatter, weight, offset, error)
 
 
 def evaluate(problem: Problem, witness: Witness) -> tuple[Terms, Witness]:
@@ -147,30 +212,42 @@ def evaluate(problem: Problem, witness: Witness) -> tuple[Terms, Witness]:
     return sums.terms(witness.R), sums.witness
 
 
-def _loss(problem: Problem, active: ActiveHinges, M: Dyadic) -> Fraction:
-    return problem.pair_set.weight * ((active.scatter * M).total() - active.margin.total())
-
-
 def _squared_norm(A: Dyadic) -> Fraction:
     return (A * A).total()
 
 
-def exact_loss(problem: Problem, M: ArrayLike) -> Fraction:
-    """L_T(M) for any (d, d) matrix of doubles, PSD and symmetric or not."""
+def enclosed_loss(problem: Problem, M: ArrayLike) -> Interval:
+    """L_T(M) for any (d, d) matrix of doubles, PSD and symmetric or not. It is a point unless logistic."""
     X, exact = centred_data(problem), Dyadic.of(arguments.square_matrix("M", M, problem.d))
-    return _loss(problem, active_hinges(problem, X, X, X @ exact, NO_PAIRS), exact)
+    pair_set, total = problem.pair_set, Interval.of(0)
+    if not problem.loss_function.smooth:
+        active = active_hinges(problem, X, X, X @ exact, NO_PAIRS)
+        return Interval.of(pair_set.weight * ((active.scatter * exact).total() - active.margin.total()))
+    signs = Signs(problem, X, X @ exact)
+    for batch in smooth.contributing(problem, signs):
+        r, factors = smooth.residuals(problem, signs, batch), Dyadic.of(pair_set.factors(*batch.T))
+        total += smooth.losses(problem.loss_function, r, factors, ENCLOSURE_BITS[0]).total
+    return total * pair_set.weight
+
+
+def exact_loss(problem: Problem, M: ArrayLike) -> Fraction:
+    """The same, for a loss that is rational."""
+    loss = enclosed_loss(problem, M)
+    if loss.low != loss.high:
+        raise ValueError("the logistic loss has no exact value")
+    return loss.low
 
 
 def exact_objective(problem: Problem, M: ArrayLike) -> tuple[Fraction, Fraction]:
-    """An interval round F(M) for any (d, d) matrix of doubles. For the squared penalty it is a point."""
-    loss, lam = exact_loss(problem, M), Fraction(problem.lam)
+    """An interval round F(M) for any (d, d) matrix of doubles. Where that is rational, it is a point."""
+    loss, lam = enclosed_loss(problem, M), Fraction(problem.lam)
     shift = _squared_norm(Dyadic.of(arguments.square_matrix("M", M, problem.d)) - Dyadic.of(problem.source))
     if problem.penalty == "squared" or shift == 0:
-        return loss + lam * shift, loss + lam * shift
+        return loss.low + lam * shift, loss.high + lam * shift
     root = sqrt_up(shift, NORM_BITS)
-    return loss + lam * shift / root, loss + lam * root
+    return loss.low + lam * shift / root, loss.high + lam * root
 
 
 def allowed_gap(problem: Problem, upper: Fraction | float, tol: float) -> Fraction:
-    """tol · max(upper, 1e-6 · max(margins)): the widest interval that meets the tolerance."""
-    return Fraction(tol) * max(Fraction(upper), Fraction(OBJECTIVE_FLOOR) * Fraction(max(problem.margins)))
+    """tol · max(upper, 1e-6 · scale): the widest interval that meets the tolerance."""
+    return Fraction(tol) * max(Fraction(upper), Fraction(OBJECTIVE_FLOOR) * Fraction(problem.scale))

@@ -2,18 +2,20 @@
 
     python checker.py FILE        exit status: 0 valid, 1 refused, 2 no file to read
 
-The problem, over the pairs p = (i, j) with i < j, and with w = 2/n^2:
+The problem, over a list of pairs p = (i, j) or over all with i < j, with weights w_p and a loss l:
 
-    F* = min over PSD M of   F(M) = w sum_p max(r_p(M), 0) + lam |M - S|^2      (penalty "norm": lam |M - S|)
-    r_p(M) = s_p (d_p' M d_p - g_p),   d_p = x_i - x_j,   (s_p, g_p) = (1, near) in a class, else (-1, far)
+    F* = min over PSD M of   F(M) = sum_p w_p l(r_p(M)) + lam |M - S|^2         (penalty "norm": lam |M - S|)
+    r_p(M) = s_p (d_p' M d_p - g_p),   d_p = x_i - x_j,   (s_p, g_p) = (1, near) if similar, else (-1, far)
 
 Upper bound: M = L'L is PSD, so F* <= F(M).
-Lower bound: for any PSD M, Z = R'R and a_p in [0, 1], max(r_p, 0) >= a_p r_p and <Z, M> >= 0. Put
-H = w sum_p a_p s_p d_p d_p' - Z and c = <H, S> - w sum_p a_p s_p g_p. Then F(M) >= c + <H, M - S> + penalty.
-So F* >= c - |H|^2 / (4 lam) for "squared". For "norm", scaling a and Z by min(1, lam/|H|) gives
-F* >= c min(1, lam/|H|). And F* >= 0.
+Lower bound: for any PSD M, Z = R'R and a_p, l(r_p) >= a_p r_p - l*(a_p) and <Z, M> >= 0. Put
+H = sum_p w_p a_p s_p d_p d_p' - Z and c = <H, S> - sum_p w_p (a_p s_p g_p + l*(a_p)). Then
+F(M) >= c + <H, M - S> + penalty. So F* >= c - |H|^2 / (4 lam) for "squared". For "norm", scaling a and Z by
+min(1, lam/|H|) gives F* >= c min(1, lam/|H|). And F* >= 0.
 """
 
+import decimal
+import itertools
 import json
 import math
 import re
@@ -26,7 +28,10 @@ MAX_LISTS = {1: 2_000_000, 2: 8_000_000}
 MAX_DEPTH = 32
 MAX_DIGITS = 4000
 MAX_ROWS, MAX_COLUMNS, MAX_FACTOR_ROWS = 10_000, 100, 1000
+MAX_LISTED_ROWS, MAX_LISTED_ENTRIES, MAX_PAIRS = 100_000, 2_000_000, 1_000_000  # With a list of pairs.
 MAX_FACTOR_BITS = 50_000_000  # Of L, or R, written over one denominator.
+
+LOSSES = ("hinge", "squared_hinge", "smooth_hinge", "logistic")
 
 Number = float | Fraction  # A float stands for its exact value; it never enters arithmetic as a float.
 Matrix = list[list[Number]]
@@ -38,14 +43,18 @@ class Refused(Exception):
 
 class Certificate(NamedTuple):
     X: Matrix
-    y: list[int]
+    y: list[int] | None
     source: Matrix
     lam: Number
     margins: list[Number]
     penalty: str
+    loss: str
+    h: Number
+    pairs: list[list[int]] | None
+    weights: list[Number] | None
     L: Matrix
     R: Matrix
-    alpha: dict[tuple[int, int], Number]  # By the kinds of the two rows, the lesser first.
+    alpha: dict[tuple[int, ...], Number]  # By place in the list, or by the kinds of the two rows, in order.
     alike: bool
     lower: Number
     upper: Number
@@ -130,10 +139,14 @@ def matrix(rows: Any, name: str, most: int, d: int, rational: bool = False) -> M
     return result
 
 
-def kinds(X: Matrix, y: list[int], alike: bool) -> list[int]:
+def kinds(X: Matrix, y: Any, alike: bool) -> list[int]:
     """For each row, the first that has the same values and label. Without `alike`, the row itself."""
     first: dict[tuple[Number, ...], int] = {}
     return [first.setdefault((y[i], *X[i]), i) if alike else i for i in range(len(X))]
+
+
+def whole(values: Any, length: int) -> bool:
+    return type(values) is list and len(values) == length and all(type(value) is int for value in values)
 
 
 def parse(document: Any) -> Certificate:
@@ -147,38 +160,55 @@ def parse(document: Any) -> Certificate:
     L, R, listed = fields(witness, "witness", "L", "R", "alpha")
     lower, upper = (number(value, "claim", True) for value in fields(claim, "claim", "lower", "upper"))
     alike = version == 2 and witness.get("alike", False)
+    defaults: list[Any] = ["hinge", 1.0, None, None]
+    loss, h, pairs, weights = defaults
     if version == 2:
         loss, h, pairs, weights = fields(problem, "a problem of version 2", *keys[6:])
         require(set(problem) == set(keys), "problem has a key that is unknown")
         require(set(witness) <= {"L", "R", "alpha", "alike"}, "witness has a key that is unknown")
-        require([loss, pairs, weights] == ["hinge", None, None], "the loss is not the hinge on all pairs")
-        require(number(h, "smoothing") > 0, "smoothing is not above 0")
         require(type(alike) is bool, "alike is neither true nor false")
+        require(pairs is None or "alike" not in witness, "alike is not for a list of pairs")
+    require(loss in LOSSES, "the loss is unknown")
+    require((h := number(h, "smoothing")) > 0, "smoothing is not above 0")
 
     require(type(X) is list and len(X) >= 2 and type(X[0]) is list, "X is not a list of two or more rows")
     n, d = len(X), len(X[0])
     require(1 <= d <= MAX_COLUMNS, f"X has {d} columns, not 1 to {MAX_COLUMNS}")
-    X, S = matrix(X, "X", MAX_ROWS, d), matrix(S, "source", d, d)
+    most = MAX_ROWS if pairs is None else min(MAX_LISTED_ROWS, MAX_LISTED_ENTRIES // d)
+    X, S = matrix(X, "X", most, d), matrix(S, "source", d, d)
     L, R = matrix(L, "L", MAX_FACTOR_ROWS, d, True), matrix(R, "R", MAX_FACTOR_ROWS, d, True)
-    require(type(y) is list and len(y) == n and all(type(c) is int for c in y), f"y is not {n} integers")
+    require(whole(y, n) or (y is None and pairs is not None), f"y is not {n} integers")
     require(len(S) == d, f"source does not have {d} rows")
     require(all(S[a][b] == S[b][a] for a in range(d) for b in range(a)), "source is not symmetric")
     lam, (margins,) = number(lam, "lam"), matrix([margins], "margins", 1, 2)
     require(lam > 0, "lam is not above 0")
     require(margins[0] >= 0 and margins[1] > 0, "the margins do not have near >= 0 and far > 0")
     require(penalty in ("squared", "norm"), "penalty is neither 'squared' nor 'norm'")
+    if pairs is not None:
+        require(type(pairs) is list and 1 <= len(pairs) <= MAX_PAIRS, f"pairs has not 1 to {MAX_PAIRS} rows")
+        for k, row in enumerate(pairs):
+            if not (whole(row, 3) and 0 <= row[0] < n and 0 <= row[1] < n and abs(row[2]) == 1):
+                raise Refused(f"pairs[{k}] is not [i, j, s] with rows of X, and s = 1 or -1")
+    if weights is not None:
+        (weights,) = matrix([weights], "weights", 1, 2 if pairs is None else len(pairs))
+        require(min(weights) >= 0 < max(weights), "a weight is negative, or all are 0")
     require(type(listed) is list, "alpha is not a list")
-    alpha: dict[tuple[int, int], Number] = {}
-    kind = kinds(X, y, alike)
+    alpha: dict[tuple[int, ...], Number] = {}
+    kind, form = kinds(X, y, alike), "[i, j, value]" if pairs is None else "[p, value]"
     for k, row in enumerate(listed):
-        require(type(row) is list and len(row) == 3, f"alpha[{k}] is not [i, j, value]")
-        i, j, value = row[0], row[1], number(row[2], f"alpha[{k}]", True)
-        require(type(i) is int and type(j) is int and 0 <= i < j < n, f"alpha[{k}] lacks 0 <= i < j < n")
-        i, j = sorted((kind[i], kind[j]))
-        require((i, j) not in alpha, f"alpha[{k}] repeats a pair")
-        require(0 <= value <= 1, f"alpha[{k}] is outside [0, 1]")
-        alpha[i, j] = value
-    return Certificate(X, y, S, lam, margins, penalty, L, R, alpha, alike, lower, upper)
+        require(type(row) is list and len(row) == (3 if pairs is None else 2), f"alpha[{k}] is not {form}")
+        key, value = row[:-1], number(row[-1], f"alpha[{k}]", True)
+        if pairs is None:
+            require(whole(key, 2) and 0 <= key[0] < key[1] < n, f"alpha[{k}] lacks 0 <= i < j < n")
+            key = sorted(kind[i] for i in key)
+        else:
+            require(whole(key, 1) and 0 <= key[0] < len(pairs), f"alpha[{k}] names no place in pairs")
+        require(tuple(key) not in alpha, f"alpha[{k}] repeats a pair")
+        require(value >= 0 and (value <= 1 or loss == "squared_hinge"), f"alpha[{k}] is outside its range")
+        alpha[tuple(key)] = value
+    return Certificate(
+        X, y, S, lam, margins, penalty, loss, h, pairs, weights, L, R, alpha, alike, lower, upper
+    )
 
 
 def integers(rows: Matrix) -> tuple[list[list[int]], int]:
@@ -187,55 +217,109 @@ def integers(rows: Matrix) -> tuple[list[list[int]], int]:
     return [[int(Fraction(value) * unit) for value in row] for row in rows], unit
 
 
-def terms(cert: Certificate) -> tuple[Fraction, Fraction, Fraction, Fraction]:
-    """The loss at M = L'L, |M - S|^2, c and |H|^2."""
+def each_pair(cert: Certificate) -> Any:
+    """Yields i, j, s, the place of its weight, and its a if that is listed."""
+    if cert.pairs is not None:
+        yield from ((i, j, s, p, cert.alpha.get((p,))) for p, (i, j, s) in enumerate(cert.pairs))
+        return
+    y, kind = cert.y or [], kinds(cert.X, cert.y, cert.alike)
+    for i, j in itertools.combinations(range(len(y)), 2):
+        listed = cert.alpha.get((min(kind[i], kind[j]), max(kind[i], kind[j])))
+        yield (i, j, 1, 0, listed) if y[i] == y[j] else (i, j, -1, 1, listed)
+
+
+def loss_of(name: str, h: Any, r: Any, a: Any, digits: int) -> tuple[Any, Any, Any]:
+    """l(r), a and l*(a). If a is not listed it is l'(r), and then l*(a) = a r - l(r).
+
+    Only the logistic loss is not exact. `decimal` rounds each step to half a unit in its last digit, and no
+    step here magnifies an error. So a is within e = 10^(3 - digits), l within h e, and l* within (h + |r|) e.
+    """
+    if name == "logistic":
+        context = decimal.Context(digits, Emin=-digits, Emax=decimal.MAX_EMAX, clamp=0, traps=[])
+
+        def rounded(function: Any, x: Fraction) -> Any:
+            return round(Fraction(function(context.divide(x.numerator, x.denominator))), digits)
+
+        decay = rounded(context.exp, -min(abs(r) / h, Fraction(3 * digits)))
+        value, slope = (
+            max(r, 0) + h * rounded(context.ln, 1 + decay),
+            round((1 if r > 0 else decay) / (1 + decay), digits),
+        )
+        entropy = (
+            sum(x * rounded(context.ln, x) for x in (a, 1 - a) if x * 10**digits > 1) if a is not None else 0
+        )
+        conjugate = h * entropy
+    elif name == "hinge":
+        value, slope, conjugate = max(r, 0), int(r > 0), 0
+    else:  # The squared hinge is the smooth one with h = 1/2 and no limit on its slope.
+        h, slope = (h, min(max(r / h, 0), 1)) if name == "smooth_hinge" else (Fraction(1, 2), max(2 * r, 0))
+        value, conjugate = slope * r - h * slope**2 / 2, h * (a or 0) ** 2 / 2
+    return (value, slope, slope * r - value) if a is None else (value, a, conjugate)
+
+
+def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Fraction, Fraction]:
+    """The loss at M = L'L, |M - S|^2, c and |H|^2. What is not exact is moved to the safe side."""
     (X, x_unit), (L, l_unit), (R, r_unit) = integers(cert.X), integers(cert.L), integers(cert.R)
     ((near, far),), g_unit = integers([cert.margins])
-    a_unit = integers([list(cert.alpha.values())])[1]
-    n, d, q_unit = len(X), len(X[0]), (x_unit * l_unit) ** 2
+    n, d, h, q_unit = len(X), len(X[0]), Fraction(cert.h), (x_unit * l_unit) ** 2
+    (weights,), w_unit = integers([cert.weights or [1] * (len(cert.pairs) if cert.pairs else 2)])
+    w = (
+        Fraction(1, w_unit)
+        if cert.weights
+        else Fraction(1, len(weights))
+        if cert.pairs
+        else Fraction(2, n * n)
+    )
+    a_unit = integers([list(cert.alpha.values())])[1]  # A denominator for every a.
+    a_unit *= {"hinge": 1, "logistic": 10**digits}.get(cert.loss, q_unit * g_unit * h.numerator)
     Y = [[sum(u * v for u, v in zip(x, row, strict=True)) for row in L] for x in X]
-    kind = kinds(cert.X, cert.y, cert.alike)
-    hinges = weighted_margins = 0
-    pull = [[0] * d for _ in X]  # sum_p a_p s_p d_p d_p' = sum_i x_i pull_i'
-    for i in range(n):
-        for j in range(i + 1, n):
-            s, g = (1, near) if cert.y[i] == cert.y[j] else (-1, far)
-            r = s * (sum((u - v) ** 2 for u, v in zip(Y[i], Y[j], strict=True)) * g_unit - g * q_unit)
-            hinges += max(r, 0)
-            listed = cert.alpha.get((min(kind[i], kind[j]), max(kind[i], kind[j])))
-            a = a_unit * (r > 0) if listed is None else int(Fraction(listed) * a_unit)
-            weighted_margins += a * s * g
-            for k in range(d if a else 0):
-                step = a * s * (X[i][k] - X[j][k])
-                pull[i][k] += step
-                pull[j][k] -= step
+    loss = offset = sizes = Fraction(0)
+    pull = [[0] * d for _ in X]  # sum_p w_p a_p s_p d_p d_p' = sum_i x_i pull_i'
+    for i, j, s, place, listed in each_pair(cert):
+        g, weight = near if s == 1 else far, weights[place]
+        excess = s * (sum((u - v) ** 2 for u, v in zip(Y[i], Y[j], strict=True)) * g_unit - g * q_unit)
+        if excess <= 0 and listed is None and cert.loss != "logistic":
+            continue
+        r = Fraction(excess, q_unit * g_unit)
+        value, a, conjugate = loss_of(cert.loss, h, r, None if listed is None else Fraction(listed), digits)
+        loss, offset = loss + weight * value, offset + weight * (Fraction(a * s * g, g_unit) + conjugate)
+        if cert.loss == "logistic":
+            length = Fraction(sum((u - v) ** 2 for u, v in zip(X[i], X[j], strict=True)), x_unit**2)
+            sizes += weight * (length + abs(r) + h + Fraction(g, g_unit))
+        step = int(a * a_unit) * s * weight
+        for k in range(d):
+            change = step * (X[i][k] - X[j][k])
+            pull[i][k] += change
+            pull[j][k] -= change
 
-    w = Fraction(2, n * n)
-    c = -w * Fraction(weighted_margins, a_unit * g_unit)
-    shift = H_squared = Fraction(0)
+    error = w * sizes * 1000 / 10**digits  # Bounds that of the loss, of the offset and of each entry of H.
+    c, shift, H_squared = -w * offset - error, Fraction(0), Fraction(0)
     for k in range(d):
         for m in range(d):
             S = Fraction(cert.source[k][m])
             G = w * Fraction(sum(X[i][k] * pull[i][m] for i in range(n)), a_unit * x_unit**2)
             H = G - Fraction(sum(row[k] * row[m] for row in R), r_unit**2)
             shift += (Fraction(sum(row[k] * row[m] for row in L), l_unit**2) - S) ** 2
-            c += H * S
-            H_squared += H * H
-    return w * Fraction(hinges, q_unit * g_unit), shift, c, H_squared
+            c += H * S - error * abs(S)
+            H_squared += (abs(H) + error) ** 2
+    return w * loss + error, shift, c, H_squared
 
 
 def check(cert: Certificate) -> None:
     """Refuse the certificate unless its witness proves lower <= F* <= upper."""
-    loss, shift, c, H_squared = terms(cert)
     lam, lower, upper = Fraction(cert.lam), Fraction(cert.lower), Fraction(cert.upper)
-    if cert.penalty == "squared":
-        lower_holds = lower <= c - H_squared / (4 * lam)
-        upper_holds = upper >= loss + lam * shift
-    else:
-        lower_holds = lower <= c and lower**2 * H_squared <= lam**2 * c**2
-        upper_holds = upper >= loss and (upper - loss) ** 2 >= lam**2 * shift
-    require(lower <= 0 or lower_holds, "the claimed lower bound is above what the witness proves")
-    require(upper_holds, "the claimed upper bound is below what the witness proves")
+    for digits in (60, 200, 800) if cert.loss == "logistic" else (0,):
+        loss, shift, c, H_squared = terms(cert, digits)
+        if cert.penalty == "squared":
+            lower_holds = lower <= 0 or lower <= c - H_squared / (4 * lam)
+            upper_holds = upper >= loss + lam * shift
+        else:
+            lower_holds = lower <= 0 or (lower <= c and lower**2 * H_squared <= lam**2 * c**2)
+            upper_holds = upper >= loss and (upper - loss) ** 2 >= lam**2 * shift
+        if lower_holds and upper_holds:
+            return
+    require(lower_holds, "the claimed lower bound is above what the witness proves")
+    raise Refused("the claimed upper bound is below what the witness proves")
 
 
 def main(arguments: list[str]) -> int:

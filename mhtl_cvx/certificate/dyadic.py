@@ -12,11 +12,16 @@ from flint import fmpz_mat
 from numpy.typing import ArrayLike, NDArray
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate import limbs
 
 SIGNIFICAND = 53
 
 FLINT_COST = 12
 """Handing one entry to FLINT, or back, costs about this many multiplications in Python."""
+
+
+SHORT_BITS, MANY_PRODUCTS = 600, 20_000
+"""The BLAS beats FLINT on integers up to this long, once there are so many multiplications."""
 
 
 def to_float(numerator: int, denominator: int) -> float:
@@ -104,6 +109,8 @@ class Dyadic:
             return Dyadic(np.zeros((rows, columns), dtype=object))
         if rows * inner * columns <= FLINT_COST * (rows * inner + inner * columns + rows * columns):
             return Dyadic(self.ints.dot(other.ints), self.exponent + other.exponent)
+        if _limbs_are_quicker(self, other):
+            return Dyadic(limbs.matrix_product(self.ints, other.ints), self.exponent + other.exponent)
         left = fmpz_mat(rows, inner, self.ints.ravel().tolist())
         entries = (left * fmpz_mat(inner, columns, other.ints.ravel().tolist())).entries()
         ints = np.fromiter(map(int, entries), dtype=object, count=rows * columns)
@@ -117,7 +124,7 @@ class Dyadic:
 
     def magnitude(self) -> int:
         """An e for which every entry is below 2^e in size."""
-        return int(max(self.ints.max(initial=0), -self.ints.min(initial=0))).bit_length() + self.exponent
+        return limbs.bit_length(self.ints) + self.exponent
 
     def scaled(self, power: int) -> Dyadic:
         """This array times 2^power."""
@@ -133,3 +140,8 @@ class Dyadic:
 
     def fractions(self) -> NDArray[np.object_]:
         return self.ints * Fraction(2) ** self.exponent
+
+
+def _limbs_are_quicker(A: Dyadic, B: Dyadic) -> bool:
+    many = A.ints.size * B.shape[1] > MANY_PRODUCTS
+    return many and limbs.bit_length(A.ints) + limbs.bit_length(B.ints) <= SHORT_BITS

@@ -25,6 +25,9 @@ RANK_TOLERANCE = 1e-7
 
 DOUBLE_DIGITS = 17
 
+CLAIM_ROOM, LEAST_ROOM = Fraction(1, 10**30), Fraction(1, 2**1100)
+"""A claim about the logistic loss is widened by this share, and this amount, for a checker's own error."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution:
@@ -127,12 +130,15 @@ class Solution:
         return max(int(np.linalg.matrix_rank(factor, rtol=RANK_TOLERANCE)) for factor in scaled)
 
     @property
-    def alpha(self) -> tuple[tuple[int, int, float | Fraction], ...]:
-        """(i, j, α) for each pair whose α is not the default. A value that no double holds is a Fraction."""
+    def alpha(self) -> tuple[tuple[Any, ...], ...]:
+        """(i, j, α), or in a list (place, α), for each pair whose α is not the default ℓ′(r_p).
+
+        A value that no double holds is a Fraction.
+        """
         return tuple(storage.alpha_rows(self.witness.written_out(self.problem)))
 
     def meets(self, tol: float) -> bool:
-        """Whether gap ≤ tol · max(upper, 1e-6 · max(margins)), in exact arithmetic."""
+        """Whether gap ≤ tol · max(upper, 1e-6 · problem.scale), in exact arithmetic."""
         tol = arguments.number("tol", tol, positive=False)
         return self.exact_gap <= allowed_gap(self.problem, self.exact_upper, tol)
 
@@ -156,15 +162,17 @@ class Solution:
         """Write the certificate, atomically. `notes` are further top-level keys, as information."""
         if not isinstance(notes, Mapping | None):
             raise InputError(f"notes must be a dict of JSON values, not {type(notes).__name__}.")
-        bits = self._proven_bits() or 0
+        bits, (lower, upper) = self._proven_bits() or 0, self._interval
+        if self.problem.loss_name == "logistic":
+            lower, upper = (
+                max(lower - CLAIM_ROOM * upper, Fraction(0)),
+                upper + CLAIM_ROOM * upper + LEAST_ROOM,
+            )
         if bits > 48 or math.isinf(self.upper):
             bits = min(bits + 16, storage.MAX_CLAIM_BITS)
-            claim = (
-                rounding.dyadic_down(self.exact_lower, bits),
-                -rounding.dyadic_down(-self.exact_upper, bits),
-            )
+            claim = rounding.dyadic_down(lower, bits), -rounding.dyadic_down(-upper, bits)
         else:
-            claim = Fraction(self.lower), Fraction(self.upper)
+            claim = Fraction(rounding.round_down(lower)), Fraction(rounding.round_up(upper))
         storage.write(path, self.problem, self.witness, claim, {**self.notes, **(notes or {})})
 
 

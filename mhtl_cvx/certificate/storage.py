@@ -59,7 +59,7 @@ def _encode(value: Any) -> Any:
     raise TypeError(f"a value of type {type(value).__name__} is not JSON")
 
 
-def alpha_rows(witness: Witness) -> list[tuple[int, int, float | Fraction]]:
+def alpha_rows(witness: Witness) -> list[tuple[Any, ...]]:
     return list(zip(*witness.pairs.T.tolist(), plain_numbers(witness.alpha), strict=True))
 
 
@@ -96,7 +96,7 @@ def write(
 
 def _forms(problem: Problem, witness: Witness) -> Iterator[tuple[int, Witness]]:
     """The versions to try. Version 1 has a list for every pair, where version 2 has one for each kind."""
-    if witness.counts(problem).sum() < checker.MAX_LISTS[1]:
+    if problem.is_default and witness.counts(problem).sum() < checker.MAX_LISTS[1]:
         yield 1, witness.written_out(problem)
     yield 2, witness
 
@@ -106,7 +106,15 @@ def _document(
 ) -> dict[str, Any]:
     given = {name: getattr(problem, name) for name in ("source", "lam", "margins", "penalty")}
     if version > 1:
-        given |= {"loss": "hinge", "smoothing": 1.0, "pairs": None, "weights": None}
+        pairs = problem.pairs
+        if pairs is not None:
+            pairs = np.column_stack([pairs, problem.pair_set.signs(*problem.pair_set.indices())])
+        given |= {
+            "loss": problem.loss_name,
+            "smoothing": problem.smoothing,
+            "pairs": pairs,
+            "weights": problem.weights,
+        }
     listed = {"alpha": alpha_rows(witness)} | ({"alike": True} if witness.alike else {})
     return {
         "format": "mhtl-certificate",
@@ -136,17 +144,29 @@ def read(path: PathLike) -> tuple[Problem, Witness, tuple[Fraction, Fraction], d
     except checker.Refused as reason:
         raise CertificateError(f"{path} is refused: {reason}. {REMEDY}") from None
 
-    # The format allows values too large to solve with, so the constructor's checks are passed over.
-    margins = float(cert.margins[0]), float(cert.margins[1])
-    y = _labels(cert.y, document.get("classes"))
-    X, source = np.array(cert.X), np.array(cert.source)
-    problem = Problem.unchecked(X, y, source, float(cert.lam), margins, cert.penalty)
-    problem = _with_origin(problem, document.get("origin"))
+    problem = _with_origin(_problem(cert, document.get("classes")), document.get("origin"))
     L, R = (Dyadic.of_numbers(chain(*rows), (len(rows), problem.d)) for rows in (cert.L, cert.R))
-    pairs = np.array([row[:2] for row in document["witness"]["alpha"]], dtype=np.intp).reshape(-1, 2)
+    keys = [row[:-1] for row in document["witness"]["alpha"]]
+    pairs = np.array(keys, dtype=np.intp).reshape(-1, 2 if cert.pairs is None else 1)
     witness = Witness(L, R, pairs, Dyadic.of_numbers(cert.alpha.values(), (len(pairs),)), cert.alike)
     notes = {key: value for key, value in document.items() if key not in PROOF_KEYS + OWN_KEYS}
     return problem, witness, (Fraction(cert.lower), Fraction(cert.upper)), notes
+
+
+def _problem(cert: checker.Certificate, classes: Any) -> Problem:
+    """The format allows values too large to solve with, so the constructor's checks are passed over."""
+    fields: dict[str, Any] = {
+        "source": np.array(cert.source),
+        "lam": float(cert.lam),
+        "penalty": cert.penalty,
+    }
+    fields |= {"margins": tuple(cert.margins), "loss_name": cert.loss, "smoothing": float(cert.h)}
+    fields["weights"] = None if cert.weights is None else np.array(cert.weights)
+    if cert.pairs is not None:
+        y, rows = cert.y, np.array(cert.pairs, dtype=np.intp)
+        by_labels = y is not None and all((y[i] == y[j]) == (s == 1) for i, j, s in cert.pairs)
+        fields |= {"pairs": rows[:, :2].copy(), "similar": None if by_labels else rows[:, 2] == 1}
+    return Problem.unchecked(np.array(cert.X), cert.y and _labels(cert.y, classes), **fields)
 
 
 def _labels(codes: list[int], classes: Any) -> list[Any]:

@@ -19,8 +19,9 @@ from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.scaled_source import INDEFINITE
 from mhtl_cvx.problem.source_models import as_source
-from mhtl_cvx.rules import INDEFINITE, complexity, from_rules
+from mhtl_cvx.rules import complexity, from_rules
 from mhtl_cvx.solver import solve
 from mhtl_cvx.stability.domain import Domain
 

@@ -20,6 +20,7 @@ from scipy.sparse import csr_array, issparse
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.frozen import cached
+from mhtl_cvx.problem.blocks import gathered_products
 
 FREE_WORK = 2e6
 """Multiplications that take no noticeable time. Up to here the rows are used, since they round least."""
@@ -29,6 +30,12 @@ ENTRY_COST = 150
 
 SPARSE_COST = 15
 """So many does one multiplication in a sparse product."""
+
+GATHER_COST = 100
+"""And so many for each entry of a pair whose two points are fetched from anywhere in X."""
+
+MOST_PRODUCTS = 6e7
+"""The Newton matrix from the points holds several arrays of n d²/2 numbers: up to 2 GiB."""
 
 CHUNK_ENTRIES = 2**21
 """How many products d_a d_b are held at once: 16 MiB."""
@@ -94,8 +101,13 @@ class Differences:
         return len(self) * self.d * (self.d + 40)
 
     @property
+    def _is_sparse(self) -> bool:
+        return len(self) * self.d * GATHER_COST < len(self.X) ** 2 * (self.d + ENTRY_COST)
+
+    @property
     def _from_points(self) -> float:
-        return len(self.X) * (len(self.X) * (self.d + ENTRY_COST) + self.d**2)
+        n, d = len(self.X), self.d
+        return n * d * d + (len(self) * d * GATHER_COST if self._is_sparse else n * n * (d + ENTRY_COST))
 
     @property
     def work(self) -> float:
@@ -155,16 +167,19 @@ class Differences:
         if self.held is not None:
             return squared_rows(self.held if L is None else self.held @ L.T)
         Y = self.points if L is None else self.points @ L.T
-        return self._from_products(Y @ Y.T).clip(0)
+        return self._from_products(Y, Y).clip(0)
 
     def distances(self, T: Floats) -> Floats:
         """d_pᵀ T d_p for a symmetric T."""
         if self.held is not None:
             return np.einsum("pa,pa->p", self.held @ T, self.held)
-        return self._from_products(self.points @ T @ self.points.T)
+        return self._from_products(self.points @ T, self.points)
 
-    def _from_products(self, K: Floats) -> Floats:
-        own = K.diagonal().copy()
+    def _from_products(self, A: Floats, B: Floats) -> Floats:
+        own = np.einsum("ia,ia->i", A, B)
+        if self._is_sparse:
+            return self._times_scale(own[self.i] + own[self.j] - 2 * gathered_products(A, B, self.i, self.j))
+        K = A @ B.T
         K *= -2
         K += own
         K += own[:, None]
@@ -174,16 +189,18 @@ class Differences:
     def _places(self) -> Indices:
         return self.i * len(self.X) + self.j
 
-    def _graph(self, v: Floats) -> Floats:
+    def _graph(self, v: Floats, *, sparse: bool) -> Any:
         """The n × n matrix with v_p at (i, j). Its transpose is not added."""
         n = len(self.X)
+        if sparse:
+            return csr_array((v, (self.i, self.j)), shape=(n, n))
         return np.asarray(np.bincount(self._places, v, n * n), dtype=np.float64).reshape(n, n)
 
     def scatter(self, v: Floats) -> Floats:
         """Σ v_p d_p d_pᵀ."""
         if self.held is not None:
             return self.held.T @ (self.held * v[:, None])
-        V, X = self._graph(self._times_scale(v)), self.points
+        V, X = self._graph(self._times_scale(v), sparse=self._is_sparse), self.points
         half = X.T @ (X * ((V.sum(axis=0) + V.sum(axis=1)) / 2)[:, None] - V @ X)
         return half + half.T
 
@@ -191,15 +208,14 @@ class Differences:
         """Σ v_p φ_p φ_pᵀ for v ≥ 0, where φ_p = `products` of d_p. Only the upper triangle is meant."""
         n, m = len(self.X), self.d * (self.d + 1) // 2
         from_rows, from_points = newton_work(n, self.d, len(self))
-        if from_rows <= max(from_points, 10 * FREE_WORK):
+        if from_rows <= max(from_points, 10 * FREE_WORK) or n * m > MOST_PRODUCTS:
             return self._add_rows(np.zeros((m, m)), v, np.arange(len(self)))
         sizes, weights = squared_rows(self.points), self._times_scale(self._times_scale(v))
         rounded = weights * (sizes[self.i] + sizes[self.j]) ** 2
         close = np.flatnonzero(rounded > CANCELLATION * np.max(v * self._own_lengths**2))
         weights = weights.copy()
         weights[close] = 0
-        sparse = 2 * SPARSE_COST * len(self) < n * n
-        V = csr_array((weights, (self.i, self.j)), shape=(n, n)) if sparse else self._graph(weights)
+        V = self._graph(weights, sparse=2 * SPARSE_COST * len(self) < n * n)
         return self._add_rows(_fourth_moments(self.points, V + V.T), v, close)
 
     @cached

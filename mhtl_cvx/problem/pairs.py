@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -12,9 +13,8 @@ from numpy.typing import NDArray
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.frozen import cached
+from mhtl_cvx.problem.blocks import Block, Mask, Run, distance_factors
 from mhtl_cvx.problem.differences import Differences
-
-Mask = NDArray[np.bool_]
 
 BLOCK_ENTRIES = 2**17
 """A block of this many doubles stays in the cache, where the passes over it are quickest."""
@@ -62,110 +62,80 @@ class PairList:
         return self.differences.scatter(pull), float(pull @ self.margin)
 
 
-@dataclass(frozen=True)
-class Block:
-    """The pairs (i, j) with `start` ≤ i < `stop` and `start` ≤ j < n. Those with j ≤ i are padding."""
-
-    start: int
-    stop: int
-
-    @property
-    def rows(self) -> slice:
-        return slice(self.start, self.stop)
-
-    @property
-    def columns(self) -> slice:
-        return slice(self.start, None)
-
-    def unpad(self, mask: Mask) -> Mask:
-        """Clear the entries with j ≤ i, in place."""
-        height = self.stop - self.start
-        mask[:, :height] &= ~np.tri(height, dtype=bool)
-        return mask
-
-    def pairs(self, mask: Mask) -> tuple[Indices, Indices]:
-        """The row numbers i and j of the entries that are set."""
-        i, j = np.divmod(np.flatnonzero(mask), mask.shape[1])
-        return i + self.start, j + self.start
-
-
 @dataclass(frozen=True, eq=False)
-class AllPairs:
-    """The pairs i < j of labelled rows, never held all at once.
+class PairSet(ABC):
+    """A *similar* pair has s_p = +1 and γ_p = near; any other has s_p = −1 and γ_p = far.
 
-    A pair is *similar* if its labels agree. Then s_p = +1 and γ_p = near; otherwise s_p = −1 and γ_p = far.
-    It weighs `weight`, times the `counts` of its two rows where each row stands for several.
+    Pairs are named by a *key*: the arrays i and j for all pairs, and the array of places for a list.
+    w_p is `weight` times the pair's *factor*, which is a double, so that sums of them stay dyadic.
     """
 
     X: Floats
-    codes: Indices
     margins: tuple[float, float]
     weight: Fraction
-    counts: Indices | None = None
 
-    @staticmethod
-    def of(X: Floats, codes: Indices, margins: tuple[float, float]) -> AllPairs:
-        """The paper's mean over n² ordered pairs, in which each i < j comes twice."""
-        return AllPairs(X, codes, margins, Fraction(2, len(X) ** 2))
+    @abstractmethod
+    def __len__(self) -> int: ...
 
-    def __len__(self) -> int:
-        return pair_count(len(self.X))
+    @abstractmethod
+    def ends(self, *key: Indices) -> tuple[Indices, Indices]: ...
 
-    def similar(self, i: Any, j: Any) -> Mask:
-        return self.codes[i] == self.codes[j]
+    @abstractmethod
+    def similar(self, *key: Indices) -> Mask: ...
 
-    def signs(self, i: Any, j: Any) -> Indices:
-        return 2 * self.similar(i, j) - 1
+    @abstractmethod
+    def factors(self, *key: Indices) -> Floats: ...
+
+    @abstractmethod
+    def indices(self) -> tuple[Indices, ...]:
+        """The key of every pair."""
+
+    @abstractmethod
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Indices, ...]:
+        """The key of random pairs, drawn with replacement."""
+
+    @abstractmethod
+    def layout(self) -> Iterator[Block]:
+        """Blocks that hold each pair once."""
+
+    @abstractmethod
+    def similar_in(self, block: Block) -> Mask: ...
+
+    @abstractmethod
+    def weighed(self, block: Block, similar: Mask, values: Floats) -> Floats:
+        """The block's values times their factors."""
+
+    @property
+    @abstractmethod
+    def total_weight(self) -> float: ...
+
+    @property
+    def distinct(self) -> PairSet:
+        """The same problem with fewer pairs, where rows repeat."""
+        return self
+
+    def original(self, keys: Indices) -> tuple[Indices, bool]:
+        """For `distinct`: the keys, one a row, in the whole set, and whether each stands for all alike."""
+        return keys, False
+
+    def signs(self, *key: Indices) -> Indices:
+        return 2 * self.similar(*key) - 1
 
     def margins_of(self, similar: Mask) -> Floats:
         return np.where(similar, *self.margins)
 
-    def weights(self, i: Indices, j: Indices) -> Floats:
-        return float(self.weight) * (
-            np.ones(len(i)) if self.counts is None else self.counts[i] * self.counts[j]
+    def take(self, *key: Indices) -> PairList:
+        similar, weight = self.similar(*key), float(self.weight) * self.factors(*key)
+        return PairList(
+            Differences.of(self.X, *self.ends(*key)), 2.0 * similar - 1, self.margins_of(similar), weight
         )
-
-    @property
-    def total_weight(self) -> float:
-        counts = np.ones(len(self.X)) if self.counts is None else self.counts
-        return float(self.weight) * float(counts.sum() ** 2 - counts @ counts) / 2
-
-    def pulls(self, block: Block, similar: Mask, active: Mask) -> Floats:
-        """s_p w_p / `weight` for the block's active pairs, and 0 for the others."""
-        pulls = ((active & similar).view(np.int8) - (active & ~similar).view(np.int8)).astype(np.float64)
-        if self.counts is not None:
-            pulls *= np.outer(self.counts[block.rows], self.counts[block.columns])
-        return pulls
-
-    def take(self, i: Indices, j: Indices) -> PairList:
-        similar, weight = self.similar(i, j), self.weights(i, j)
-        return PairList(Differences.of(self.X, i, j), 2.0 * similar - 1, self.margins_of(similar), weight)
-
-    def indices(self) -> tuple[Indices, Indices]:
-        """i and j of every pair."""
-        i, j = np.triu_indices(len(self.X), 1)
-        return i, j
-
-    def draw(self, size: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
-        """i and j of random pairs, drawn with replacement."""
-        n = len(self.X)
-        one = rng.integers(n, size=size)
-        other = (one + rng.integers(1, n, size=size)) % n
-        return np.minimum(one, other), np.maximum(one, other)
-
-    def layout(self) -> Iterator[Block]:
-        """Blocks that hold each pair once."""
-        n, start = len(self.X), 0
-        while start < n:
-            block = Block(start, min(n, start + max(FEWEST_ROWS, BLOCK_ENTRIES // (n - start))))
-            yield block
-            start = block.stop
-
-    def similar_in(self, block: Block) -> Mask:
-        return self.codes[block.rows, None] == self.codes[block.columns]
 
     def blocks(self) -> Iterator[tuple[Block, Mask]]:
         return ((block, self.similar_in(block)) for block in self.layout())
+
+    def pulls(self, block: Block, similar: Mask, alpha: Floats | Mask) -> Floats:
+        """s_p α_p times the factor."""
+        return self.weighed(block, similar, ((2 * similar.view(np.int8) - 1) * alpha).astype(np.float64))
 
     def residuals_of(self, distances: Floats, similar: Mask) -> Floats:
         """r_p from d_pᵀ M d_p, in place."""
@@ -177,9 +147,7 @@ class AllPairs:
         """The blocks with r_p(M) too, which is −∞ on the padding."""
         A, B = distance_factors(self.centred, self.centred @ M)
         for block, similar in self.blocks():
-            r = self.residuals_of(A[block.rows] @ B[block.columns].T, similar)
-            r[:, : len(r)][np.tri(len(r), dtype=bool)] = -np.inf
-            yield block, similar, r
+            yield block, similar, block.unpad(self.residuals_of(block.products(A, B), similar), -np.inf)
 
     @cached
     def centred(self) -> Floats:
@@ -189,6 +157,112 @@ class AllPairs:
     def places(self) -> Indices:
         """For each row, the first row that has the same values."""
         return first_equal_rows(self.X)
+
+
+@dataclass(frozen=True, eq=False)
+class ListedPairs(PairSet):
+    """The rows (i, j) of `pairs`. They may repeat, and have i ≥ j."""
+
+    pairs: Indices
+    is_similar: Mask
+    factor: Floats
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def ends(self, *key: Indices) -> tuple[Indices, Indices]:
+        return self.pairs[key[0], 0], self.pairs[key[0], 1]
+
+    def similar(self, *key: Indices) -> Mask:
+        return self.is_similar[key]
+
+    def factors(self, *key: Indices) -> Floats:
+        return self.factor[key]
+
+    def indices(self) -> tuple[Indices, ...]:
+        return (np.arange(len(self)),)
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Indices, ...]:
+        return (rng.integers(len(self), size=size),)
+
+    def layout(self) -> Iterator[Block]:
+        yield Run(0, len(self), *self.pairs.T)
+
+    def similar_in(self, block: Block) -> Mask:
+        return self.is_similar[block.rows]
+
+    def weighed(self, block: Block, similar: Mask, values: Floats) -> Floats:
+        return values * self.factor[block.rows]
+
+    @cached
+    def _sum(self) -> float:
+        return float(self.factor.sum())
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.weight) * self._sum
+
+
+@dataclass(frozen=True, eq=False)
+class AllPairs(PairSet):
+    """The pairs i < j of labelled rows, never held all at once. Those whose labels agree are similar."""
+
+    codes: Indices
+    factor: tuple[float, float] = (1.0, 1.0)
+    """Within a class, and between classes."""
+    stands_for: tuple[Indices, Indices] | None = None
+    """For `distinct`: each row's place among all the rows, and how many of those it stands for."""
+
+    def __len__(self) -> int:
+        return pair_count(len(self.X))
+
+    def ends(self, *key: Indices) -> tuple[Indices, Indices]:
+        return key[0], key[1]
+
+    def similar(self, *key: Indices) -> Mask:
+        return self.codes[key[0]] == self.codes[key[1]]
+
+    def factors(self, *key: Indices) -> Floats:
+        factors: Floats = np.where(self.similar(*key), *self.factor)
+        return (
+            factors
+            if self.stands_for is None
+            else factors * self.stands_for[1][key[0]] * self.stands_for[1][key[1]]
+        )
+
+    def indices(self) -> tuple[Indices, ...]:
+        return np.triu_indices(len(self.X), 1)
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Indices, ...]:
+        n = len(self.X)
+        one = rng.integers(n, size=size)
+        other = (one + rng.integers(1, n, size=size)) % n
+        return np.minimum(one, other), np.maximum(one, other)
+
+    def layout(self) -> Iterator[Block]:
+        n, start = len(self.X), 0
+        while start < n:
+            block = Block(start, min(n, start + max(FEWEST_ROWS, BLOCK_ENTRIES // (n - start))))
+            yield block
+            start = block.stop
+
+    def similar_in(self, block: Block) -> Mask:
+        return np.equal(*block.ends(self.codes))
+
+    def weighed(self, block: Block, similar: Mask, values: Floats) -> Floats:
+        if self.factor != (1, 1):
+            values = values * np.where(similar, *self.factor)
+        return values if self.stands_for is None else values * np.multiply(*block.ends(self.stands_for[1]))
+
+    @property
+    def total_weight(self) -> float:
+        counts = np.ones(len(self.X)) if self.stands_for is None else self.stands_for[1]
+        classes = np.bincount(self.codes, counts)
+        within, between = classes @ classes - counts @ counts, classes.sum() ** 2 - classes @ classes
+        return float(self.weight) * float(self.factor[0] * within + self.factor[1] * between) / 2
+
+    def original(self, keys: Indices) -> tuple[Indices, bool]:
+        return (keys, False) if self.stands_for is None else (self.stands_for[0][keys], True)
 
     @cached
     def kinds(self) -> Indices:
@@ -200,13 +274,19 @@ class AllPairs:
         """The first row of each kind, in order."""
         return np.flatnonzero(self.kinds == np.arange(len(self.X)))
 
-    @cached
+    @property
     def distinct(self) -> AllPairs:
-        """The pairs of `firsts`. Those within a kind are left out: their d_p is 0, and so is their hinge."""
-        if len(self.firsts) == len(self.X):
-            return replace(self)
-        counts = np.bincount(self.kinds)[self.firsts]
-        return AllPairs(self.X[self.firsts], self.codes[self.firsts], self.margins, self.weight, counts)
+        """The pairs of `firsts`. Those within a kind are left out: their loss is constant."""
+        return self if self._merged is None else self._merged
+
+    @cached
+    def _merged(self) -> AllPairs | None:
+        rows = self.firsts
+        if len(rows) == len(self.X):
+            return None
+        return replace(
+            self, X=self.X[rows], codes=self.codes[rows], stands_for=(rows, np.bincount(self.kinds)[rows])
+        )
 
     def alike_counts(self, i: Indices, j: Indices) -> Indices:
         """How many pairs have the same two kinds of row as each (i, j)."""
@@ -235,27 +315,3 @@ def first_equal_rows(A: NDArray[Any]) -> Indices:
 
 def pair_count(n: int) -> int:
     return n * (n - 1) // 2
-
-
-def distance_factors(U: Floats, V: Floats) -> tuple[Floats, Floats]:
-    """A and B with (A Bᵀ)[i, j] = (U_i − U_j)·(V_i − V_j). With V = U M that is d_pᵀ M d_p."""
-    own, one = np.einsum("ia,ia->i", U, V)[:, None], np.ones((len(U), 1))
-    if U is V:
-        return np.hstack([U, own, one]), np.hstack([-2 * U, one, own])
-    return np.hstack([U, V, own, one]), np.hstack([-V, -U, one, own])
-
-
-class LaplacianProduct:
-    """Accumulates Λ V, where Λ is the Laplacian of a graph with signed edges: Xᵀ Λ X = Σ c_p d_p d_pᵀ."""
-
-    def __init__(self, V: Floats) -> None:
-        self._padded = np.hstack([V, np.ones((len(V), 1))])
-        self._sums = np.zeros_like(self._padded)
-
-    def add(self, block: Block, weights: Any) -> None:
-        """Add the block's edges. `weights` is dense or sparse, and 0 on the padding."""
-        self._sums[block.rows] += weights @ self._padded[block.columns]
-        self._sums[block.columns] += weights.T @ self._padded[block.rows]
-
-    def result(self) -> Floats:
-        return self._sums[:, -1:] * self._padded[:, :-1] - self._sums[:, :-1]

@@ -47,7 +47,7 @@ class Job(NamedTuple):
 
 class Answer(NamedTuple):
     status: str
-    values: tuple[Floats, Floats, Floats] | None = None
+    values: tuple[Floats, Floats, Floats | None] | None = None
     """M, and the dual values of the cone and of the hinges. Neither they nor the status are evidence."""
 
 
@@ -120,10 +120,11 @@ def _here(job: Job) -> Answer:
         if not (isinstance(error, cp.SolverError) or gave_way):
             raise
         return Answer("interrupted" if any(interrupted) else f"failed ({type(error).__name__})")
-    M, Z, pull = model.M.value, model.cone.dual_value, model.hinges.dual_value
+    M, Z, pull = model.M.value, model.cone.dual_value, 0 if model.hinges is None else model.hinges.dual_value
     if not all(value is not None and np.isfinite(value).all() for value in (M, Z, pull)):
         return Answer(str(model.problem.status))
-    return Answer(str(model.problem.status), (np.asarray(M), np.asarray(Z), np.ravel(pull)))
+    values = np.asarray(M), np.asarray(Z), None if model.hinges is None else np.ravel(pull)
+    return Answer(str(model.problem.status), values)
 
 
 class _Filter:

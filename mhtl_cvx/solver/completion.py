@@ -10,10 +10,12 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate import smooth
 from mhtl_cvx.certificate.bounds import PairSums, Witness, allowed_gap
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.hinges import Signs, centred_data
+from mhtl_cvx.certificate.hinges import Signs
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.certificate.sums import centred_data
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.linalg import psd_factor, symmetric
@@ -33,7 +35,7 @@ def proofs(sums: PairSums, tol: float, coordinates: Callable[[], Coordinates]) -
 
     problem, R = sums.problem, sums.witness.R
     yield (own := with_factor(R))
-    G, slope = sums.scatter.floats() * float(problem.pair_set.weight), 2 * problem.lam
+    G, slope = sums.scatter.floats() * float(sums.weight), 2 * problem.lam
     if problem.penalty == "norm":
         slope = problem.lam / np.linalg.norm(sums.M.floats() - problem.source)
     if np.isfinite(Z := G - slope * problem.source).all():
@@ -50,7 +52,7 @@ def _repaired(sums: PairSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
     E costs ‖E‖²/(4λ), so with a small λ even its rounding is too much. Inside Z it costs only ⟨E, M⟩. Entries
     that are harmless in the basis V are left out, since Z may have no room for them.
     """
-    problem, R, w, basis = sums.problem, sums.witness.R, sums.problem.pair_set.weight, Dyadic.of(V)
+    problem, R, w, basis = sums.problem, sums.witness.R, sums.weight, Dyadic.of(V)
     shift = (sums.M - Dyadic.of(problem.source)) * Dyadic.of(problem.lam).scaled(1)
     gradient = sums.scatter * w.numerator + shift * w.denominator
     harmless = np.sqrt(problem.lam) * np.sqrt(float(allowed)) / problem.d * w.denominator
@@ -68,19 +70,25 @@ def _repaired(sums: PairSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
 
 
 def with_multipliers_of(problem: Problem, L: Dyadic, theirs: Witness) -> Witness | None:
-    """LᵀL with the α and Z of another witness, which means listing each kind of pair whose sign differs."""
-    X, pair_set = centred_data(problem), problem.pair_set
+    """LᵀL with the α and Z of another witness, which means listing each pair whose default differs."""
+    X, pair_set, loss, alike = (
+        centred_data(problem),
+        problem.pair_set,
+        problem.loss_function,
+        problem.pairs is None,
+    )
     here, there = (Signs(problem, Y, Y) for Y in (X @ L.T, X @ theirs.L.T))
-    listed = np.sort(pair_set.kinds[theirs.pairs], axis=1) @ [problem.n, 1]
-    first, pairs, alpha = pair_set.kinds == np.arange(problem.n), [theirs.pairs], [theirs.alpha]
+    kinds = problem.all_pairs.kinds if alike else np.arange(len(pair_set))
+    first, digits = kinds == np.arange(len(kinds)), [problem.n, 1] if alike else [1]
+    listed, pairs, alpha = np.sort(kinds[theirs.pairs], axis=1) @ digits, [theirs.pairs], [theirs.alpha]
     for block, similar in pair_set.blocks():
-        active = there.of_block(block, similar)
-        i, j = block.pairs(
-            (here.of_block(block, similar) != active) & first[block.rows, None] & first[block.columns]
-        )
-        new = ~np.isin(i * problem.n + j, listed)
-        pairs.append(np.column_stack([i, j])[new])
-        alpha.append(Dyadic.of(active[i - block.start, j - block.start][new]))
+        mine, active = here.of_block(block, similar), there.of_block(block, similar)
+        differs = block.unpad(mine | active | (loss.curved[0] < 0)) if loss.smooth else mine != active
+        keys = np.column_stack(block.keys(differs))
+        new = first[keys].all(axis=1) & ~np.isin(keys @ digits, listed)
+        pairs.append(keys[new])
         if sum(map(len, pairs)) > MOST_LISTED:
             return None
-    return Witness(L, theirs.R, np.concatenate(pairs), Dyadic.stack(alpha), alike=True)
+        r = smooth.residuals(problem, there, keys[new]).floats() if loss.smooth else active[differs][new]
+        alpha.append(Dyadic.of(loss.slope(r)))
+    return Witness(L, theirs.R, np.concatenate(pairs), Dyadic.stack(alpha), alike)

@@ -31,7 +31,7 @@ class Coordinates:
             values, V, work = np.zeros(problem.d), np.eye(problem.d), np.ones(2)
         margin = max(problem.margins)
         e = (values * (work[0] / work[1])) ** 2
-        floor = np.sqrt(2 * problem.lam) * np.sqrt(margin)
+        floor = np.sqrt(2 * problem.lam) * (margin / np.sqrt(problem.scale))
         scale = 1 / np.sqrt(np.hypot(floor, e))
         # Where the penalty rules, N should be of order 1 at the source; elsewhere, at the margins.
         share = e * scale**2

@@ -125,7 +125,7 @@ class Driver:
             raise FloatingPointError("the point is not finite")
         self.reached[step.name] = event
         if event.final:
-            return self.prove(event.witness())
+            return self.prove(event.witness(self.request.tol))
         if event.relaxation.wider is None and step.name != "guess":  # Its gap counts every pair of the band.
             self.unproven = [min([*self.unproven, event], key=lambda point: point.gap)]
         return None
@@ -156,10 +156,10 @@ class Driver:
         points = [point.lifted() for point in (*self.unproven, *self.reached.values()) if not point.final]
         point = min(reversed(points), key=lambda point: min(point.gap, point.value), default=None)
         if point is not None and (self.best is None or point.gap < self.best.gap):
-            self.prove(point.witness())
+            self.prove(point.witness(4 * point.gap / point.value))
         if self.best is None:
-            start = self.request.start
-            return self.prove(bare_witness(graded_factor(self.problem.source) if start is None else start))
+            L = graded_factor(self.problem.source) if self.request.start is None else self.request.start
+            return self.prove(bare_witness(self.problem, L))
         return self.best
 
 

@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
 from mhtl_cvx.arguments import Indices
-from mhtl_cvx.certificate.bounds import Witness
+from mhtl_cvx.certificate.bounds import PairSums, Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.hinges import active_hinges, centred_data, weighted_sums
+from mhtl_cvx.certificate.sums import centred_data
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.pairs import first_equal_rows
 
 
 @dataclass(frozen=True)
 class ExactRelaxation:
-    """Minimise over M ⪰ 0:  Σ_p count_p [r_p(M)]₊ + ⟨C, M⟩ + (curvature/2) ‖M‖².
+    """Minimise over M ⪰ 0:  Σ_p count_p ℓ(r_p(M)) + ⟨C, M⟩ + (curvature/2) ‖M‖².
 
-    That is F times n²/2, which keeps every number dyadic, less a constant. Each hinge outside `pairs` is
-    fixed to the sign that it has at a reference metric.
+    That is F over `w`, which keeps every number dyadic, less a constant. Each pair outside `pairs` is fixed
+    to the slope that it has at a reference metric.
     """
 
     problem: Problem
+    w: Fraction
     D: Dyadic
     sign: Indices
     margin: Dyadic
-    count: Indices
+    count: Dyadic
     C: Dyadic
     curvature: Dyadic
     pairs: Indices
@@ -36,34 +38,41 @@ class ExactRelaxation:
     @staticmethod
     def of(problem: Problem, reference: Witness) -> ExactRelaxation:
         """The listed pairs are open."""
-        X, pairs, counts = centred_data(problem), reference.pairs, reference.counts(problem)
-        Y = X @ reference.L.T
-        active = active_hinges(problem, X, Y, Y, pairs)
-        inside, _ = weighted_sums(problem, X, pairs, Dyadic.of(active.listed * counts))
-        curvature = Dyadic.of(problem.lam) * problem.n**2
-        C = active.scatter - inside - curvature * Dyadic.of(problem.source)
-
+        pair_set, pairs = problem.pair_set, reference.pairs
+        outside = PairSums.of(problem, replace(reference, alpha=reference.alpha * 0))
+        w = outside.weight
+        curvature, share = (
+            Dyadic.of_numbers([x / w], (1,)) for x in (2 * Fraction(problem.lam), pair_set.weight)
+        )
         first, row_of = np.unique(_equal_hinges(problem, *pairs.T), return_inverse=True)
-        (i, j), pair_set = pairs[first].T, problem.pair_set
-        margin, count = pair_set.margins_of(pair_set.similar(i, j)), np.bincount(row_of, counts).astype(int)
-        rows = X[i] - X[j], pair_set.signs(i, j), Dyadic.of(margin), count
-        return ExactRelaxation(problem, *rows, C, curvature, pairs, row_of, reference.alike)
+        each = Dyadic.of(pair_set.factors(*pairs.T)) * reference.counts(problem) * share
+        count = Dyadic(np.zeros(len(first), object), each.exponent)
+        np.add.at(count.ints, row_of, each.ints)
+
+        X, key = centred_data(problem), pairs[first].T
+        (i, j), margin = pair_set.ends(*key), Dyadic.of(pair_set.margins_of(pair_set.similar(*key)))
+        rows = X[i] - X[j], pair_set.signs(*key), margin, count
+        C = outside.scatter - curvature * Dyadic.of(problem.source)
+        return ExactRelaxation(problem, w, *rows, C, curvature, pairs, row_of, reference.alike)
 
     def __len__(self) -> int:
         return len(self.count)
 
     def witness(self, L: Dyadic, R: Dyadic, alpha: Dyadic) -> Witness:
-        """From one α a row, which is clipped to [0, 1] here."""
+        """From one α a row, which is clipped to its range here."""
         exponent = min(alpha.exponent, 0)
-        clipped = np.minimum(np.maximum(alpha.at(exponent), 0), np.array(1 << -exponent, dtype=object))
+        clipped = np.maximum(alpha.at(exponent), 0)
+        if self.problem.loss_function.top == 1:
+            clipped = np.minimum(clipped, np.array(1 << -exponent, dtype=object))
         return Witness(L, R, self.pairs, Dyadic(clipped[self.row_of], exponent), self.alike)
 
 
-def _equal_hinges(problem: Problem, i: Indices, j: Indices) -> Indices:
+def _equal_hinges(problem: Problem, *key: Indices) -> Indices:
     """For each pair, the first that has exactly the same ±d_p and s_p."""
+    i, j = problem.pair_set.ends(*key)
     a, b = problem.X[i], -problem.X[j]
     high = a + b
     shifted = high - a
     low = (a - (high - shifted)) + (b - shifted)  # Knuth's two-sum: d_p = high + low exactly.
     leading = np.sign(high[np.arange(len(high)), (high != 0).argmax(axis=1)])[:, None]
-    return first_equal_rows(np.column_stack([high * leading, low * leading, problem.pair_set.signs(i, j)]))
+    return first_equal_rows(np.column_stack([high * leading, low * leading, problem.pair_set.signs(*key)]))

@@ -17,8 +17,8 @@ from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError, MhtlWarning, NotCertifiedError
-from mhtl_cvx.limits import check_full_model, check_size
-from mhtl_cvx.problem import Problem, require_problem
+from mhtl_cvx.limits import check_full_model
+from mhtl_cvx.problem import Problem, check_solvable, require_problem
 from mhtl_cvx.solver import completion, threads
 from mhtl_cvx.solver.backends import solver_name
 from mhtl_cvx.solver.driver import Driver, Log
@@ -41,7 +41,7 @@ def solve(
     start: Solution | ArrayLike | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Solution:
-    """Solve the problem, and prove that gap ≤ tol · max(upper, 1e-6 · max(margins)).
+    """Solve the problem, and prove that gap ≤ tol · max(upper, 1e-6 · problem.scale).
 
     Args:
         solver: the conic solver: any that CVXPY has installed and that handles SDPs. With method="auto" it
@@ -56,9 +56,9 @@ def solve(
     Raises:
         NotCertifiedError: the tolerance was not reached. Its `solution` has true but wider bounds.
     """
-    check_size(require_problem(problem).n, problem.d)
+    check_solvable(problem)
     if arguments.choice("method", method, METHODS) == "full":
-        check_full_model(problem.n, problem.d)
+        check_full_model(len(problem.pair_set), problem.d)
     tol = DEFAULT_TOLERANCE[problem.penalty] if tol is None else arguments.number("tol", tol, positive=True)
     limit = math.inf
     if time_limit is not None and not (isinstance(time_limit, float) and time_limit == math.inf):
@@ -108,18 +108,15 @@ def certify(problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None) 
     """Prove what can be proven of someone else's answer, however little, without a conic solve.
 
     The upper bound is the objective at the PSD projection of `M`, which is also the solution's `M`. The
-    lower bound comes from `alpha`: rows (i, j, value) with i < j and value in [0, 1], where a pair that
-    is not listed has 1 if its hinge is active at M, else 0. Without `alpha`, a dual method looks for them.
+    lower bound comes from `alpha`: rows (i, j, value) with i < j, or for a list (place, value). A pair that
+    is not listed has the slope of its loss at M. Without `alpha`, a dual method looks for them.
     """
-    check_size(require_problem(problem).n, problem.d)
+    check_solvable(problem)
     L = _factor("M", M, problem)
-    request, log, witness = (
-        Request(problem, DEFAULT_TOLERANCE[problem.penalty], "certify", "", L),
-        Log(),
-        bare_witness(L),
-    )
+    request = Request(problem, DEFAULT_TOLERANCE[problem.penalty], "certify", "", L)
+    log, witness = Log(), bare_witness(problem, L)
     if alpha is not None:
-        pairs, values = _multipliers(alpha, problem.n)
+        pairs, values = _multipliers(alpha, problem)
         witness = replace(witness, pairs=pairs, alpha=values)
     with threads.alone(), np.errstate(all="ignore"):
         driver = Driver(request, log)
@@ -135,21 +132,26 @@ def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:
     return graded_factor((M + M.T) / 2)
 
 
-def _multipliers(rows: Any, n: int) -> tuple[Indices, Dyadic]:
-    values: dict[tuple[int, int], float | Fraction] = {}
-    for k, row in enumerate(arguments.items("alpha", rows, "rows (i, j, value)")):
+def _multipliers(rows: Any, problem: Problem) -> tuple[Indices, Dyadic]:
+    top, listed = problem.loss_function.top, problem.pairs is not None
+    count = len(problem.pair_set) if listed else problem.n
+    form = f"(p, value) with 0 ≤ p < {count}" if listed else f"(i, j, value) with 0 ≤ i < j < {count}"
+    values: dict[tuple[int, ...], float | Fraction] = {}
+    for k, row in enumerate(arguments.items("alpha", rows, f"rows {form}")):
         try:
-            i, j, value = row
-            value = Fraction(value) if isinstance(value, str | Fraction) else float(value)
-            usable = i == int(i) and j == int(j) and 0 <= i < j < n and 0 <= value <= 1
+            *places, value = row
+            key, value = (
+                tuple(map(int, places)),
+                Fraction(value) if isinstance(value, str | Fraction) else float(value),
+            )
+            named = len(key) == 2 - listed and sorted({*key}) == places and key[0] >= 0 and key[-1] < count
+            usable = named and 0 <= value <= top and math.isfinite(value)
         except (TypeError, ValueError, ArithmeticError):
             usable = False
         if not usable:
-            raise InputError(
-                f"alpha[{k}] is {row!r}. Give rows (i, j, value) with 0 ≤ i < j < {n} and value in [0, 1]."
-            )
-        if (int(i), int(j)) in values:
-            raise InputError(f"alpha[{k}] repeats the pair ({int(i)}, {int(j)}). List each pair once.")
-        values[int(i), int(j)] = value if value.as_integer_ratio()[1].bit_count() == 1 else float(value)
-    pairs = np.array(list(values), dtype=np.intp).reshape(-1, 2)
+            raise InputError(f"alpha[{k}] is {row!r}. Give rows {form} and value in [0, {top:g}].")
+        if key in values:
+            raise InputError(f"alpha[{k}] repeats the pair {key[0] if listed else key}. List each pair once.")
+        values[key] = value if value.as_integer_ratio()[1].bit_count() == 1 else float(value)
+    pairs = np.array(list(values), dtype=np.intp).reshape(-1, 2 - listed)
     return pairs, Dyadic.of_numbers(values.values(), (len(pairs),))

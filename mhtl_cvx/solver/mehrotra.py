@@ -4,6 +4,7 @@
     subject to  η_p = ξ_p − r_p(N) ≥ 0,   ξ_p ≥ 0,   N ⪰ 0
 
 The multipliers are a = w α, b = w − a and Z. On the central path a η = b ξ = w μ, and N Z = cone · μ I.
+A smooth loss has r_p − ℓ*′(α_p) in place of r_p. Where α has no upper limit, b is just huge.
 """
 
 from __future__ import annotations
@@ -15,11 +16,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mhtl_cvx.frozen import cached
+from mhtl_cvx.problem.losses import Loss
 from mhtl_cvx.solver.arithmetic import Doubles, Precise
 from mhtl_cvx.solver.linalg import Array, symmetric
 
 TO_BOUNDARY = 0.97
 """Nearer than this, the next step is short."""
+
+HUGE = 1e30
+"""No step changes such a b, and its ξ is below rounding."""
 
 REFINED = 1e-3
 """A direction is refined until its error in Z, as a share of Z, is too small to shorten a step."""
@@ -36,6 +41,7 @@ class Program:
     curvature: Any
     cone: float
     """The weight of the cone's barrier. With 0, N need not be PSD."""
+    loss: Loss
 
     @cached
     def degree(self) -> float:
@@ -43,6 +49,9 @@ class Program:
 
     def residuals(self, N: Array) -> Array:
         return self.sign * (self.arithmetic.distances(N) - self.margin)
+
+    def alpha(self, x: Variables) -> Array:
+        return x.a / (x.a + x.b if self.loss.top == 1 else self.weight)
 
     def slope(self, N: Array, a: Array) -> Array:
         """The part of the Lagrangian's gradient that is linear in N and a."""
@@ -80,13 +89,14 @@ class Iterate:
     @staticmethod
     def first(program: Program, unit: float) -> Iterate:
         """N = I and α = 1/2, with slacks of half a `unit` to spare, and Z as large as the penalty's pull."""
-        N, half = np.eye(len(program.C)), program.weight / 2
-        r, pull = (
-            program.residuals(N),
-            np.linalg.norm(program.C + program.slope(N, 0 * half)) / np.sqrt(len(N)),
-        )
-        Z = N * max(program.cone * unit / 4, pull) * (program.cone > 0)
-        return Iterate(program, Variables(N, Z, r.clip(0) + unit / 2, (-r).clip(0) + unit / 2, half, half))
+        N, w, loss = np.eye(len(program.C)), program.weight, program.loss
+        r, pull = program.residuals(N), np.linalg.norm(program.C + program.slope(N, 0 * w)) / np.sqrt(len(N))
+        Z = N * max(program.cone * unit**loss.degree / 4, pull) * (program.cone > 0)
+        if loss.top > 1:
+            a, eta = w * loss.slope(r.clip(0) + unit / 2), (-r).clip(0) + unit / 2
+            return Iterate(program, Variables(N, Z, eta / HUGE, eta, a, a * HUGE))
+        r -= loss.bend(w / 2, w / 2, w)[0]
+        return Iterate(program, Variables(N, Z, r.clip(0) + unit / 2, (-r).clip(0) + unit / 2, w / 2, w / 2))
 
     @cached
     def gap(self) -> Any:
@@ -141,8 +151,10 @@ class _System:
         self.factors = [arithmetic.inverse_factor(S) for S in (x.N, x.Z) if program.cone]
         self.N_inverse = arithmetic.tidy(self.factors[0].T @ self.factors[0]) if program.cone else x.Z
         self.eta_per_a, self.xi_per_b = x.eta / x.a, x.xi / x.b
-        self.stiffness, self.surplus = 1 / (self.eta_per_a + self.xi_per_b), program.weight - x.a - x.b
-        self.miss = x.xi - x.eta - program.residuals(x.N) - self.xi_per_b * self.surplus
+        lean, bend = program.loss.bend(x.a, x.b, program.weight) if program.loss.smooth else (0, 0)
+        self.stiffness = 1 / (self.eta_per_a + self.xi_per_b + bend)
+        self.surplus = program.weight - x.a - x.b if program.loss.top == 1 else 0
+        self.miss = x.xi - x.eta + lean - program.residuals(x.N) - self.xi_per_b * self.surplus
         terms = [(program.P * program.curvature, program.P), (self.N_inverse, x.Z)]
         self.solve = arithmetic.solver(
             terms, self.stiffness, x.N, iterate.gap / program.degree * program.cone

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mhtl_cvx.limits import model_bytes
 from mhtl_cvx.solver.backends import SMALL_MODEL
+from mhtl_cvx.solver.band import band_size
 from mhtl_cvx.solver.stages import conic, dual, guess, interior, newton, norm, precise, source
 from mhtl_cvx.solver.task import Events, Task
 
@@ -37,6 +38,10 @@ def always(task: Task) -> bool:
     return True
 
 
+def hinge(task: Task) -> bool:
+    return not task.problem.loss_function.smooth
+
+
 def source_may_do(task: Task) -> bool:
     return task.method != "full" and (task.problem.penalty == "norm" or source.may_be_optimal(task.problem))
 
@@ -44,7 +49,7 @@ def source_may_do(task: Task) -> bool:
 def few_slacks(task: Task) -> bool:
     """From a caller's start, the dual method is quicker by itself."""
     cold = task.start is None and "guess" in task.reached
-    return task.method == "auto" and cold and task.problem.d <= CONIC_COLUMNS
+    return task.method == "auto" and cold and hinge(task) and task.problem.d <= CONIC_COLUMNS
 
 
 def all_slacks(task: Task) -> bool:
@@ -63,16 +68,19 @@ def after(stage: str) -> Callable[[Task], bool]:
 
 
 def near(fewest_columns: int, most_columns: float) -> Callable[[Task], bool]:
-    """The last point is close enough for Newton's method."""
+    """The last point is close enough for Newton's method, which is for the hinge."""
     return lambda task: (
         fewest_columns <= task.problem.d <= most_columns
+        and hinge(task)
         and bool(task.reached)
         and task.point.within(newton.NEWTON_RANGE)
     )
 
 
 def narrow(task: Task) -> bool:
-    return task.method != "certify" and task.problem.d <= PRECISE_COLUMNS
+    """A smooth loss keeps every pair open, so they must be few."""
+    few = hinge(task) or len(task.problem.pair_set.distinct) <= band_size(task.problem.d)
+    return task.method != "certify" and task.problem.d <= PRECISE_COLUMNS and few
 
 
 # fmt: off

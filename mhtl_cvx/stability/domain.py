@@ -19,7 +19,7 @@ from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.pairs import Block, distance_factors
+from mhtl_cvx.problem.blocks import Block, distance_factors
 
 Estimate = Callable[[Block], Floats]
 """A function of two points in doubles, for a block, its padding included: that has each point with itself."""
@@ -36,11 +36,11 @@ class Domain:
 
     def __init__(self, pool: Problem) -> None:
         self.pool = pool
-        self.rows: NDArray[np.intp] = pool.pair_set.firsts
+        self.rows: NDArray[np.intp] = pool.all_pairs.firsts
         """The first row of each distinct labelled point."""
-        self.counts: NDArray[np.intp] = np.bincount(pool.pair_set.kinds)[self.rows]
+        self.counts: NDArray[np.intp] = np.bincount(pool.all_pairs.kinds)[self.rows]
         """How often each of `rows` occurs in the pool."""
-        self._pairs = pool.pair_set.distinct
+        self._pairs = pool.all_pairs.distinct
         with np.errstate(over="ignore"):
             reach = float(np.abs(self._pairs.centred).max())
         if reach != 0 and not 1 / SAFE_SCALE < reach * reach < SAFE_SCALE:
@@ -76,8 +76,8 @@ class Domain:
         distances = (differences @ Dyadic.of(M) * differences).row_sums().fractions()
         a, b = np.array(pairs).T
         signs, margins = (
-            self.pool.pair_set.signs(a, b),
-            self.pool.pair_set.margins_of(self.pool.pair_set.similar(a, b)),
+            self.pool.all_pairs.signs(a, b),
+            self.pool.all_pairs.margins_of(self.pool.all_pairs.similar(a, b)),
         )
         terms = zip(signs.tolist(), distances, margins.tolist(), strict=True)
         return [max(sign * (distance - Fraction(margin)), Fraction(0)) for sign, distance, margin in terms]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.certificate import checker, hinges
+from mhtl_cvx.certificate import checker
 from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 
@@ -55,7 +55,7 @@ def test_many_listed_pairs_are_summed_as_few_are(seed, monkeypatch):
     alpha = Dyadic.of(rng.random(len(listed)) ** (1 + 9 * seed))
     witness = Witness(Dyadic.of(np.eye(3)), Dyadic.of(np.eye(3)), listed, alpha)
     from_points = mc.Solution.prove(problem, witness).terms
-    monkeypatch.setattr(hinges, "PAIRS_PER_ROW", 10**6)
+    monkeypatch.setattr("mhtl_cvx.certificate.sums.PAIRS_PER_ROW", 10**6)
     assert mc.Solution.prove(problem, witness).terms == from_points
 
 

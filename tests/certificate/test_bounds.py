@@ -81,7 +81,7 @@ def test_fast_bounds_equal_the_checker(seed, tmp_path, monkeypatch):
     if seed % 2:
         monkeypatch.setattr(pairs, "BLOCK_ENTRIES", 1)
         monkeypatch.setattr(pairs, "FEWEST_ROWS", 3)
-        monkeypatch.setattr(hinges, "EXACT_PAIRS", 2)
+        monkeypatch.setattr("mhtl_cvx.certificate.sums.CHUNK_ENTRIES", 2)
     problem, witness = random_case(seed)
     solution = mc.Solution.prove(problem, witness)
     solution.save(tmp_path / "c.json")
@@ -116,9 +116,12 @@ def test_exact_loss_of_any_matrix(seed):
 @pytest.mark.parametrize(
     ("listed", "alpha"), [([[0, 1]], [1.5]), ([[0, 1]], [-0.1]), ([[1, 1]], [1]), ([[0, 1], [0, 1]], [1, 1])]
 )
-def test_an_unsound_witness_cannot_be_made(listed, alpha):
+def test_an_unsound_witness_proves_nothing(listed, alpha):
     with pytest.raises(ValueError, match="witness"):
-        Witness(Dyadic.of([[1.0]]), Dyadic.of([[0.0]]), np.array(listed), Dyadic.of(alpha))
+        mc.Solution.prove(
+            mc.Problem([[0], [1], [2]], [0, 0, 1]),
+            Witness(Dyadic.of([[1.0]]), Dyadic.of([[0.0]]), np.array(listed), Dyadic.of(alpha)),
+        )
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=6))

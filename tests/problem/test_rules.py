@@ -21,7 +21,7 @@ def test_margins_and_lam_follow_the_paper(iris30, name, rule):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_beta_is_the_global_minimum(seed, monkeypatch):
-    monkeypatch.setattr(rules, "CHUNK", 7)
+    monkeypatch.setattr("mhtl_cvx.problem.scaled_source.CHUNK", 7)
     rng = np.random.default_rng(seed)
     y = rng.integers(3, size=12)
     X = (rng.normal(size=(12, 2)) + 2 * y[:, None]).round(seed % 3)

@@ -103,7 +103,7 @@ def test_a_dual_method_that_is_not_converging_hands_over_early(only, iris30, mon
 @pytest.mark.parametrize("variant", ["all pairs", "a band", "careful"])
 def test_the_interior_point_method(only, known, monkeypatch, variant):
     only("guess", "interior point") if variant == "a band" else only("interior point")
-    monkeypatch.setattr(interior, "MOST_PAIRS", 400 if variant == "a band" else 10**6)
+    monkeypatch.setattr(band, "MOST_PAIRS", 400 if variant == "a band" else 10**6)
     monkeypatch.setattr(interior, "INEXACT", -1 if variant == "careful" else np.inf)
     real, steps = mehrotra.Iterate.step, []
     monkeypatch.setattr(mehrotra.Iterate, "step", lambda *a: steps.append(1) or real(*a))

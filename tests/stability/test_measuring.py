@@ -10,7 +10,7 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx import solver, stability
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.problem.pairs import Block
+from mhtl_cvx.problem.blocks import Block
 from mhtl_cvx.stability.checks import judge, judge_agreement
 from mhtl_cvx.stability.domain import Domain
 

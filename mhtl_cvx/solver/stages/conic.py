@@ -28,10 +28,10 @@ def reduced(task: Task) -> Events:
     band, L, d, W = task.point.relaxation, task.point.L, task.problem.d, task.coordinates().W
     brief = len(band) >= MANY_ROWS
     slacks = max(60, d * (d + 3) // (4 if brief else 2))
-    working = band.narrowed(band.nearest(L, W, dual.working_size(d)), band.active(L))
+    working = band.narrowed(band.nearest(L, W, dual.working_size(d)), band.slopes(L))
     if len(working) > slacks:
         L = min(L, guess.improve(task, working, L, 0.02, 25), key=lambda K: working.at(K).value)
-    relaxation = working.narrowed(working.nearest(L, W, slacks), working.active(L))
+    relaxation = working.narrowed(working.nearest(L, W, slacks), working.slopes(L))
     if len(relaxation):
         point = yield from solve_model(task, relaxation, 1e-4, task.budget // 3 if brief else task.budget)
         yield min(point.lifted(), replace(point, L=L).lifted(), key=lambda point: point.gap)
@@ -48,10 +48,10 @@ def solve_model(
     """The solver's proposal. Its variable is N, where M = W N Wᵀ, and a typical hinge has size 1."""
     from mhtl_cvx.solver import backends
 
-    problem, coordinates, unit = task.problem, task.coordinates(), max(task.problem.margins)
-    W, V, rows = coordinates.W, coordinates.V, relaxation.rows.mapped(coordinates.W / np.sqrt(unit))
+    problem, coordinates, unit = task.problem, task.coordinates(), task.problem.scale
+    W, V, (rows, loss) = coordinates.W, coordinates.V, relaxation.normalised(coordinates.W)
     typical = rows.weight.mean()
-    rows = replace(rows, margin=rows.margin / unit, weight=rows.weight / typical)
+    rows = replace(rows, weight=rows.weight / typical)
     lam, G = problem.lam / unit / typical, W.T @ relaxation.G @ W / unit / typical
     root, lam = (np.sqrt(lam), 1.0) if problem.penalty == "squared" else (1.0, lam)
     source, stretch = root * V.T @ problem.source @ V, root * coordinates.stretch
@@ -59,7 +59,7 @@ def solve_model(
         raise FloatingPointError("the model's data overflow")
 
     yield Note(f"{task.solver} on {len(rows):,} slacks", solver=task.solver, slacks=len(rows))
-    data = rows, problem.loss_function, source, lam, problem.penalty, G, stretch
+    data = rows, loss, source, lam, problem.penalty, G, stretch
     answer = backends.solve(backends.Job(data, task.solver, accuracy, steps, task.seconds_left()))
     yield Note(status=answer.status)
     if answer.values is None:
@@ -67,4 +67,7 @@ def solve_model(
         raise ArithmeticError(f"{task.solver} gave no answer: {answer.status}")
     N, Z, pull = answer.values
     L, R = psd_factor(N) @ W.T, psd_factor(Z * typical * unit) @ coordinates.W_inverse
-    return Point(relaxation, L, R, (pull / rows.weight).clip(0, 1))
+    if pull is None:
+        return replace(relaxation.at(L), R=R)
+    alpha = np.nan_to_num(pull / rows.weight, posinf=0).clip(0, loss.top)
+    return Point(relaxation, L, R, alpha * relaxation.alpha_unit)

@@ -20,6 +20,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.problem.differences import Differences, triangle
 from mhtl_cvx.solver import linalg
+from mhtl_cvx.solver.band import MOST_PAIRS
 from mhtl_cvx.solver.relaxation import Point
 from mhtl_cvx.solver.stages import interior
 from mhtl_cvx.solver.task import Events, Note, Task
@@ -43,6 +44,9 @@ AIM = 1e-15
 ROUGH = 1e-6
 """A run that ends above this relative gap has failed, and more pairs would not help it."""
 
+SMOOTH_PATIENCE = 3
+"""With a smooth loss a step costs nearly an interior-point step, so the budget is this many times larger."""
+
 PROMISING = 0.03
 """A run that is not within this relative gap after a quarter of its budget hardly ever finishes in time."""
 
@@ -61,9 +65,15 @@ LIKELY_CG_STEPS, MOST_CG_STEPS = 100, 300
 
 def run(task: Task) -> Events:
     """The budget is the work of so many interior-point steps."""
-    work = _Allowance(task.budget * interior.step_work(task.problem))
-    size = working_size(task.problem.d)
-    yield from solve_growing(task, lambda start: _descend(task, start, work), task.point.lifted(), size)
+    total, smooth = task.budget * interior.step_work(task.problem), task.problem.loss_function.smooth
+    work = _Allowance(total)
+
+    def method(start: Point) -> Events:
+        return _descend(task, start, _Allowance(SMOOTH_PATIENCE * total) if smooth else work)
+
+    # Most pairs bend a smooth loss, so all are open, and each sample of them is a fresh start.
+    size = 2 * MOST_PAIRS if smooth else working_size(task.problem.d)
+    yield from solve_growing(task, method, task.point.lifted(), size)
 
 
 def working_size(d: int) -> int:
@@ -95,11 +105,17 @@ class _State:
 
 
 class _Lagrangian:
+    """For the hinge."""
+
+    enough = 0.0
+    """A subproblem is also solved once its gradient would add this share to the gap."""
+
     def __init__(self, start: Point, work: _Allowance) -> None:
         self.relaxation, self.work, rows = start.relaxation, work, start.relaxation.rows
         self.lam = lam = self.relaxation.problem.lam
         lengths = rows.differences.lengths()
         lengths[lengths == 0] = 1.0
+        self.lengths, self.loss = lengths, self.relaxation.problem.loss_function
         self.U, self.sign = rows.differences.scaled(1 / lengths), rows.sign
         self.margin, self.cap = rows.margin / lengths, rows.weight * lengths / (2 * lam)
         self.B = self.relaxation.problem.source - self.relaxation.G / (2 * lam)
@@ -108,8 +124,21 @@ class _Lagrangian:
     def at(self, M: Floats, r: Floats | None = None) -> _State:
         r = self.sign * (self.U.distances(M) - self.margin) if r is None else r
         values, vectors = np.linalg.eigh(self.Z - self.sigma * M)
-        a = np.minimum(np.maximum(self.a + self.sigma * r, 0), self.cap)
-        return _State(M, r, a, values, vectors, (vectors * np.maximum(values, 0)) @ vectors.T)
+        Z = (vectors * np.maximum(values, 0)) @ vectors.T
+        return _State(M, r, self.multipliers(r), values, vectors, Z)
+
+    def multipliers(self, r: Floats) -> Floats:
+        return np.minimum(np.maximum(self.a + self.sigma * r, 0), self.cap)
+
+    def bending(self, state: _State) -> Differences:
+        """Rows for which the pairs' part of the Hessian is σ AᵀA."""
+        return self.U.take((state.a > 0) & (state.a < self.cap))
+
+    def first_sigma(self, M: Floats) -> float:
+        """As large as it can be while the pairs that may end on their margins are still inside the box."""
+        room, d = np.sort(np.nan_to_num(np.abs(self.at(M).r) / self.cap, nan=np.inf)), len(M)
+        reach = room[min(d * (d + 1) // 2 + 5, len(room) // 2)] if len(room) else np.inf
+        return float(np.clip(0.5 / reach, 1.0, 1e6))
 
     def gradient(self, state: _State) -> Floats:
         return state.M - self.B + self.U.scatter(self.sign * state.a) - state.Z
@@ -118,9 +147,9 @@ class _Lagrangian:
         return float(np.sum((state.a - self.a) ** 2) + np.sum((state.Z - self.Z) ** 2))
 
     def newton_step(self, state: _State, gradient: Floats) -> _State:
-        V, free = state.vectors, (state.a > 0) & (state.a < self.cap)
+        V = state.vectors
         kernel = 1 / (1 + self.sigma * linalg.projection_slopes(state.values))
-        rotated, work = _direction(self.U.take(free).mapped(V), kernel, self.sigma, V.T @ gradient @ V)
+        rotated, work = _direction(self.bending(state).mapped(V), kernel, self.sigma, V.T @ gradient @ V)
         self.work.spent += work + STEP_WORK + 3 * self.U.work + 100 * len(V) ** 3
         step = V @ rotated @ V.T
         slope, curvature = float(np.vdot(gradient, step)), float(np.vdot(rotated, rotated / kernel))
@@ -133,7 +162,7 @@ class _Lagrangian:
         the two trials that bracket the root.
         """
         along, length = self.sign * self.U.distances(step), np.vdot(step, step)
-        times, hinges = self._hinge_derivative(state, along)
+        times, hinges = self._pairs_derivative(state, along)
         low, high, best = (0.0, slope), (1.0, slope + curvature), state
         for _ in range(MOST_TRIALS):
             rest = low[1] + (times - low[0]) * ((high[1] - low[1]) / (high[0] - low[0]))
@@ -152,7 +181,7 @@ class _Lagrangian:
                 low, high, best = (t, smooth), (high[0], high[1] - excess / 2), trial
         return best
 
-    def _hinge_derivative(self, state: _State, along: Floats) -> tuple[Floats, Floats]:
+    def _pairs_derivative(self, state: _State, along: Floats) -> tuple[Floats, Floats]:
         """The breakpoints in [0, 1] of t ↦ along · (a⁺(t) − a⁺(0)), and its values there."""
         origin, speed = self.a + self.sigma * state.r, self.sigma * along
         one, other = -origin / speed, (self.cap - origin) / speed
@@ -170,6 +199,33 @@ class _Lagrangian:
         L = rows[values < 0] * np.sqrt(-values[values < 0] / self.sigma)[:, None]
         R = rows[values > 0] * np.sqrt(2 * self.lam * values[values > 0])[:, None]
         return Point(self.relaxation, L, R, np.where(self.cap > 0, state.a / self.cap, state.r > 0))
+
+
+class _SmoothLagrangian(_Lagrangian):
+    """A smooth loss has a = cap · ℓ′, so only the cone keeps a multiplier, and the steps are Newton's own."""
+
+    enough = 0.01
+
+    def multipliers(self, r: Floats) -> Floats:
+        return self.cap * self.loss.slope(r * self.lengths)
+
+    def bending(self, state: _State) -> Differences:
+        stiffness = self.cap * self.lengths * self.loss.curvature(state.r * self.lengths) / self.sigma
+        return self.U.take(stiffness > 0).scaled(np.sqrt(stiffness[stiffness > 0]))
+
+    def first_sigma(self, M: Floats) -> float:
+        """So that the cone is about as stiff as the loss."""
+        return float(np.clip(np.sum(self.bending(self.at(M)).lengths() ** 2) / len(M) ** 2, 10, 1e6))
+
+    def movement(self, state: _State) -> float:
+        return float(np.sum((state.Z - self.Z) ** 2))
+
+    def _pairs_derivative(self, state: _State, along: Floats) -> tuple[Floats, Floats]:
+        """The same at a few lengths."""
+        times = np.array([0, 1 / 64, 1 / 8, 0.5, 1])
+        return times, np.array(
+            [t and along @ (self.multipliers(state.r + t * along) - state.a) for t in times]
+        )
 
 
 def _direction(U: Differences, kernel: Floats, sigma: float, gradient: Floats) -> tuple[Floats, float]:
@@ -209,9 +265,10 @@ def _direction(U: Differences, kernel: Floats, sigma: float, gradient: Floats) -
 
 def _descend(task: Task, best: Point, work: _Allowance) -> Iterator[Point | Note]:
     """Each point that is the best so far, and the last of them again as final, unless it is rough."""
-    lagrangian, M, stalls = _Lagrangian(best, work), best.L.T @ best.L, 0
+    kind = _SmoothLagrangian if task.problem.loss_function.smooth else _Lagrangian
+    lagrangian, M, stalls = kind(best, work), best.L.T @ best.L, 0
     try:
-        lagrangian.sigma = _first_sigma(lagrangian, M)
+        lagrangian.sigma = lagrangian.first_sigma(M)
         while work.lasts(best) and stalls < 2 and not best.within(AIM):
             state, taken = _minimise(task, lagrangian, M, best)
             point = lagrangian.point(state)
@@ -235,7 +292,8 @@ def _minimise(task: Task, lagrangian: _Lagrangian, M: Floats, best: Point) -> tu
         task.check_time()
         before, state, taken = state, lagrangian.newton_step(state, gradient), taken + 1
         gradient = lagrangian.gradient(state)
-        solved = np.vdot(gradient, gradient) <= INEXACT * lagrangian.movement(state) / lagrangian.sigma
+        most = INEXACT * lagrangian.movement(state) / lagrangian.sigma
+        solved = np.vdot(gradient, gradient) <= max(most, lagrangian.enough * best.gap / lagrangian.lam)
         if solved or _is_rounding(state.M - before.M, state.M) or not lagrangian.work.lasts(best):
             break
     return state, taken
@@ -243,14 +301,3 @@ def _minimise(task: Task, lagrangian: _Lagrangian, M: Floats, best: Point) -> tu
 
 def _is_rounding(change: Floats, M: Floats) -> bool:
     return bool(np.vdot(change, change) <= 1e-30 * np.vdot(M, M))
-
-
-def _first_sigma(lagrangian: _Lagrangian, M: Floats) -> float:
-    """As large as it can be while the pairs that may end on their margins are still inside the box."""
-    state = lagrangian.at(M)
-    if len(state.r) == 0:
-        return 1.0
-    d = len(M)
-    room = np.sort(np.nan_to_num(np.abs(state.r) / lagrangian.cap, nan=np.inf))
-    reach = room[min(d * (d + 1) // 2 + 5, len(room) // 2)]
-    return float(np.clip(0.5 / reach, 1.0, 1e6))

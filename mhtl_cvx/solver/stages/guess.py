@@ -24,19 +24,18 @@ THINNING = 6
 
 def run(task: Task) -> Events:
     """The budget counts passes over all pairs."""
-    pair_set, size = task.problem.pair_set.distinct, band.band_size(task.problem.d)
-    if len(pair_set) > size:
+    problem, L = task.problem, task.start
+    pair_set, size = problem.pair_set.distinct, band.band_size(problem.d)
+    if len(pair_set) > size and not problem.loss_function.smooth:
         yield from _by_passes(task, size)
         return
-    everything = Relaxation.of(task.problem, *pair_set.indices())
-    L = task.start
     if L is None:
-        stride = max(len(everything) // (size // THINNING), 1)
-        some = np.arange(len(everything)) % stride == 0
-        sample = everything.narrowed(some, np.zeros_like(some)).reweighted(stride)
-        steps = 25 if stride == 1 else 12  # More would only fit the sample's noise.
+        if len(pair_set) < 2 * size // THINNING:
+            sample, steps = Relaxation.of(problem, *pair_set.indices()), 25
+        else:  # More steps would only fit the sample's noise.
+            sample, steps = band.random_sample(problem, size // THINNING, np.random.default_rng(0)), 12
         L = improve(task, sample, _first_factor(task, sample), 0.1, steps)
-    yield everything.at(L)
+    yield band.widest_band(problem, L, task.check_time).at(L)
 
 
 def _by_passes(task: Task, size: int) -> Events:
@@ -54,7 +53,7 @@ def _by_passes(task: Task, size: int) -> Events:
         before, L = L, improve(task, sample, L, min(width / 8, 0.05), 40)
         if last:
             break
-        turned = sample.rows.weight @ (sample.active(before) != sample.active(L))
+        turned = float(sample.rows.weight @ sample.turned(L, sample.slopes(before)))
         turned *= total / sample.pair_set.total_weight
         count = min(max(min(count, 2 * target), 2 * shrink * turned), total)
     yield sample.at(L)
@@ -68,24 +67,20 @@ def _first_factor(task: Task, relaxation: Relaxation) -> Floats:
 
 
 def improve(task: Task, relaxation: Relaxation, L: Floats, width: float, steps: int) -> Floats:
-    """Descend from LᵀL. Each hinge is rounded off where |r_p| is below `width` times its margin."""
-    problem, coordinates, unit = task.problem, task.coordinates(), max(task.problem.margins)
+    """Descend from LᵀL. The loss is rounded off at least where |r_p| is below `width` times its margin."""
+    problem, coordinates, unit = task.problem, task.coordinates(), task.problem.scale
     W, stretch = coordinates.W, coordinates.stretch
     rows, G = relaxation.rows.mapped(W), W.T @ relaxation.G @ W
     source = coordinates.V.T @ problem.source @ coordinates.V
-    zone = 2 * width * np.maximum(rows.margin, 1e-3 * unit)
-    slope, middle, pull = rows.sign / zone, rows.sign * rows.margin / zone - 0.5, rows.sign * rows.weight
-    area = rows.weight * zone
+    zone = 2 * width * np.maximum(rows.margin, 1e-3 * max(problem.margins))
+    pull = rows.sign * rows.weight
 
     def objective(flat: Floats) -> tuple[float, Floats]:
         K = flat.reshape(problem.d, problem.d)
         N = K.T @ K
-        M, position = stretch * N, slope * rows.differences.distances(N) - middle
-        alpha = position.clip(0, 1)
+        M, (losses, alpha) = stretch * N, problem.loss_function.softened(rows.residuals(N), zone)
         # The constant λ‖M_S‖² is left out: it can swamp all that varies.
-        value = (
-            area @ (alpha * (position - alpha / 2)) + np.vdot(G, N) + problem.lam * np.vdot(M, M - 2 * source)
-        )
+        value = rows.weight @ losses + np.vdot(G, N) + problem.lam * np.vdot(M, M - 2 * source)
         gradient = K @ (rows.differences.scatter(pull * alpha) + G + 2 * problem.lam * stretch * (M - source))
         return value / unit, 2 / unit * gradient.ravel()
 

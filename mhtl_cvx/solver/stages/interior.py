@@ -15,19 +15,16 @@ import numpy as np
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.blocks import Mask
 from mhtl_cvx.problem.differences import newton_work
-from mhtl_cvx.problem.pairs import Mask
 from mhtl_cvx.solver import mehrotra
 from mhtl_cvx.solver.arithmetic import CarefulDoubles, Doubles
-from mhtl_cvx.solver.band import band_around
+from mhtl_cvx.solver.band import MOST_PAIRS, widest_band
 from mhtl_cvx.solver.linalg import psd_factor, symmetric
 from mhtl_cvx.solver.mehrotra import Iterate, Program, Variables
 from mhtl_cvx.solver.relaxation import Point, Relaxation
 from mhtl_cvx.solver.task import Events, Note, Task
 from mhtl_cvx.solver.working_set import solve_growing
-
-MOST_PAIRS = 1_000_000
-"""The method keeps some forty numbers a pair. With more pairs it takes a band of a quarter as many."""
 
 PAIR_WORK = 4000
 """What a step spends on each pair, counted in multiplications."""
@@ -57,10 +54,9 @@ def step_work(problem: Problem) -> float:
 
 def run(task: Task) -> Events:
     """The budget counts steps."""
-    problem, L = task.problem, task.best_factor()
-    size = MOST_PAIRS if len(problem.pair_set.distinct) <= MOST_PAIRS else MOST_PAIRS // 4
-    band = band_around(problem, L, size, task.check_time)
-    yield from solve_growing(task, lambda start: _solve(task, start), band.at(L), len(band))
+    L = task.best_factor()
+    band = widest_band(task.problem, L, task.check_time)
+    yield from solve_growing(task, lambda start: _solve(task, start), band.at(L), 2 * len(band))
 
 
 def starts(task: Task, near: Point) -> Iterator[tuple[Floats, Floats]]:
@@ -89,10 +85,10 @@ def _solve(task: Task, start: Point) -> Iterator[Point | Note]:
 
 def _cross_over(task: Task, path: _Path, aim: float) -> Iterator[Point | Note]:
     """Finish on the unsettled pairs. If that turns others, try again with those, and at last with all."""
-    keep, active = ~path.point.settled(), path.point.residuals > 0
+    keep, slopes = ~path.point.settled(), path.relaxation.slopes(path.point.L)
     for tries_left in reversed(range(CROSSOVER_TRIES)):
         end = yield from _follow(task, path.narrowed(keep), aim, aim, CROSSOVER_STEPS)
-        turned = ~keep & (path.relaxation.active(end.point.L) != active)
+        turned = ~keep & path.relaxation.turned(end.point.L, slopes)
         if not turned.any():
             yield from end.answers()
         if keep.all():
@@ -123,7 +119,7 @@ def _follow(
 
 @dataclass(frozen=True)
 class _Path:
-    """An iterate for the relaxation in the coordinates M = W N Wᵀ, divided by the larger margin."""
+    """An iterate for the relaxation in the coordinates M = W N Wᵀ, and normalised."""
 
     relaxation: Relaxation
     W: Floats
@@ -136,17 +132,17 @@ class _Path:
 
     @staticmethod
     def of(relaxation: Relaxation, W: Floats, W_inverse: Floats) -> _Path:
-        program = _program(relaxation, W, mehrotra.cone_weight(relaxation.rows.weight, len(W)))
+        program = _program(relaxation, W, None)
         return _Path(relaxation, W, W_inverse, Iterate.first(program, 1.0), 0.0, np.ones(len(W)))._measured()
 
     def _measured(self) -> _Path:
         problem = self.relaxation.problem
-        residual = self.W_inverse.T @ self.iterate.stationarity @ self.W_inverse * max(problem.margins)
+        residual = self.W_inverse.T @ self.iterate.stationarity @ self.W_inverse * problem.scale
         return replace(self, infeasibility=float(np.sum((residual / (2 * np.sqrt(problem.lam))) ** 2)))
 
     def stepped(self, aim: float) -> _Path:
         least_gap, program = (
-            aim * self.point.value / max(self.relaxation.problem.margins),
+            aim * self.point.value / self.relaxation.problem.scale,
             self.iterate.program,
         )
         iterate = self.iterate.step(least_gap)
@@ -157,7 +153,7 @@ class _Path:
 
     def narrowed(self, keep: Mask) -> _Path:
         """With the other rows at their default α, and in coordinates where N = I, which round the least."""
-        relaxation, x = self.relaxation.narrowed(keep, self.point.residuals > 0), self.iterate.x
+        relaxation, x = self.relaxation.narrowed(keep, self.relaxation.slopes(self.point.L)), self.iterate.x
         vectors, roots, _ = np.linalg.svd(np.linalg.cholesky(x.N))
         T, T_inverse = vectors * roots, (vectors / roots).T
         program = _program(relaxation, self.W @ T, self.iterate.program.cone)
@@ -167,11 +163,14 @@ class _Path:
 
     @cached
     def point(self) -> Point:
-        x, unit = self.iterate.x, max(self.relaxation.problem.margins)
+        x, unit = self.iterate.x, self.relaxation.problem.scale
         L, R = np.linalg.cholesky(x.N).T @ self.W.T, np.linalg.cholesky(x.Z * unit).T @ self.W_inverse
-        return Point(
-            self.relaxation, L, R, x.a / (x.a + x.b), stated_gap=self.iterate.gap * unit + self.infeasibility
-        )
+        program, gap = self.iterate.program, self.iterate.gap
+        alpha = program.alpha(x)
+        if program.loss.smooth:  # Its conditions are not linear, so they may not hold yet.
+            gap = max(gap, program.weight @ program.loss.shortfall(program.residuals(x.N), alpha))
+        alpha *= self.relaxation.alpha_unit
+        return Point(self.relaxation, L, R, alpha, stated_gap=gap * unit + self.infeasibility)
 
     def answers(self) -> Iterator[Point]:
         """Without the part of M that is vanishing, so that it has its rank, and then as it stands."""
@@ -184,8 +183,9 @@ class _Path:
         yield point
 
 
-def _program(relaxation: Relaxation, W: Floats, cone: float) -> Program:
-    problem, unit = relaxation.problem, max(relaxation.problem.margins)
-    rows, P = relaxation.rows.mapped(W / np.sqrt(unit)), W.T @ W * np.sqrt(2 * problem.lam / unit)
-    C = symmetric(W.T @ (relaxation.G - 2 * problem.lam * problem.source) @ W / unit)
-    return Program(Doubles(rows.differences), rows.sign, rows.margin / unit, rows.weight, C, P, 1.0, cone)
+def _program(relaxation: Relaxation, W: Floats, cone: float | None) -> Program:
+    problem, (rows, loss) = relaxation.problem, relaxation.normalised(W)
+    P = W.T @ W * np.sqrt(2 * problem.lam / problem.scale)
+    C = symmetric(W.T @ (relaxation.G - 2 * problem.lam * problem.source) @ W / problem.scale)
+    cone = cone or mehrotra.cone_weight(rows.weight, len(W))
+    return Program(Doubles(rows.differences), rows.sign, rows.margin, rows.weight, C, P, 1.0, cone, loss)

@@ -130,7 +130,7 @@ def _with_null_block(relaxation: ExactRelaxation, L: Dyadic, R: Dyadic, E: Dyadi
     """
     problem, rows = relaxation.problem, np.vstack([L.floats(), R.floats()])
     V = np.linalg.qr(rows.T, mode="complete").Q[:, len(rows) :]
-    T = (Dyadic.of(V.T) @ E @ Dyadic.of(V)).floats() * (2 / problem.n**2)
+    T = (Dyadic.of(V.T) @ E @ Dyadic.of(V)).floats() * float(relaxation.w)
     more_L, more_R = psd_factor(-T / (2 * problem.lam)) @ V.T, psd_factor(T) @ V.T
     return Dyadic.stack([L, Dyadic.of(more_L)]), Dyadic.stack([R, Dyadic.of(more_R)])
 
@@ -138,22 +138,28 @@ def _with_null_block(relaxation: ExactRelaxation, L: Dyadic, R: Dyadic, E: Dyadi
 def _residuals(
     relaxation: ExactRelaxation, L: Dyadic, R: Dyadic, alpha: Dyadic, free: NDArray[np.bool_]
 ) -> tuple[tuple[Dyadic, Dyadic, Dyadic], Fraction]:
-    """The three residuals, the first times n²/2, and the gap that they leave if every sign is right."""
+    """The three residuals, the first over w, and the gap that they leave if every sign is right."""
     problem, D = relaxation.problem, relaxation.D
-    G = D.T @ (D * (alpha * (relaxation.sign * relaxation.count))[:, None])
-    E = relaxation.C + G + relaxation.curvature * (L.T @ L) - (R.T @ R).scaled(-1) * problem.n**2
+    G = D.T @ (D * (alpha * relaxation.count * relaxation.sign)[:, None])
+    E = (
+        relaxation.C
+        + G
+        + relaxation.curvature * (L.T @ L)
+        - R.T @ R * Dyadic.of_numbers([1 / relaxation.w], (1,))
+    )
     Y, overlap = D[free] @ L.T, L @ R.T
     excess = (Y * Y).row_sums() - relaxation.margin[free]
 
-    w, size = Fraction(2, problem.n**2), Dyadic(np.abs(excess.ints), excess.exponent)
+    w, size = relaxation.w, Dyadic(np.abs(excess.ints), excess.exponent)
     gap = w * (size * relaxation.count[free]).total() + (overlap * overlap).total()
     return (E, overlap, excess), gap + w**2 * (E * E).total() / (4 * Fraction(problem.lam))
 
 
 def _snapped(relaxation: ExactRelaxation, witness: Witness) -> Floats:
     """Each row's mean α, set to 0 or 1 wherever r_p is further from 0 than α is from that value."""
-    pulls = witness.alpha.floats() * witness.counts(relaxation.problem)
-    alpha = np.bincount(relaxation.row_of, pulls, len(relaxation)) / relaxation.count
+    weights = relaxation.problem.pair_set.factors(*witness.pairs.T) * witness.counts(relaxation.problem)
+    pulls = np.bincount(relaxation.row_of, weights * witness.alpha.floats())
+    alpha = pulls / np.bincount(relaxation.row_of, weights)
     Y = relaxation.D @ witness.L.T
     r = ((Y * Y).row_sums() - relaxation.margin).floats() * relaxation.sign
     snap = np.abs(alpha - (r > 0)) < np.abs(r) / max(relaxation.problem.margins)
@@ -175,7 +181,7 @@ class _Linearisation:
         problem, L, R = relaxation.problem, start.L.floats(), start.R.floats()
         if dense:
             W, W_inverse = task.coordinates().around(L)
-            unit = max(problem.margins)
+            unit = problem.scale
         else:
             size = np.sqrt(max(np.sum(L * L), np.sum(R * R) / (2 * problem.lam))) or 1.0
             W, W_inverse = np.eye(problem.d) * size, np.eye(problem.d) / size
@@ -187,11 +193,11 @@ class _Linearisation:
         self.root, self.side = np.sqrt(np.abs(values)), np.sign(values)
         self.W, self.unit = Dyadic.of(W) @ Dyadic.of(V), unit
         self.W_inverse = Dyadic.of(V.T * np.sqrt(unit)) @ Dyadic.of(W_inverse)
-        self.to_unit, self.free = 2 / problem.n**2 / unit, free
+        self.to_unit, self.free = float(relaxation.w) / unit, free
         U = (relaxation.D[free] @ self.W).floats()
         self.lengths = np.sum(U * U, axis=1) + np.finfo(float).tiny
         self.U = Differences.of_rows(U / np.sqrt(self.lengths)[:, None])
-        self.pull = (relaxation.sign * relaxation.count)[free] * self.to_unit * self.lengths
+        self.pull = (relaxation.sign * relaxation.count.floats())[free] * self.to_unit * self.lengths
         self.slopes = linalg.projection_slopes(values)
         P = (self.W.T @ self.W).floats() * np.sqrt(2 * problem.lam / unit)
         self.solve = self._dense_solver(P) if dense else self._schur_solver()

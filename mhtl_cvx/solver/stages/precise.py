@@ -49,9 +49,10 @@ def run(task: Task) -> Events:
     problem, best, L = task.problem, task.best, task.best_factor()
     size = max(2000, 2 * problem.d * (problem.d + 1))
     band = band_around(problem, L, max(band_size(problem.d), 4 * size), task.check_time)
-    if (
-        best is not None
-    ):  # |r_p(M*) − r_p(M)| ≤ ‖M − M*‖ ‖d_p‖², so a pair further from its margin is settled.
+    if problem.loss_function.smooth:
+        size = len(band)
+    elif best is not None:
+        # |r_p(M*) − r_p(M)| ≤ ‖M − M*‖ ‖d_p‖², so a pair further than that from its margin is settled.
         rows, radius = band.rows, best.radius + np.linalg.norm(L.T @ L - best.M)
         settled = np.abs(rows.residuals_at(L)) > radius * rows.differences.lengths() + CLEAR * rows.margin
         size = min(size, 2 * int(np.sum(~settled)) + problem.d)
@@ -59,9 +60,7 @@ def run(task: Task) -> Events:
 
 
 def _solve(task: Task, start: Point) -> Events:
-    listed = start.relaxation.witness(
-        Dyadic.of(start.L), Dyadic.of(start.R), start.alpha, np.ones(len(start.alpha), bool)
-    )
+    listed = start.relaxation.witness(start.L, start.R, start.alpha, np.ones(len(start.alpha), bool))
     relaxation = ExactRelaxation.of(task.problem, listed)
     for W, W_inverse in itertools.islice(interior.starts(task, start), 1, None):
         yield from _follow(task, start, _Path(relaxation, W, W_inverse))
@@ -102,7 +101,7 @@ def _checkpoint(task: Task, start: Point, path: _Path) -> Generator[Any, None, f
         near = point.within(newton.NEWTON_RANGE)
         for exact in newton.shortest_first(task, witness):
             yield replace(point, exact=exact, final=near)
-    if near:
+    if near and not task.problem.loss_function.smooth:
         yield from newton.refine(task, witness, point.value, 4, dense=True)
     return point.value
 
@@ -112,7 +111,7 @@ class _Path:
 
     def __init__(self, relaxation: ExactRelaxation, W: Floats, W_inverse: Floats) -> None:
         self.relaxation, self.problem, self.bits = relaxation, relaxation.problem, 53
-        self.W, self.W_inverse, self.w = Dyadic.of(W), W_inverse, float(self.problem.pair_set.weight)
+        self.W, self.W_inverse, self.w = Dyadic.of(W), W_inverse, float(relaxation.w)
         self.D = relaxation.D @ self.W
         program = self._program(Doubles(Differences.of_rows(self.D.floats())), Dyadic.floats)
         self.iterate = Iterate.first(program, max(self.problem.margins))
@@ -120,21 +119,11 @@ class _Path:
         self._measure()
 
     def _program(self, arithmetic: Doubles | Precise, array: Any) -> Program:
-        relaxation, W = self.relaxation, self.W
-        rows = Dyadic.of(relaxation.sign), relaxation.margin, Dyadic.of(relaxation.count)
-        sign, margin, count, C, P, curvature = map(
-            array, (*rows, W.T @ relaxation.C @ W, W.T @ W, relaxation.curvature)
-        )
-        return Program(
-            arithmetic,
-            sign,
-            margin,
-            count,
-            C,
-            P,
-            curvature[0],
-            mehrotra.cone_weight(relaxation.count, len(C)),
-        )
+        relaxation, W, loss = self.relaxation, self.W, self.problem.loss_function
+        sign, margin, count = map(array, (Dyadic.of(relaxation.sign), relaxation.margin, relaxation.count))
+        C, P, curvature = map(array, (W.T @ relaxation.C @ W, W.T @ W, relaxation.curvature))
+        cone = mehrotra.cone_weight(relaxation.count.floats(), len(C))
+        return Program(arithmetic, sign, margin, count, C, P, curvature[0], cone, loss)
 
     @property
     def precise(self) -> bool:
@@ -167,11 +156,12 @@ class _Path:
         """The iterate without its vanishing parts, which is the tidier witness, and then as it stands."""
         x, d, unit = Variables(*map(Precise.tidy, self.iterate.x)), self.problem.d, max(self.problem.margins)
         with ctx.workprec(max(self.bits, 2 * SPARE_BITS)):
-            weight, alpha = self.problem.pair_set.weight, x.a / (x.a + x.b)
+            weight, alpha = self.relaxation.w, self.iterate.program.alpha(x)
             Z, r = x.Z * (arb(weight.numerator) / weight.denominator), (x.xi - x.eta).astype(float) / unit
-            settled = np.where(r > 0, x.b / (x.a + x.b), alpha).astype(float) < np.abs(r)
+            departure = np.where(r > 0, x.b / (x.a + x.b), alpha).astype(float)
+            settled = departure < np.abs(r) * unit ** (self.problem.loss_function.degree - 1)
             snapped = Precise.tidy(np.where(settled, (r > 0).astype(float), alpha))
-            rank = int(np.sum(np.linalg.eigvalsh((x.N - Z / unit).astype(float)) > 0))
+            rank = int(np.sum(np.linalg.eigvalsh((x.N - Z / self.problem.scale).astype(float)) > 0))
             back = Precise.inverse(Precise.array(self.W))
             parts = [
                 (Precise.factor(x.N, rank=rows_L), Precise.factor(Z, rank=rows_R) @ back, values)

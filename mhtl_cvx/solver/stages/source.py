@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.problem import Problem
@@ -15,16 +16,17 @@ SAMPLED_PAIRS = 1000
 
 
 def run(task: Task) -> Events:
-    yield bare_witness(graded_factor(task.problem.source))
+    yield bare_witness(task.problem, graded_factor(task.problem.source))
 
 
-def bare_witness(L: np.ndarray) -> Witness:
+def bare_witness(problem: Problem, L: Floats) -> Witness:
     """The metric LᵀL alone. The driver finds it a Z."""
-    return Witness(Dyadic.of(L), Dyadic.of(L[:0]), NO_PAIRS, Dyadic.of(np.zeros(0)))
+    keys = NO_PAIRS[:, : 2 if problem.pairs is None else 1]
+    return Witness(Dyadic.of(L), Dyadic.of(L[:0]), keys, Dyadic.of([]))
 
 
 def may_be_optimal(problem: Problem) -> bool:
     """Whether it meets the margins of a few pairs. A proof on all pairs is then worth its time."""
     pairs = problem.pair_set.take(*problem.pair_set.draw(SAMPLED_PAIRS, np.random.default_rng(0))).with_rows()
-    missed = pairs.residuals_at(graded_factor(problem.source)) > 0
+    missed = pairs.weight * problem.loss_function.slope(pairs.residuals_at(graded_factor(problem.source))) > 0
     return not pairs.differences.rows(missed).any()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.pairs import LaplacianProduct
+from mhtl_cvx.problem.blocks import LaplacianProduct
 from mhtl_cvx.solver.linalg import symmetric
 from mhtl_cvx.validation.feasibility import project
 
@@ -78,7 +78,7 @@ def _subgradient(problem: Problem, M: np.ndarray) -> np.ndarray:
     pair_set = problem.pair_set
     product = LaplacianProduct(pair_set.centred)
     for block, similar, r in pair_set.residuals(M):
-        product.add(block, pair_set.pulls(block, similar, r > 0))
+        product.add(block, pair_set.pulls(block, similar, problem.loss_function.slope(r)))
     G = symmetric(pair_set.centred.T @ product.result())
     offset = M - problem.source
     if problem.penalty == "norm" and offset.any():

@@ -27,14 +27,18 @@ def unconstrained_optimum(problem: Problem) -> np.ndarray:
     It is M_S + W N Wᵀ, where W spans the differences, which are few when d > n.
     """
     W, unit = Coordinates.of(problem).W[:, : problem.n - 1], max(problem.margins)
-    pairs, P = problem.pair_set.take(*problem.pair_set.indices()).with_rows(), W.T @ W
+    pairs = problem.pair_set.take(*problem.pair_set.indices()).with_rows()
+    pairs, P = pairs.take(pairs.weight > 0), W.T @ W
     margin = pairs.margin - pairs.differences.distances(problem.source)
     rows = Doubles(pairs.differences.mapped(W))
     iterate = Iterate.first(
-        Program(rows, pairs.sign, margin, pairs.weight, 0 * P, P, 2 * problem.lam, 0.0), unit
+        Program(
+            rows, pairs.sign, margin, pairs.weight, 0 * P, P, 2 * problem.lam, 0.0, problem.loss_function
+        ),
+        unit,
     )
     for _ in range(MAX_STEPS):
-        if not iterate.gap > FINAL_GAP * unit:
+        if not iterate.gap > FINAL_GAP * problem.scale:
             break
         try:
             iterate = iterate.step()

@@ -1,0 +1,98 @@
+"""The distances of given pairs, and weighted sums over them, exactly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.certificate import limbs
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.frozen import cached
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.blocks import LaplacianProduct, Run
+
+PAIRS_PER_ROW = 2
+"""With more pairs than this for each row of X, it pays to cut X into limbs."""
+
+CHUNK_ENTRIES = 2**17
+"""How many entries of differences are held at once."""
+
+
+def centred_data(problem: Problem) -> Dyadic:
+    """X less a central value of each column, exactly. Differences stay, and the error bounds shrink."""
+    middle = np.partition(problem.X, problem.n // 2, axis=0)[problem.n // 2]
+    exact = Dyadic.of(np.vstack([problem.X, middle]))
+    return exact[:-1] - exact[-1:]
+
+
+def _chunks(count: int, entries: int) -> Iterator[slice]:
+    size = max(CHUNK_ENTRIES // max(entries, 1), 16)
+    return (slice(start, start + size) for start in range(0, max(count, 1), size))
+
+
+class Distances:
+    """(U_i − U_j)·(V_i − V_j)."""
+
+    def __init__(self, U: Dyadic, V: Dyadic) -> None:
+        self.U, self.V = U, V
+        self.width = limbs.half_width(4 * U.shape[1])  # A difference of limbs is up to twice their size.
+
+    @cached
+    def twins(self) -> Indices:
+        """For each row, the first that is the same in U and V."""
+        first: dict[tuple[int, ...], int] = {}
+        rows = (self.U.ints if self.U is self.V else np.hstack([self.U.ints, self.V.ints])).tolist()
+        return np.array([first.setdefault(tuple(row), k) for k, row in enumerate(rows)])
+
+    @cached
+    def _limbs(self) -> list[Floats]:
+        """Each is (n, limbs, columns)."""
+        factors = [self.U] if self.U is self.V else [self.U, self.V]
+        return [np.ascontiguousarray(limbs.split(A.ints, self.width).transpose(1, 0, 2)) for A in factors]
+
+    def between(self, i: Indices, j: Indices) -> Dyadic:
+        if len(i) <= PAIRS_PER_ROW * len(self.U):
+            parts = [(i[part], j[part]) for part in _chunks(len(i), self.U.shape[1])]
+            return Dyadic.stack(
+                [((self.U[a] - self.U[b]) * (self.V[a] - self.V[b])).row_sums() for a, b in parts]
+            )
+        found = []
+        for part in _chunks(len(i), self._limbs[0][0].size // 4):
+            differences = [A[i[part]] - A[j[part]] for A in self._limbs]
+            products = differences[0] @ differences[-1].transpose(0, 2, 1)
+            found.append(limbs.convolve(np.ascontiguousarray(products.transpose(1, 2, 0)), self.width))
+        return Dyadic(np.concatenate(found), self.U.exponent + self.V.exponent)
+
+
+def weighted_sums(problem: Problem, X: Dyadic, keys: Indices, values: Dyadic) -> tuple[Dyadic, Dyadic]:
+    """Σ c_p s_p d_p d_pᵀ and Σ c_p s_p γ_p over the given pairs, where c_p is its value times its factor."""
+    used, pair_set = np.flatnonzero(values.ints != 0), problem.pair_set
+    key = tuple(keys[used].T)
+    (i, j), similar = pair_set.ends(*key), pair_set.similar(*key)
+    signed = values[used] * Dyadic.of(pair_set.signs(*key) * pair_set.factors(*key))
+    totals = Dyadic.stack([signed[mask][None].row_sums() for mask in (similar, ~similar)])
+    margin = (totals * Dyadic.of(pair_set.margins))[None].row_sums()
+    if len(used) > PAIRS_PER_ROW * problem.n:
+        return X.T @ _laplacian_times(X, i, j, signed), margin
+    scatter = Dyadic.of(0.0)
+    for part in _chunks(len(used), problem.d // 4):
+        D = X[i[part]] - X[j[part]]
+        scatter += D.T @ (D * signed[part, None])
+    return scatter, margin
+
+
+def _laplacian_times(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
+    """Λ X for the graph with these edges. An entry sums at most two products for each edge at its point."""
+    degree = int((np.bincount(i, minlength=len(X)) + np.bincount(j, minlength=len(X))).max())
+    width, edges = limbs.half_width(2 * degree), Run(0, len(i), i, j)
+    pieces = np.hstack([*limbs.split(X.ints, width)])
+
+    def products() -> Iterator[Floats]:
+        for limb in limbs.split(weights.ints, width):
+            product = LaplacianProduct(pieces)
+            product.add(edges, limb)
+            yield product.result().reshape(len(X), -1, X.shape[1]).transpose(1, 0, 2)
+
+    return Dyadic(limbs.convolve(products(), width), X.exponent + weights.exponent)

@@ -1,0 +1,205 @@
+"""The loss of the multiples βM_S of a source, and the complexity C(βM_S) that the rule for β minimises."""
+
+from __future__ import annotations
+
+import heapq
+import math
+
+import numpy as np
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.limits import check_list_size, check_size
+from mhtl_cvx.problem.differences import squared_rows
+from mhtl_cvx.problem.pairs import pair_count
+from mhtl_cvx.problem.problem import Problem
+
+PERCENTILES = (5, 95)
+
+INDEFINITE = 1e-7
+"""A negative eigenvalue of the source above this share of the largest is more than rounding."""
+
+CLOSE_ENOUGH, MOST_CUTS = 1e-13, 300
+"""The search for β ends when no interval can hold a C that is lower by this share. About forty cuts do."""
+
+CHUNK = 2**20
+"""How many distances or breakpoints are worked on at once."""
+
+
+class SourceDistances:
+    """d_pᵀ M_S d_p for every pair, the similar ones first."""
+
+    def __init__(self, problem: Problem, source: Floats) -> None:
+        self.problem, self.weight, self.norm = (
+            problem,
+            float(problem.pair_set.weight),
+            math.hypot(*source.flat),
+        )
+        self.factors: tuple[Floats, Floats]
+        if problem.pairs is None:
+            check_size(problem.n)
+            self._of_all_pairs(_embed(problem.X, source))
+            return
+        check_list_size(problem.n, 1, len(problem.pairs))
+        similar, Y = problem.pair_set.similar(*problem.pair_set.indices()), _embed(problem.X, source)
+        order, within = np.argsort(~similar, kind="stable"), int(similar.sum())
+        parts = np.array_split(problem.pairs[order], len(order) * problem.d // CHUNK + 1)
+        self.all = np.concatenate([squared_rows(Y[part[:, 0]] - Y[part[:, 1]]) for part in parts])
+        self.same, self.different = np.split(self.all, [within])
+        self.factors = problem.pair_set.factors(order[:within]), problem.pair_set.factors(order[within:])
+
+    def _of_all_pairs(self, Y: Floats) -> None:
+        from scipy.spatial.distance import cdist, pdist
+
+        codes, (one, other) = self.problem.codes, self.problem.all_pairs.factor
+        Y = Y[np.argsort(codes, kind="stable")]
+        sizes = np.bincount(codes)
+        self.all = np.empty(pair_count(len(Y)))
+        self.same, self.different = np.split(self.all, [int(np.sum(sizes * (sizes - 1) // 2))])
+        self.factors = np.broadcast_to(one, len(self.same)), np.broadcast_to(other, len(self.different))
+        within = between = 0
+        for size, stop in zip(sizes.tolist(), np.cumsum(sizes).tolist(), strict=True):
+            members, later = Y[stop - size : stop], Y[stop:]
+            out = self.same[within : within + size * (size - 1) // 2]
+            within += pdist(members, "sqeuclidean", out=out).size
+            out = self.different[between : between + size * len(later)].reshape(size, len(later))
+            between += cdist(members, later, "sqeuclidean", out=out).size
+
+    def margins(self, rule: str) -> tuple[float, float]:
+        values = np.sqrt(self.all) if rule == "distance" else self.all.copy()
+        near, far = np.percentile(values, PERCENTILES, overwrite_input=True)
+        return float(near), float(far)
+
+    def scale(self, margins: tuple[float, float]) -> float:
+        ratio = max(margins) / max(self.problem.margins)
+        return self.problem.scale * ratio**self.problem.loss_function.degree
+
+    def loss(self, near: float, far: float) -> float:
+        return self.tangent(1.0, (near, far), slope=False)[0]
+
+    def tangent(
+        self, beta: float, margins: tuple[float, float], *, slope: bool = True
+    ) -> tuple[float, float]:
+        """L_T(βM_S), and a slope of it in β."""
+        value, rise, loss = 0.0, 0.0, self.problem.loss_function
+        kinds = [*zip((1, -1), margins, (self.same, self.different), self.factors, strict=True)]
+        for start in range(0, len(self.all), CHUNK):
+            for sign, margin, distances, factors in kinds:
+                q, f = distances[start : start + CHUNK], factors[start : start + CHUNK]
+                r = sign * beta * q - sign * margin
+                value += (f * loss.value(r)).sum()
+                rise += sign * (f * loss.slope(r) * q).sum() if slope else 0
+        return float(self.weight * value), float(self.weight * rise)
+
+
+def _embed(X: Floats, source: Floats) -> Floats:
+    """Points whose Euclidean distances are those of X under the source."""
+    diagonal = np.diag(source)
+    if np.array_equal(source, np.eye(len(source))):
+        return X
+    X = X - X[0]  # An offset would cost digits in the product.
+    if np.array_equal(source, np.diag(diagonal.clip(0))):
+        return X * np.sqrt(diagonal)
+    # Equilibrating keeps small columns accurate, but it magnifies noise on a diagonal that should be 0.
+    for scale in (np.sqrt(np.where(diagonal > 0, diagonal, np.abs(source).max())), np.ones(len(source))):
+        values, vectors = np.linalg.eigh(source / scale / scale[:, None])
+        if values[0] >= -INDEFINITE * values[-1]:
+            return (X * scale) @ (vectors * np.sqrt(values.clip(0)))
+    raise InputError(
+        f"source is not positive semidefinite (it has the eigenvalue {values[0]:.3g}), so the rules have no "
+        "distances to work from. Give lam, margins and a number for beta (--lam, --margins, --beta)."
+    )
+
+
+def complexity_curve(
+    distances: SourceDistances, lam: float, margins: tuple[float, float]
+) -> _HingeCurve | _Curve:
+    return (_HingeCurve if distances.problem.is_default else _Curve)(distances, lam, margins)
+
+
+class _Curve:
+    """C(βM_S) = √(L_T(βM_S)/λ) + β‖M_S‖_F for any loss, at the price of a pass for each β."""
+
+    def __init__(self, distances: SourceDistances, lam: float, margins: tuple[float, float]) -> None:
+        self.distances, self.lam, self.margins = distances, lam, margins
+
+    def _of(self, beta: float, loss: float) -> float:
+        return math.sqrt(max(loss, 0) / self.lam) + beta * self.distances.norm
+
+    def __call__(self, betas: Floats) -> Floats:
+        values = [self._of(b, self.distances.tangent(b, self.margins, slope=False)[0]) for b in betas.flat]
+        return np.reshape(values, betas.shape)
+
+    def minimiser(self) -> float:
+        """By branch and bound. L_T is convex in β, so it is above its tangents at the ends of an interval.
+
+        With those in its place C is concave on each side of their crossing, so only there can it be lower.
+        """
+        tangents: dict[float, tuple[float, float]] = {}
+
+        def tried(beta: float) -> tuple[float, float]:
+            tangents[beta] = self.distances.tangent(beta, self.margins)
+            return self._of(beta, tangents[beta][0]), beta
+
+        def bounded(a: float, b: float) -> tuple[float, float, float, float]:
+            (low, fall), (high, rise) = tangents[a], tangents[b]
+            cut = a + (low - high + rise * (b - a)) / (rise - fall) if rise > fall else a
+            # The loss is never below 0, which adds a corner where the falling tangent gets there.
+            cut = min(cut, a - low / fall) if fall < 0 else cut
+            return self._of(cut, low + fall * (cut - a)) if a < cut < b else math.inf, a, cut, b
+
+        best = tried(0.0)
+        best = min(best, tried(end := best[0] / (self.distances.norm or math.inf)))
+        intervals = [bounded(0.0, end)]
+        for _ in range(MOST_CUTS):
+            bound, a, cut, b = heapq.heappop(intervals)
+            if not bound < best[0] * (1 - CLOSE_ENOUGH):
+                break
+            best = min(best, tried(cut))
+            heapq.heappush(intervals, bounded(a, cut))
+            heapq.heappush(intervals, bounded(cut, b))
+        return best[1]
+
+
+class _HingeCurve:
+    """C(βM_S) = √(L_T(βM_S)/λ) + β‖M_S‖_F at many β, from one sort. For the default problem."""
+
+    def __init__(self, distances: SourceDistances, lam: float, margins: tuple[float, float]) -> None:
+        self.distances, self.lam, self.margins = distances, lam, margins
+        distances.same.sort()
+        distances.different.sort()
+        self.largest_same = _running_sum(distances.same[::-1])
+        self.smallest_different = _running_sum(distances.different)
+
+    def __call__(self, betas: Floats) -> Floats:
+        (near, far), distances = self.margins, self.distances
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            too_far = len(distances.same) - np.searchsorted(distances.same, near / betas, side="right")
+            too_near = np.searchsorted(distances.different, far / betas)
+        loss = (betas * self.largest_same[too_far] - near * too_far).clip(0)
+        loss += (far * too_near - betas * self.smallest_different[too_near]).clip(0)
+        return np.sqrt(distances.weight * loss / self.lam) + betas * distances.norm
+
+    def minimiser(self) -> float:
+        """C is concave between the breakpoints γ_p / d_pᵀM_S d_p, so one of them, or 0, is the minimum."""
+        best, least = 0.0, self(np.zeros(1))[0]
+        kinds = zip((1, -1), self.margins, (self.distances.same, self.distances.different), strict=True)
+        for sign, margin, distances in kinds:
+            for start in range(0, len(distances), CHUNK):
+                with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                    q = distances[start : start + CHUNK]
+                    betas = margin / q
+                    # Rounding must not leave the hinge active: the root would magnify that.
+                    active = np.flatnonzero(sign * (q - margin / betas) > 0)
+                    betas[active] = np.nextafter(betas[active], -sign * np.inf)
+                    betas = betas[betas * self.distances.norm < least]
+                values = self(betas)
+                if len(values) and values.min() < least:
+                    best, least = float(betas[values.argmin()]), values.min()
+        return best
+
+
+def _running_sum(values: Floats) -> Floats:
+    sums = np.zeros(len(values) + 1)
+    np.cumsum(values, out=sums[1:])
+    return sums
