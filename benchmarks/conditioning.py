@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 
 import mhtl_cvx as mc
 from benchmarks import ordinary
-from benchmarks.measuring import Row, gaussian_classes, in_fresh_process, peak_gib, unit_seconds
+from benchmarks.measuring import Row, gaussian_classes, in_fresh_process, peak_gib, timed, unit_seconds
 
 MAHALANOBIS = {"source": "mahalanobis"}
 HARD = {
@@ -30,23 +29,13 @@ HARD = {
 """The data, the options of `from_rules`, and the most units that it may take."""
 
 
-def timed(problem: mc.Problem) -> tuple[mc.Solution, float]:
-    """What is proven, and the CPU seconds that it took."""
-    began = time.process_time()
-    try:
-        solution = mc.solve(problem)
-    except mc.NotCertifiedError as error:
-        solution = error.solution
-    return solution, time.process_time() - began
-
-
-def ordinary_rows(folder: Path | None, count: int = 200) -> Iterator[Row]:
+def ordinary_rows(folder: Path | None, count: int = 200, *, general: bool = False) -> Iterator[Row]:
     mc.solve(mc.Problem([[0], [2]], [0, 0]))  # Imports are not timed.
     units, stages, missed = [], Counter(), []
     for seed in range(count):
         if seed % 20 == 0:
             unit = unit_seconds()
-        solution, seconds = timed(ordinary.generate(seed, folder)[0])
+        solution, seconds = timed(ordinary.generate(seed, folder, general=general)[0])
         units.append(seconds / unit)
         stages[solution.info["trace"][-1]["stage"]] += 1
         missed += [] if solution.meets(1e-9) else [seed]

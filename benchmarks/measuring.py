@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import mhtl_cvx as mc
+
 Row = tuple[str, str, str, bool | None]
 """The measure, the figure, the target, and whether it is met."""
 
@@ -23,6 +25,16 @@ def unit_seconds() -> float:
     A = np.random.default_rng(0).random((2000, 2000))
     with threadpool_limits(1):
         return float(np.median(timeit.repeat(lambda: A @ A, timer=time.process_time, number=1)))
+
+
+def timed(problem: mc.Problem, **options: Any) -> tuple[mc.Solution, float]:
+    """What is proven, and the CPU seconds that it took."""
+    began = time.process_time()
+    try:
+        solution = mc.solve(problem, **options)
+    except mc.NotCertifiedError as error:
+        solution = error.solution
+    return solution, time.process_time() - began
 
 
 def peak_gib() -> float:

@@ -1,6 +1,6 @@
 """Speed, memory and robustness of `solve`, proof included. Run it on a quiet machine:
 
-    python -m benchmarks.solver [speed] [size] [sdpa] [generated] [ordinary] [hard]
+    python -m benchmarks.solver [SECTION ...] [--data FOLDER] [--plot FILE]
 
 Times are compared within one run. The exit status is 1 if a target is missed.
 """
@@ -19,10 +19,9 @@ from scipy.spatial.distance import pdist
 from sklearn.datasets import load_wine
 
 import mhtl_cvx as mc
-from benchmarks import conditioning, robustness, sdpa, textbook
+from benchmarks import conditioning, losses, robustness, sdpa, textbook
 from benchmarks.measuring import Row, gaussian_classes, in_fresh_process, peak_gib
 
-SECTIONS = ("speed", "size", "sdpa", "generated", "ordinary", "hard")
 SIZES = (100, 300, 1000, 3000, 5000, 10_000)
 
 
@@ -109,25 +108,30 @@ def plot(path: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sections", nargs="*", help=f"out of {', '.join(SECTIONS)}; by default all")
+    sections = {
+        "speed": speed,
+        "size": size,
+        "sdpa": sdpa.rows,
+        "generated": lambda: robustness.rows(options.count, options.jobs, plain=not options.no_plain),
+        "ordinary": lambda: conditioning.ordinary_rows(options.data),
+        "hard": conditioning.hard_rows,
+        "losses": losses.speed_rows,
+        "lists": losses.list_rows,
+        "general": lambda: robustness.rows(options.count, options.jobs, general=True),
+        "general-ordinary": lambda: conditioning.ordinary_rows(options.data, 100, general=True),
+    }
+    parser.add_argument("sections", nargs="*", help=f"out of {', '.join(sections)}; by default all")
+    parser.add_argument("--no-plain", action="store_true", help="give no generated problem to plain solvers")
     parser.add_argument("--count", type=int, default=1000, help="how many problems to generate")
     parser.add_argument("--jobs", type=int, default=2, help="processes for the generated problems")
     parser.add_argument("--data", type=Path, help="the paper's data, for the ordinary problems")
     parser.add_argument("--plot", type=Path, help="draw time and memory against n")
     options = parser.parse_args()
-    if not set(options.sections) <= set(SECTIONS):
-        parser.error(f"the sections are {', '.join(SECTIONS)}")
-    makers = (
-        speed,
-        size,
-        sdpa.rows,
-        lambda: robustness.rows(options.count, options.jobs),
-        lambda: conditioning.ordinary_rows(options.data),
-        conditioning.hard_rows,
-    )
+    if not set(options.sections) <= set(sections):
+        parser.error(f"the sections are {', '.join(sections)}")
     missed = False
-    for section in options.sections or SECTIONS:
-        for name, figure, target, met in makers[SECTIONS.index(section)]():
+    for section in options.sections or sections:
+        for name, figure, target, met in sections[section]():
             verdict = "" if met is None else f"  [{'met' if met else 'MISSED'}: {target}]"
             print(f"{name + ':':<44} {figure}{verdict}", flush=True)
             missed |= met is not None and not met

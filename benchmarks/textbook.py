@@ -41,15 +41,19 @@ def run(
         options |= dict.fromkeys(names, accuracy)
 
     began = time.perf_counter()
-    i, j = np.triu_indices(problem.n, 1)
-    D = problem.X[i] - problem.X[j]
-    same = problem.codes[i] == problem.codes[j]
-    M = cp.Variable((problem.d, problem.d), PSD=True)
-    slack = cp.Variable(len(i), nonneg=True)
-    distances = (D[:, :, None] * D[:, None, :]).reshape(len(i), -1) @ cp.vec(M, order="C")
+    pairs, h = problem.pair_set.take(*problem.pair_set.indices()), problem.smoothing
+    D, M = pairs.differences.rows(), cp.Variable((problem.d, problem.d), PSD=True)
+    distances = (D[:, :, None] * D[:, None, :]).reshape(len(D), -1) @ cp.vec(M, order="C")
+    r, slack = cp.multiply(pairs.sign, distances - pairs.margin), cp.Variable(len(D), nonneg=True)
+    losses = {
+        "hinge": slack,
+        "squared_hinge": cp.square(slack),
+        "smooth_hinge": cp.huber(slack, h) / (2 * h),
+        "logistic": h * cp.logistic(r / h),
+    }[problem.loss_name]
     model = cp.Problem(
-        cp.Minimize(2 / problem.n**2 * cp.sum(slack) + problem.lam * cp.sum_squares(M - problem.source)),
-        [slack >= cp.multiply(np.where(same, 1, -1), distances - np.where(same, *problem.margins))],
+        cp.Minimize(pairs.weight @ losses + problem.lam * cp.sum_squares(M - problem.source)),
+        [] if problem.loss_name == "logistic" else [slack >= r],
     )
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
@@ -64,7 +68,7 @@ def run(
         return Run(solver, model.status, elapsed, math.inf)
     values, vectors = np.linalg.eigh(M.value)
     excess = problem.objective((vectors * values.clip(0)) @ vectors.T) - optimum.lower
-    return Run(solver, model.status, elapsed, excess / max(optimum.upper, 1e-6 * max(problem.margins)))
+    return Run(solver, model.status, elapsed, excess / max(optimum.upper, 1e-6 * problem.scale))
 
 
 def fastest(optimum: mc.Solution) -> Run:

@@ -50,6 +50,8 @@ class Relaxation:
     """The keys in `pair_set` of the pairs behind the rows."""
     row_of: Indices
     """The row of each of `pairs`."""
+    partial: bool = False
+    """Whether this is a sample or a band, with other pairs outside it."""
     wider: tuple[Relaxation, Mask, Floats] | None = None
     """The relaxation that this one was `narrowed` from, and the arguments."""
 
@@ -73,10 +75,6 @@ class Relaxation:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @property
-    def partial(self) -> bool:
-        return len(self.pairs) < len(self.pair_set)
-
     def slopes(self, L: Floats) -> Floats:
         """ℓ′(r_p(LᵀL)). A hinge with a margin of 0 is linear on the whole cone, with the slope 1."""
         loss = self.problem.loss_function
@@ -89,7 +87,7 @@ class Relaxation:
 
     def reweighted(self, factor: float) -> Relaxation:
         """For a sample of pairs, so that it stands for them all."""
-        return replace(self, rows=replace(self.rows, weight=self.rows.weight * factor))
+        return replace(self, rows=replace(self.rows, weight=self.rows.weight * factor), partial=True)
 
     def plus(self, alpha: Floats, times: float = 1.0) -> Relaxation:
         """The same, with a multiple of the tangents Σ w_p (α_p r_p(M) − ℓ*(α_p)) added to the linear term."""

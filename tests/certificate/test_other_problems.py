@@ -1,0 +1,182 @@
+"""Both checkers on other losses, lists and weights, against the formulas in 120 digits."""
+
+import decimal
+import itertools
+import json
+import math
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mhtl_cvx as mc
+from mhtl_cvx.certificate import checker, limbs, sums
+from mhtl_cvx.certificate.bounds import Witness, exact_objective
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.problem import LOSSES
+
+SAMPLES = Path(__file__).parent / "samples"
+decimals = np.frompyfunc(Decimal, 1, 1)
+
+
+def random_case(seed):
+    rng = np.random.default_rng(seed)
+    n, d, m = rng.integers(2, 12), rng.integers(1, 5), rng.integers(1, 40) if seed // 4 % 2 else None
+    X = (
+        rng.integers(-1, 2, (n, d))
+        if seed % 3 == 0
+        else rng.normal(size=(n, d)) * 10.0 ** rng.integers(-6, 3, d)
+    )
+    terms = {
+        "loss": LOSSES[seed % 4],
+        "smoothing": 10 ** rng.uniform(-2, 1),
+        "penalty": ["squared", "norm"][seed // 16 % 2],
+    }
+    if m:
+        terms |= {"pairs": rng.integers(n, size=(m, 2)), "similar": rng.random(m) < 0.5 if seed % 5 else None}
+    if seed // 8 % 2:
+        terms["weights"] = np.r_[0.1, rng.random(m or 2).round(1)[1:]]
+    A = rng.normal(size=(d, d))
+    problem = mc.Problem(
+        X, rng.integers(0, 2, n), source=A + A.T, lam=30.0, margins=(seed % 7 % 2, 2), **terms
+    )
+    keys = rng.permutation(np.column_stack(problem.pair_set.indices()))[: rng.integers(6)]
+    alpha = rng.uniform(-0.3, 1.3, len(keys)).clip(0, problem.loss_function.top)
+    L, R = (
+        np.eye(d) if seed % 3 == 0 else rng.normal(size=(d, d)),
+        rng.normal(size=(rng.integers(d + 1), d)) / 10,
+    )
+    return problem, Witness(Dyadic.of(L), Dyadic.of(R), keys, Dyadic.of(alpha))
+
+
+def by_the_formulas(problem, witness):
+    """The loss, c and ‖H‖², from the table of ℓ and ℓ*."""
+    X, L, R, S = (decimals(A) for A in (problem.X, witness.L.floats(), witness.R.floats(), problem.source))
+    h, weights, listed = Decimal(problem.smoothing), problem.weights, problem.pairs
+    given = dict(zip(map(tuple, witness.pairs.tolist()), decimals(witness.alpha.floats()), strict=True))
+    loss, offset, H = 0, 0, -R.T @ R
+    for p, (i, j) in enumerate(itertools.combinations(range(problem.n), 2) if listed is None else listed):
+        same = bool(problem.y[i] == problem.y[j] if listed is None else problem.similar[p])
+        s, margin, d = 1 if same else -1, Decimal(problem.margins[not same]), X[i] - X[j]
+        r = s * (((L @ d) ** 2).sum() - margin)
+        if weights is None:
+            w = Decimal(2) / problem.n**2 if listed is None else Decimal(1) / len(listed)
+        else:
+            w = Decimal(weights[int(not same) if listed is None else p])
+        value, slope = {
+            "hinge": lambda r=r: (max(r, 0), int(r > 0)),
+            "squared_hinge": lambda r=r: (max(r, 0) ** 2, 2 * max(r, 0)),
+            "smooth_hinge": lambda r=r: (
+                (0, 0) if r < 0 else (r * r / 2 / h, r / h) if r < h else (r - h / 2, 1)
+            ),
+            "logistic": lambda r=r: (h * (1 + (r / h).exp()).ln(), 1 / (1 + (-r / h).exp())),
+        }[problem.loss_name]()
+        a = Decimal(given.get((i, j) if listed is None else (p,), slope))
+        entropy = sum(x * x.ln() for x in (a, 1 - a) if x > 0)
+        conjugate = {"hinge": 0, "squared_hinge": a * a / 4, "smooth_hinge": h * a * a / 2}.get(
+            problem.loss_name, h * entropy
+        )
+        loss, offset, H = (
+            loss + w * value,
+            offset + w * (a * s * margin + conjugate),
+            H + w * a * s * np.outer(d, d),
+        )
+    return map(Fraction, (loss, (H * S).sum() - offset, (H * H).sum()))
+
+
+@pytest.mark.parametrize("seed", range(64))
+def test_both_checkers_give_the_formulas(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(sums, "PAIRS_PER_ROW", [0, 100][seed // 32])
+    problem, witness = random_case(seed)
+    solution = mc.Solution.prove(problem, witness)
+    solution.save(tmp_path / "c.json")
+    certificate = checker.parse(checker.read(tmp_path / "c.json"))
+    checker.check(certificate)
+    assert mc.load(tmp_path / "c.json").terms == solution.terms
+    with decimal.localcontext(prec=120, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN):
+        loss, c, H_squared = by_the_formulas(problem, witness)
+    fast, plain = tuple(vars(solution.terms).values()), checker.terms(certificate)
+    for found in fast, plain:
+        for excess, size in (found[0] - loss, loss), (c - found[2], c), (found[3] - H_squared, H_squared):
+            assert -1e-100 < excess / (1 + abs(size)) < 1e-40  # Only ever on the safe side.
+    assert problem.loss_name == "logistic" or fast == plain
+    low, high = exact_objective(problem, solution.M)
+    assert low <= high == pytest.approx(problem.objective(solution.M), rel=1e-9)
+
+
+def refused(document, path, reason):
+    path.write_text(json.dumps(document))
+    with pytest.raises(mc.CertificateError, match=reason):
+        mc.load(path)
+    with pytest.raises(checker.Refused, match=reason):
+        checker.check(checker.parse(document))
+
+
+@pytest.mark.parametrize("name", ["v2-list", "v2-logistic"])
+def test_the_samples_open(name):
+    assert mc.load(SAMPLES / f"{name}.json").meets(1e-9)
+    assert checker.main([str(SAMPLES / f"{name}.json")]) == 0
+
+
+@pytest.mark.parametrize(
+    ("part", "changes", "reason"),
+    [
+        ("problem", {"loss": "hinge"}, "bound"),
+        ("problem", {"loss": "smooth_hinge"}, "bound"),
+        ("problem", {"loss": "cubic"}, "loss is unknown"),
+        ("problem", {"loss": ["logistic"]}, "loss is unknown"),
+        ("problem", {"smoothing": 0.5000001}, "bound"),
+        ("problem", {"smoothing": -0.5}, "smoothing"),
+        ("problem", {"weights": [1.0000001, 2, 0.5]}, "bound"),
+        ("problem", {"weights": None}, "bound"),
+        ("problem", {"weights": [1, 2]}, "weights"),
+        ("problem", {"weights": [1, 2, -0.5]}, "negative"),
+        ("problem", {"weights": [0, 0, 0]}, "all are 0"),
+        ("problem", {"pairs": [[0, 1, -1], [2, 1, -1], [1, 1, 1]]}, "bound"),
+        *[
+            ("problem", {"pairs": [[0, 1, 1], [2, 1, -1], row]}, "pairs")
+            for row in ([1, 1, 0], [1, 3, 1], [-1, 1, 1], [1, 1, True], [1, 1])
+        ],
+        ("problem", {"pairs": []}, "pairs"),
+        ("problem", {"pairs": None}, "y is not"),
+        ("witness", {"alike": False}, "alike"),
+        ("witness", {"alpha": [[0, 1.5]]}, "outside"),
+        ("witness", {"alpha": [[0, -0.5]]}, "outside"),
+        ("witness", {"alpha": [[0, 0.5]]}, "lower bound"),
+        ("witness", {"alpha": [[3, 0.5]]}, "no place"),
+        ("witness", {"alpha": [[0, 1, 0.5]]}, "value"),
+        ("witness", {"alpha": [[0, 0.5], [0, 0.5]]}, "repeats"),
+    ],
+)
+def test_false_certificates_are_refused(part, changes, reason, tmp_path):
+    document = json.loads((SAMPLES / "v2-logistic.json").read_text())
+    document[part] |= changes
+    refused(document, tmp_path / "c.json", reason)
+
+
+@pytest.mark.parametrize(("end", "inward"), [("lower", 1), ("upper", -1)])
+def test_a_logistic_bound_that_is_wrong_in_its_last_digits(end, inward, tmp_path):
+    path, solution = tmp_path / "c.json", mc.load(SAMPLES / "v2-logistic.json")
+    document = json.loads((SAMPLES / "v2-logistic.json").read_text())
+    middle = int(getattr(solution, f"exact_{end}") * 2**110)
+    document["claim"][end] = f"{middle + 2 * inward}/{2**110}"
+    refused(document, path, end)
+    document["claim"][end] = f"{middle - 2 * inward}/{2**110}"
+    path.write_text(json.dumps(document))
+    assert mc.load(path).terms == solution.terms and checker.main([str(path)]) == 0
+
+
+@pytest.mark.parametrize("h", [0.01, 1e-3, 1e-200])
+def test_a_logistic_loss_that_all_but_vanishes(h, checked):
+    solution = checked(mc.solve(mc.Problem([[0.0], [0.0], [9.0]], [0, 0, 1], loss="logistic", smoothing=h)))
+    assert solution.exact_upper > 0
+    assert solution.upper == pytest.approx(2 / 9 * h * math.exp(-1 / h), rel=1e-9, abs=1e-300)
+
+
+@pytest.mark.parametrize("bits", [1, 52, 64, 300, 14_000])
+def test_products_by_limbs_at_their_worst(bits):
+    for inner in 1, 31, 32:
+        A = np.array([[-(1 << bits)] * inner, [(1 << bits) - 1] * inner, [0] * inner], dtype=object)
+        assert (limbs.matrix_product(A, A.T) == A.dot(A.T)).all()
