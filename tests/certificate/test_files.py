@@ -57,6 +57,7 @@ FALSE = [
     (edited(NORM | {"claim.upper": math.nextafter(0.75, 0)}), "upper bound"),
     (edited(NORM | {"claim.upper": -0.75}), "upper bound"),
     (edited(NORM | {"witness.alpha": [[0, 1, 1]], "claim.lower": 1.0}), "lower bound"),
+    (edited(NORM | {"witness.alpha": [[0, 1, 0.25]], "claim.lower": 0.5}), "lower bound"),  # ‖H‖ < λ.
     (edited({"problem.X": [[0.0, 0.0], [2.5, 0.0]]}), "bound"),
     (edited({"problem.y": [0, 1]}), "bound"),
     (edited({"problem.lam": 2.0}), "bound"),
