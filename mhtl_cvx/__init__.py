@@ -11,7 +11,7 @@ from mhtl_cvx.errors import CertificateError, InputError, MhtlError, MhtlWarning
 if TYPE_CHECKING:
     from mhtl_cvx import stability, validation
     from mhtl_cvx.certificate.solution import Solution, load
-    from mhtl_cvx.estimator import MHTL
+    from mhtl_cvx.estimator import MHTL, MHTLPairs
     from mhtl_cvx.problem import Problem
     from mhtl_cvx.rules import from_rules
     from mhtl_cvx.sdp import to_cvxpy
@@ -21,6 +21,7 @@ __all__ = [
     "MHTL",
     "CertificateError",
     "InputError",
+    "MHTLPairs",
     "MhtlError",
     "MhtlWarning",
     "NotCertifiedError",
@@ -39,6 +40,7 @@ __all__ = [
 
 _HOMES = {
     "MHTL": "estimator",
+    "MHTLPairs": "estimator",
     "Problem": "problem",
     "Solution": "certificate.solution",
     "certify": "solver",

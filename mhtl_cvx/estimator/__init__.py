@@ -6,13 +6,16 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mhtl_cvx.estimator.pairs import MHTLPairs
     from mhtl_cvx.estimator.transformer import MHTL
 
-__all__ = ["MHTL"]
+__all__ = ["MHTL", "MHTLPairs"]
+
+_HOMES = {"MHTL": "transformer", "MHTLPairs": "pairs", "_distance": "learner"}
 
 
 def __getattr__(name: str) -> Any:
     """Import scikit-learn on first use. A stored `get_metric()` names `_distance` here."""
-    if name in (*__all__, "_distance"):
-        return getattr(importlib.import_module(f"{__name__}.transformer"), name)
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -18,7 +18,7 @@ from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem import Problem, require_default
 from mhtl_cvx.problem.scaled_source import INDEFINITE
 from mhtl_cvx.problem.source_models import as_source
 from mhtl_cvx.rules import complexity, from_rules
@@ -126,6 +126,7 @@ def compare_sources(
     margin_rule: str = "distance",
     delta: float = 0.05,
     k: float | None = None,
+    **posed: Any,
 ) -> SourceComparison:
     """For each source: trace C(βM_S) = √(L_T(βM_S)/λ) + β‖M_S‖_F, solve at β*, and evaluate Theorem 5.
 
@@ -136,8 +137,14 @@ def compare_sources(
             sources can be ranked. By default each sets its own, as it does in `MHTL`.
         lam, margins, margin_rule: as in `from_rules`.
         delta, k: as in `theorem5`.
+        posed: `loss`, `smoothing`, `pairs`, `similar` and `weights` may only have their defaults, since
+            Theorem 5 is about the hinge on all pairs.
     """
     delta = _probability(delta)
+    if unknown := posed.keys() - {"loss", "smoothing", "pairs", "similar", "weights"}:
+        raise TypeError(f"compare_sources() got an unexpected keyword argument {min(unknown)!r}")
+    if posed:
+        require_default(Problem(X, y, **posed), "compare_sources")
     if shared:
         common = from_rules(X, y, lam=lam, margins=margins, margin_rule=margin_rule)
         rules = {name: common.rules[name] for name in ("lam", "margins")}
@@ -215,6 +222,7 @@ def _curve_betas(problem: Problem) -> Floats:
 def _covered_problem(solution: Any) -> Problem:
     if not isinstance(solution, Solution):
         raise InputError(f"solution is a {type(solution).__name__}. Give solve's result, or model.solution_.")
+    require_default(solution.problem, "Theorem 5")
     if solution.problem.penalty != "squared":
         raise InputError('Theorem 5 needs the squared penalty. Solve with penalty="squared".')
     eigenvalues = np.linalg.eigvalsh(solution.problem.source)

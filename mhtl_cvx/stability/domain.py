@@ -18,7 +18,7 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.frozen import cached
-from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem import Problem, require_default
 from mhtl_cvx.problem.blocks import Block, distance_factors
 
 Estimate = Callable[[Block], Floats]
@@ -35,6 +35,7 @@ class Domain:
     """The distinct labelled points of `pool`, with its margins. Rows are those of `pool.X`."""
 
     def __init__(self, pool: Problem) -> None:
+        require_default(pool, "Measuring stability")
         self.pool = pool
         self.rows: NDArray[np.intp] = pool.all_pairs.firsts
         """The first row of each distinct labelled point."""

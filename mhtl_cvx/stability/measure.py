@@ -15,7 +15,7 @@ from mhtl_cvx.certificate.bounds import exact_loss
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import CertificateError, InputError, NotCertifiedError
-from mhtl_cvx.problem import Problem, require_problem
+from mhtl_cvx.problem import Problem, require_default, require_problem
 from mhtl_cvx.stability.domain import Domain
 
 AUDIT_ROUNDING = 1e-11
@@ -48,7 +48,9 @@ def compare(problem: Problem, other: Problem, **options: Any) -> Comparison:
 
     With `penalty="norm"` the optimum need not be unique, and the distance is (0, inf).
     """
-    if require_problem(problem).d != require_problem(other).d:
+    for one in (problem, other):
+        require_default(require_problem(one), "Measuring stability")
+    if problem.d != other.d:
         raise InputError(f"the problems have {problem.d} and {other.d} features. Give both the same ones.")
     first, first_certified = solve_or_widen(problem, **options)
     second, second_certified = solve_or_widen(other, **{**options, "start": first})
@@ -112,6 +114,7 @@ def pair_losses(domain: Domain, optimum: Enclosure, pairs: list[tuple[int, int]]
 
 def risk(domain: Domain, sample: Problem, optimum: Enclosure) -> Interval:
     """L_T(M*) for a sample T of the pool; L_D(M*) if `sample` is the pool itself."""
+    require_default(sample, "Measuring stability")
     return Interval.of(exact_loss(sample, optimum.M)).widened(domain.k * _radius(optimum)).nonnegative()
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
-from mhtl_cvx.problem import Problem, require_problem
+from mhtl_cvx.problem import Problem, require_default, require_problem
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.domain import Domain
@@ -139,7 +139,8 @@ def replace_each(problem: Problem, X: ArrayLike, y: ArrayLike, **options: Any) -
 
 
 def _check_pool(pool: Problem) -> None:
-    if require_problem(pool).penalty != "squared":
+    require_default(require_problem(pool), "Measuring stability")
+    if pool.penalty != "squared":
         raise InputError(
             "stability is measured for the squared penalty only. With the norm, the optimum need not be "
             "unique, and Theorem 3 is false (python -m proofs_check printed_penalty). Leave the penalty out."

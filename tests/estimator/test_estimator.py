@@ -208,7 +208,7 @@ def test_wrong_types_are_input_errors(model):
     "rows", [np.ones((100, 20_000)), scipy.sparse.eye_array(100, 10**7)], ids=["dense", "sparse"]
 )
 def test_wide_rows_are_refused_before_the_source_is_made(rows, monkeypatch):
-    monkeypatch.setattr("mhtl_cvx.estimator.transformer.from_rules", lambda *_, **__: pytest.fail("too late"))
+    monkeypatch.setattr("mhtl_cvx.estimator.learner.from_rules", lambda *_, **__: pytest.fail("too late"))
     with pytest.raises(mc.InputError, match="columns, and the limit"):
         mc.MHTL().fit(rows, np.arange(100) % 2)
 
