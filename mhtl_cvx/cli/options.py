@@ -66,6 +66,22 @@ class DataOptions:
     label_file: Annotated[
         str | None, panel_option(DATA, "FILE", "Take the labels from this file, one for each row of DATA.")
     ] = None
+    no_label: Annotated[
+        bool,
+        panel_option(DATA, None, "DATA has no label column: the pairs say which are similar.", "--no-label"),
+    ] = False
+    pairs: Annotated[
+        str | None,
+        panel_option(
+            DATA,
+            "FILE",
+            "Use only these pairs: a table with the columns i and j, which are rows of DATA, and perhaps "
+            "similar and weight.",
+        ),
+    ] = None
+    pairs_from: Annotated[
+        int | None, panel_option(DATA, "0|1", "The number of DATA's first row, if the pairs do not show it.")
+    ] = None
     drop: Annotated[
         list[str] | None, panel_option(DATA, "COLUMN", "Leave out a column. May be repeated.")
     ] = None
@@ -129,7 +145,7 @@ class DataOptions:
     @property
     def files(self) -> list[Path]:
         """The files that `load` reads, for `output.check_outputs`."""
-        return _existing(self.data) + _existing(self.label_file)
+        return _existing(self.data) + _existing(self.label_file) + _existing(self.pairs)
 
 
 @dataclass(frozen=True)
@@ -172,18 +188,50 @@ class ProblemOptions:
         str,
         panel_option(PROBLEM, "P", "squared (default), as in the paper's proofs, or norm, as it is printed."),
     ] = "squared"
+    loss: Annotated[
+        str, panel_option(PROBLEM, "NAME", "hinge (default), squared_hinge, smooth_hinge or logistic.")
+    ] = "hinge"
+    smoothing: Annotated[
+        float, panel_option(PROBLEM, "H", "The width of smooth_hinge and logistic. Default: 1.")
+    ] = 1.0
+    weights: Annotated[
+        tuple[float, float] | None,
+        panel_option(
+            PROBLEM,
+            "WITHIN BETWEEN",
+            "The weight of each pair within a class, and between two. Default: 2/n².",
+        ),
+    ] = None
 
     def build(self, dataset: Dataset) -> Problem:
         """The problem on `dataset`."""
         from mhtl_cvx.arguments import doubt_classes
         from mhtl_cvx.rules import from_rules
 
-        doubt_classes(dataset.y)
+        if dataset.y is not None:
+            doubt_classes(dataset.y)
         return from_rules(dataset.X, dataset.y, **self.keywords(dataset))
 
     def keywords(self, dataset: Dataset) -> dict[str, Any]:
         """The keyword arguments of `from_rules`, with a source file read."""
-        return {**asdict(self), "source": self._source(dataset), "beta": self._beta()}
+        given = asdict(self)
+        if listed := dataset.pairs:
+            given |= {"pairs": listed.pairs, "similar": listed.similar, "weights": listed.weights}
+        return {**given, "source": self._source(dataset), "beta": self._beta()}
+
+    def check(self, data: DataOptions) -> None:
+        """Refuse, before any file is read, options that do not go together."""
+        from mhtl_cvx.report.summary import SMOOTHED
+
+        if self.smoothing != 1 and self.loss not in SMOOTHED:
+            raise InputError(
+                f"--smoothing has no effect on the loss {self.loss}. Give --loss {' or '.join(SMOOTHED)}, or "
+                "leave it out."
+            )
+        if self.weights is not None and data.pairs is not None:
+            raise InputError(
+                "--weights is for all pairs, so it does not go with --pairs. Give the file a column weight."
+            )
 
     @property
     def files(self) -> list[Path]:

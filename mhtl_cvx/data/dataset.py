@@ -20,14 +20,16 @@ from mhtl_cvx.data.inference.labels import read_labels
 from mhtl_cvx.data.inference.missing import complete_rows
 from mhtl_cvx.data.inference.numbers import decimal_mark
 from mhtl_cvx.data.inference.selection import Selection, categories, select
+from mhtl_cvx.data.limits import SPARE_ROWS
+from mhtl_cvx.data.pairs import PairList, read_pairs
 from mhtl_cvx.data.preprocessing import NOTES_KEY, Preprocessing, fit_pca, fit_standardization
 from mhtl_cvx.data.reading import Reading, naming, split_part
 from mhtl_cvx.data.sampling import stratified_rows
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 
-SPARE_ROWS, SPARE_COLUMNS = 100, 2
-"""What a rough count of a text may include beyond the data: titles and a header; a label and an index."""
+SPARE_COLUMNS = 2
+"""What a rough count of a text may include beyond the features: a label and an index."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class Dataset:
     name: str
     X: np.ndarray
     y: np.ndarray
+    """It is None with `no_label`."""
     preprocessing: Preprocessing
     format: str
     label: str
@@ -47,6 +50,7 @@ class Dataset:
     remarks: tuple[str, ...] = ()
     subsample: dict[str, Any] | None = None
     """The `seed`, how many rows it was drawn `from`, and the lines of the file that are its `rows`."""
+    pairs: PairList | None = None
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -58,8 +62,8 @@ class Dataset:
 
     def notes(self) -> dict[str, Any]:
         """What was done to the data, for `Solution.save(path, notes=)`."""
-        record = {
-            "data": os.path.basename(self.name).encode(errors="replace").decode(),
+        record: dict[str, Any] = {
+            "data": _file_name(self.name),
             "format": self.format,
             "label": self.label,
             "dropped_columns": list(self.dropped_columns),
@@ -67,6 +71,8 @@ class Dataset:
             "remarks": list(self.remarks),
             "subsample": self.subsample,
         }
+        if self.pairs is not None:
+            record["pairs"] = {"file": _file_name(self.pairs.name), "counted_from": self.pairs.counted_from}
         return {NOTES_KEY: {**record, **self.preprocessing.to_json()}}
 
 
@@ -75,6 +81,9 @@ def load_dataset(
     *,
     label: str | int | None = None,
     label_file: PathLike | None = None,
+    no_label: bool = False,
+    pairs: PathLike | None = None,
+    pairs_from: int | None = None,
     drop: Sequence[str | int] = (),
     one_hot: Sequence[str | int] = (),
     missing: Sequence[str] | None = None,
@@ -99,6 +108,14 @@ def load_dataset(
     place of `one_hot`, `standardize` and `pca` for new rows, which must have the same feature columns.
     Raises `InputError` rather than guess; a likely guess gives an `MhtlWarning`.
     """
+    valued = {
+        "--label": label,
+        "--label-file": label_file,
+        "--subsample": subsample,
+        "--pairs-from": pairs_from,
+    }
+    flags = {"--no-label": no_label, "--drop-missing": drop_missing}
+    _check_pair_options(pairs, flags | {option: value is not None for option, value in valued.items()})
     dropped, encoded = _listed(drop), _listed(one_hot)
     if prepared_as is not None:
         if encoded or standardize or pca is not None:
@@ -106,7 +123,7 @@ def load_dataset(
         columns = zip(prepared_as.names, prepared_as.positions, prepared_as.categories, strict=False)
         encoded = tuple(name or str(position) for name, position, known in columns if known)
     wanted = None if label is None else str(label)
-    all_rows = not drop_missing and subsample is None
+    all_rows = not drop_missing and subsample is None and pairs is None
     reading = Reading(
         label=wanted if label_file is None else None,
         features=features,
@@ -117,16 +134,23 @@ def load_dataset(
         decimal=decimal_mark(decimal),
         encoding=encoding,
         missing=None if missing is None else _listed(missing),
-        labelled=label_file is None,
+        labelled=label_file is None and not no_label,
         check_size=_rough_check(len(dropped), all_rows, pca) if solvable else None,
     )
     with naming(data):
         frame = _open(data, reading)
+    listed = None
+    if pairs is not None:
+        named = label is not None or label_file is not None
+        listed = _pairs_of(frame, pairs, pairs_from, no_label=no_label, named=named)
+    with naming(data):
         try:
             given = wanted if label_file is None else _read_label_file(label_file, wanted, frame, reading)
-            chosen = select(frame, label=given, drop=dropped, one_hot=encoded)
-            kept = complete_rows(frame, chosen.features, chosen.label, drop_missing=drop_missing)
-            dataset = _gather(os.fspath(data), frame, chosen, kept)
+            chosen = select(frame, label=given, drop=dropped, one_hot=encoded, no_label=no_label)
+            kept = complete_rows(
+                frame, chosen.features, chosen.label, drop_missing=drop_missing, listed=bool(listed)
+            )
+            dataset = replace(_gather(os.fspath(data), frame, chosen, kept), pairs=listed)
         finally:
             frame.warn(data)
         if subsample is not None:
@@ -134,9 +158,50 @@ def load_dataset(
         if prepared_as is not None:
             _check_alike(dataset.preprocessing, prepared_as)
             dataset = replace(dataset, preprocessing=prepared_as)
-        if solvable:
-            limits.check_size(len(dataset.X), len(dataset.feature_names) if pca is None else pca)
+        size = len(dataset.X), len(dataset.feature_names) if pca is None else pca
+        if solvable and listed:
+            limits.check_list_size(*size, len(listed.pairs))
+        elif solvable:
+            limits.check_size(*size)
         return _prepare(dataset, standardize=standardize, pca=pca)
+
+
+def _file_name(path: PathLike) -> str:
+    return os.path.basename(path).encode(errors="replace").decode()
+
+
+def _check_pair_options(pairs: PathLike | None, given: dict[str, bool]) -> None:
+    """Refuse options that do not go together. `given` says of each whether it was."""
+    for option in (option for option in given if given[option]):
+        if pairs is None and option in ("--no-label", "--pairs-from"):
+            raise InputError(f"{option} is for a list of pairs. Give --pairs FILE too, or leave it out.")
+        if pairs is not None and option in ("--drop-missing", "--subsample"):
+            raise InputError(f"--pairs names the rows of DATA, and {option} drops some. Leave {option} out.")
+        if given["--no-label"] and option in ("--label", "--label-file"):
+            raise InputError(f"--no-label and {option} contradict each other. Give one of them.")
+
+
+def _pairs_of(frame: Frame, path: PathLike, first: int | None, *, no_label: bool, named: bool) -> PairList:
+    """The pairs of the rows of `frame`, whose labels were `named` by the user or are to be guessed."""
+    listed = read_pairs(path, len(frame.lines), counted_from=first)
+    if listed.similar is None and no_label:
+        raise InputError(
+            f"with --no-label, nothing says which pairs are similar. Give {path} a column similar, or leave "
+            "--no-label out."
+        )
+    if listed.similar is not None and not (no_label or named):
+        raise InputError(
+            f"{path} says which pairs are similar, so DATA may have no label column. Give --no-label if "
+            "every column is a feature, or name the label with --label."
+        )
+    steps = np.diff(frame.lines)
+    if len(set(steps)) > 1:
+        row, word = int((steps > steps.min()).argmax()), frame.line_word
+        frame.doubts.append(
+            f"{word} {frame.lines[row] + steps.min()} is no row of data, so the pairs do not count it: their "
+            f"row {row + 1 + listed.counted_from} is {word} {frame.lines[row + 1]}."
+        )
+    return listed
 
 
 def _listed(given: Sequence[str | int] | str | float) -> tuple[str, ...]:
@@ -176,7 +241,7 @@ def _read_label_file(path: PathLike, wanted: str | None, data: Frame, given: Rea
     reading = reading.of_part(file, part)
     with naming(f"--label-file {path}"):
         frame, column = find_labels(read_table(file, reading), data, reading)
-    column.file = os.path.basename(path).encode(errors="replace").decode()
+    column.file = _file_name(path)
     data.remarks += [f"in {column.file}, {remark}" for remark in frame.remarks]
     frame.warn(path)
     return column
@@ -192,10 +257,11 @@ def _gather(name: str, frame: Frame, chosen: Selection, kept: np.ndarray) -> Dat
     if measured := [column.values[kept] for column in columns if not column.encoded]:
         refuse_totals(frame, np.column_stack(measured), rows[-1])
     positions, names = tuple(c.position for c in columns), tuple(c.name for c in columns)
+    y: Any = read_labels(frame, chosen.label, kept) if chosen.label else None
     return Dataset(
         name=name,
         X=X,
-        y=read_labels(frame, chosen.label, kept),
+        y=y,
         preprocessing=Preprocessing(positions, names, categories=known if any(known) else ()),
         format=frame.format,
         label=chosen.why,

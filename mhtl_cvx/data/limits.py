@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.limits import MAX_ROWS
+from mhtl_cvx.limits import MAX_LISTED_ROWS
 
 MIB = 2**20
 
@@ -13,8 +13,11 @@ MAX_FILE_BYTES = 256 * MIB
 MAX_VALUES = 10_000_000
 """The most rows that can be solved, times a thousand columns for PCA to reduce."""
 
-MAX_FILE_ROWS = 10 * MAX_ROWS
-"""More than can be solved: rows may be dropped, or sampled in Python."""
+MAX_FILE_ROWS = MAX_LISTED_ROWS
+"""As many as can be solved with a list of pairs. Without one, rows may be dropped or sampled."""
+
+SPARE_ROWS = 100
+"""What a rough count of the rows may include beyond the data: titles and a header."""
 
 MAX_FILE_COLUMNS = 100_000
 """Each column is checked in Python, and PCA records a weight for it in every component."""
@@ -35,12 +38,11 @@ def check_bytes(size: int, *, unpacked: bool = False) -> None:
 def check_count(count: int, limit: int, things: str) -> None:
     if count > limit:
         raise InputError(
-            f"the file holds more than the limit of {limit:,} {things}. Save only the part that you need, "
-            f"with at most {MAX_ROWS:,} rows."
+            f"the file holds more than the limit of {limit:,} {things}. Save only the part that you need."
         )
 
 
-def check_shape(rows: int, columns: int) -> None:
-    check_count(rows, MAX_FILE_ROWS, "rows")
+def check_shape(rows: int, columns: int, most_rows: int = MAX_FILE_ROWS) -> None:
+    check_count(rows, most_rows, "rows")
     check_count(columns, MAX_FILE_COLUMNS, "columns")
     check_count(rows * columns, MAX_VALUES, "values")

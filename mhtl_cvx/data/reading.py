@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from mhtl_cvx.data.limits import MAX_FILE_ROWS
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 
@@ -25,9 +26,10 @@ class Reading:
     encoding: str | None = None
     missing: tuple[str, ...] | None = None
     matrix: bool = False
-    """Whether the file holds a matrix, not labelled data."""
+    """Whether the file holds a matrix or pairs, not labelled data."""
     labelled: bool = True
     """Whether to look for a variable of labels."""
+    most_rows: int = MAX_FILE_ROWS
     check_size: Callable[[int, int], None] | None = None
     """Told roughly how many rows and features there are, before the slow work of reading them."""
 

@@ -11,7 +11,7 @@ from mhtl_cvx.certificate.rounding import to_decimal
 
 if TYPE_CHECKING:
     from mhtl_cvx.certificate.solution import Solution
-    from mhtl_cvx.data import Dataset
+    from mhtl_cvx.data import Dataset, PairList
     from mhtl_cvx.problem import Problem
 
 LISTED_NAMES = 15
@@ -19,6 +19,9 @@ LISTED_NAMES = 15
 
 SIDE_BY_SIDE_DIGITS = 30
 """Longer bounds go one above the other, so that the digits they share line up."""
+
+SMOOTHED = ("smooth_hinge", "logistic")
+"""The losses that depend on the smoothing."""
 
 Lines = list[tuple[str, str]]
 
@@ -32,7 +35,8 @@ def describe_solve(
     how = ", ".join(dict.fromkeys(info["solvers"])) or "no conic solver needed"
     ending = [("result", f"{verdict} to tol = {info['tol']:g} in {info['seconds']:.2f} s ({how})")]
     ending += [("written", ", ".join(written))] if written else []
-    return _blocks(_data(dataset, problem), _parameters(problem, source), _proof(solution) + ending)
+    posed = _parameters(problem, source) + _terms(problem)
+    return _blocks(_data(dataset, problem), posed, _proof(solution) + ending)
 
 
 def describe_omissions(dataset: Dataset) -> str:
@@ -47,7 +51,7 @@ def describe_verified(path: str, solution: Solution) -> str:
     near, far = problem.margins
     posed = f"lam = {problem.lam:.6g}, near = {near:.6g}, far = {far:.6g}, {problem.penalty} penalty"
     heading = [("valid", f"{path} proves its claim"), ("data", _size(problem)), ("problem", posed)]
-    return _blocks(heading + _proof(solution))
+    return _blocks(heading + _terms(problem) + _proof(solution))
 
 
 def proven_facts(solution: Solution) -> dict[str, Any]:
@@ -56,6 +60,10 @@ def proven_facts(solution: Solution) -> dict[str, Any]:
     lower, upper = solution.decimal_bounds()
     return {
         **{name: getattr(problem, name) for name in ("n", "d", "lam", "margins", "penalty")},
+        "loss": problem.loss_name,
+        "smoothing": problem.smoothing,
+        "pairs": None if problem.pairs is None else len(problem.pairs),
+        "weights": None if problem.weights is None else problem.weights.tolist(),
         **{name: getattr(solution, name) for name in ("lower", "upper", "gap", "radius", "rank")},
         "lower_decimal": lower,
         "upper_decimal": upper,
@@ -72,7 +80,7 @@ def _count(number: int, thing: str) -> str:
 
 def _size(problem: Problem) -> str:
     counts = (problem.n, "row"), (problem.d, "feature"), (len(problem.classes), "class")
-    return ", ".join(_count(*count) for count in counts)
+    return ", ".join(_count(*count) if count[0] else "no labels" for count in counts)
 
 
 def _omissions(dataset: Dataset) -> Lines:
@@ -102,10 +110,19 @@ def _data(dataset: Dataset, problem: Problem) -> Lines:
         ("data", f"{dataset.name} ({dataset.format}): {_size(problem)}"),
         ("features", _columns(steps.positions, steps.names)),
         ("label", dataset.label),
+        *_list(dataset.pairs),
         *_omissions(dataset),
         ("prepared", ", then ".join(prepared) or "used as they are"),
     ]
     return _shown(lines)
+
+
+def _list(listed: PairList | None) -> Lines:
+    if listed is None:
+        return []
+    says = "the labels say" if listed.similar is None else "it says"
+    how = f"rows counted from {listed.counted_from}, and {says} which pairs are similar"
+    return [("list", "; ".join([f"{listed.name} ({listed.format}): {how}", *listed.remarks]))]
 
 
 def _columns(positions: Sequence[int], names: Sequence[str]) -> str:
@@ -129,6 +146,23 @@ def _parameters(problem: Problem, source: str) -> Lines:
         ("margins", f"near {near:.6g}, far {far:.6g} ({problem.rules['margins']})"),
         ("penalty", problem.penalty),
     ]
+
+
+def _terms(problem: Problem) -> Lines:
+    """The loss, and the pairs and weights that it is summed with."""
+    loss = problem.loss_name + f", smoothing {problem.smoothing:.6g}" * (problem.loss_name in SMOOTHED)
+    similar, given = problem.similar, problem.weights
+    if similar is None:
+        pairs = f"all {problem.n * (problem.n - 1) // 2:,}"
+    else:
+        pairs = f"{len(similar):,} listed, {similar.sum():,} of them similar"
+    if given is None:
+        weights = f"{f'2/{problem.n}^2' if similar is None else f'1/{len(similar)}'} each (default)"
+    elif similar is None:
+        weights = f"{given[0]:.6g} within a class, {given[1]:.6g} between classes"
+    else:
+        weights = f"from {given.min():.6g} to {given.max():.6g}, {given.sum():.6g} in all"
+    return [("loss", loss), ("pairs", pairs), ("weights", weights)]
 
 
 def _proof(solution: Solution) -> Lines:

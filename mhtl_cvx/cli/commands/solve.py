@@ -39,6 +39,7 @@ def command(
     """
     from mhtl_cvx.data.matrix import check_matrix_path, write_matrix
 
+    problem.check(data)
     outputs = {"--out": out, "--metric-out": metric_out, "--factor-out": factor_out}
     output.check_outputs(outputs, inputs=data.files + problem.files)
     matrices = {name: path for name, path in (("M", metric_out), ("L", factor_out)) if path is not None}

@@ -87,9 +87,9 @@ def _from_text(text: str, reading: Reading, suffix: str) -> Table:
         raise InputError("the file is empty.")
     if "\n# type: " in text and OCTAVE_VARIABLE.findall(text) not in ([], ["matrix"], ["scalar"]):
         raise InputError("this is Octave's own text format, and not one plain matrix. Save it with save -v7.")
-    lines = numbered_lines(text)
+    lines = numbered_lines(text, reading.most_rows)
     if arff.is_arff(lines):
-        table = arff.read_arff(lines)
+        table = arff.read_arff(lines, reading.most_rows)
     elif reading.delimiter is None and libsvm.is_libsvm(lines):
         table = libsvm.read_libsvm(lines)
     else:

@@ -30,7 +30,7 @@ def is_arff(lines: Lines) -> bool:
     return first.lower().startswith(("@relation", "@attribute"))
 
 
-def read_arff(lines: Lines) -> Table:
+def read_arff(lines: Lines, most_rows: int) -> Table:
     """The table of an ARFF file, dense or sparse."""
     content = [(number, line.strip()) for number, line in lines if line.strip()[:1] not in ("", "%")]
     start = next((k for k, (_, line) in enumerate(content) if line.lower().startswith("@data")), len(content))
@@ -39,7 +39,7 @@ def read_arff(lines: Lines) -> Table:
     body = content[start + 1 :]
     if not attributes or not body:
         raise InputError("this ARFF file needs @attribute lines, then @data, then the rows.")
-    check_shape(len(body), len(attributes))
+    check_shape(len(body), len(attributes), most_rows)
     by_column = zip(*(_row(number, line, attributes) for number, line in body), strict=True)
     columns = [field._replace(values=cells) for field, cells in zip(attributes, by_column, strict=True)]
     comments = [

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mhtl_cvx.data.cells import COMMENT, FEWEST_SAMPLED_ROWS, HEADER_ROWS, PADDING, is_number, sample_size
-from mhtl_cvx.data.limits import MAX_FILE_COLUMNS, MAX_FILE_ROWS, MAX_VALUES, check_count
+from mhtl_cvx.data.limits import MAX_FILE_COLUMNS, MAX_VALUES, SPARE_ROWS, check_count
 from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Grid, Row, Table
 from mhtl_cvx.errors import InputError
@@ -37,12 +37,12 @@ LARGE_TEXT = 100_000
 Lines = Sequence[tuple[int, str]]
 
 
-def numbered_lines(text: str) -> list[tuple[int, str]]:
+def numbered_lines(text: str, most_rows: int) -> list[tuple[int, str]]:
     """The lines of `text`, numbered from 1, without the empty rows that a spreadsheet leaves at the end."""
     end = text.find("\n", len(text.rstrip(PADDING + ",;")))
     text = text if end < 0 else text[:end]
     # Twice the rows, because some programs leave an empty line after each.
-    check_count(text.count("\n") // 2, MAX_FILE_ROWS, "rows")
+    check_count(text.count("\n") // 2 - SPARE_ROWS, most_rows, "rows")
     lines = text.split("\n")
     check_count(max(map(_separators, lines)), MAX_FILE_COLUMNS, "columns")
     return list(enumerate(lines, start=1))

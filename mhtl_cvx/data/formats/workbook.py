@@ -9,7 +9,7 @@ from typing import Any
 
 from mhtl_cvx.data.cells import PADDING, Missing, Stored, is_number, quoted, spell
 from mhtl_cvx.data.formats.opening import decoding
-from mhtl_cvx.data.limits import MAX_FILE_ROWS, MAX_VALUES, check_count, check_shape
+from mhtl_cvx.data.limits import MAX_VALUES, SPARE_ROWS, check_count, check_shape
 from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Grid, Row, Table
 from mhtl_cvx.errors import InputError
@@ -49,7 +49,7 @@ def read_workbook(archive: zipfile.ZipFile, content: bytes, reading: Reading) ->
             stale = bool(NEVER_COMPUTED.search(parts.get("xl/workbook.xml", b"")))
             rows = _with_unsaved(rows, book[title], formulas, stale=stale)
     width = max((len(row.cells) for row in rows), default=0)
-    check_shape(len(rows), width)
+    check_shape(len(rows) - SPARE_ROWS, width, reading.most_rows)
     margin = min((next(k for k, cell in enumerate(row.cells) if cell) for row in rows), default=0)
     rows = [Row(row.line, row.cells[margin:] + [""] * (width - len(row.cells))) for row in rows]
     return Table(f"xlsx, sheet {quoted(title)}", Grid(rows, margin=margin), "row")
@@ -89,15 +89,15 @@ def _choose_sheet(sheets: list[Any], reading: Reading) -> tuple[str, list[Row]]:
         placed = [sheet for k, sheet in enumerate(sheets, start=1) if str(k) == reading.sheet]
         if not named + placed:
             raise InputError(f"--sheet {reading.sheet}: there is no such sheet. There are {titles}.")
-        return (named + placed)[0].title, _rows((named + placed)[0])
+        return (named + placed)[0].title, _rows((named + placed)[0], reading.most_rows)
     found: list[tuple[str, list[Row]]] = []
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     for sheet in visible:
-        rows = _rows(sheet)
+        rows = _rows(sheet, reading.most_rows)
         if len(visible) == 1 or sum(any(map(is_number, row.cells)) for row in rows) > 1:
             found.append((sheet.title, rows))
         if len(found) > 1:
-            remedy = "Save the matrix alone" if reading.matrix else "Choose one with --sheet"
+            remedy = "Name one, as in FILE:SHEET" if reading.matrix else "Choose one with --sheet"
             raise InputError(f"several sheets hold numbers. {remedy}: there are {titles}.")
     if not found:
         raise InputError(
@@ -106,7 +106,7 @@ def _choose_sheet(sheets: list[Any], reading: Reading) -> tuple[str, list[Row]]:
     return found[0]
 
 
-def _rows(sheet: Any) -> list[Row]:
+def _rows(sheet: Any, most_rows: int) -> list[Row]:
     sheet.reset_dimensions()  # Some writers state a wrong size, and openpyxl would stop there.
     rows: list[Row] = []
     seen = 0
@@ -117,7 +117,7 @@ def _rows(sheet: Any) -> list[Row]:
         if any(value is not None for value in values):
             row = Row(line, [_text(value) for value in values])
             rows += [Row(line, row.cells[: row.length])] if row.length else []
-            check_count(len(rows), MAX_FILE_ROWS, "rows")
+            check_count(len(rows) - SPARE_ROWS, most_rows, "rows")
     return rows
 
 

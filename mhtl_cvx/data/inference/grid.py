@@ -57,7 +57,7 @@ def _other_split(grid: Grid, reading: Reading) -> tuple[Layout, Grid, str] | Non
 
 def _to_frame(layout: Layout, grid: Grid, kind: str, reading: Reading) -> Frame:
     width = layout.width
-    check_shape(len(layout.body), width)
+    check_shape(len(layout.body), width, reading.most_rows)
     headings = [canonical(name) for name in layout.names] + [""] * width
     by_column = zip(*(row.cells[:width] for row in layout.body), strict=True)
     every = [(grid.margin + k + 1, headings[k], cells) for k, cells in enumerate(by_column)]

@@ -116,13 +116,14 @@ def _take_counting_header(layout: Layout) -> bool:
     """pandas heads columns that have no names with 0, 1, 2, …, which could also be data."""
     first, rest = layout.body[0], layout.body[1:]
     cells = first.cells[: first.length]
-    if len(cells) < 3 or not rest or not counts_up(cells):
+    if not rest or not counts_up(cells):
         return False
     # pandas writes a whole float as 1.0, so a bare number above a column of floats is its name.
     columns = zip(*(row.cells for row in rest), strict=False)
-    above_floats = any(
-        all(is_number(c) and not c.lstrip("-").isdigit() for c in column) for column in columns
-    )
+    floats = [all(is_number(c) and not c.lstrip("-").isdigit() for c in column) for column in columns]
+    if len(cells) < 3 and not (all(floats) and cells[0] == "0"):
+        return False
+    above_floats = any(floats)
     above_words = any(map(is_word, rest[0].cells))
     if above_words or (above_floats and cells[0] == "0"):
         layout.names = layout.body.pop(0).cells

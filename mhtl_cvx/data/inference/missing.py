@@ -11,10 +11,12 @@ from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
 from mhtl_cvx.errors import InputError
 
 
-def complete_rows(frame: Frame, features: list[Column], label: Column, *, drop_missing: bool) -> np.ndarray:
-    """Which rows have every value. Unless `drop_missing` is set, all must."""
+def complete_rows(
+    frame: Frame, features: list[Column], label: Column | None, *, drop_missing: bool, listed: bool = False
+) -> np.ndarray:
+    """Which rows have every value. Unless `drop_missing` is set, all must. Pairs may have `listed` them."""
     gaps = {column: column.unnamed if column.encoded else column.missing for column in features}
-    gaps[label] = label.unnamed
+    gaps |= {label: label.unnamed} if label else {}
     for column, absent in gaps.items():
         if absent.all():
             remedy = (
@@ -32,10 +34,14 @@ def complete_rows(frame: Frame, features: list[Column], label: Column, *, drop_m
         row = int(incomplete.argmax())
         column = next(column for column, absent in gaps.items() if absent[row])
         shown = quoted(column.cell(row)) if column.cell(row) else "an empty cell"
+        remedy = (
+            f"{_advise_marks(gaps, label)} No row can be dropped with --pairs, so fill the value in."
+            if listed
+            else f"{advice} {'Or give' if advice else 'Give'} --drop-missing to leave out the {count} that "
+            f"lack a value{loss}."
+        )
         raise InputError(
-            f"{frame.place(row, column)}: the value is missing ({shown}).{_why(column, row)}{advice} "
-            f"{'Or give' if advice else 'Give'} --drop-missing to leave out the {count} that lack a "
-            f"value{loss}."
+            f"{frame.place(row, column)}: the value is missing ({shown}).{_why(column, row)}{remedy}"
         )
     if incomplete.all():
         raise InputError(
@@ -50,13 +56,15 @@ def _why(column: Column, row: int) -> str:
     return cell.why if isinstance(cell, Missing) else ""
 
 
-def _lost_classes(label: Column, dropped: np.ndarray) -> list[str]:
+def _lost_classes(label: Column | None, dropped: np.ndarray) -> list[str]:
     """The classes that have a row only among those `dropped`."""
+    if label is None:
+        return []
     named = np.flatnonzero(~label.unnamed).tolist()
     return sorted({label.key(row) for row in named} - {label.key(row) for row in named if not dropped[row]})
 
 
-def _advise_marks(gaps: dict[Column, np.ndarray], label: Column) -> str:
+def _advise_marks(gaps: dict[Column, np.ndarray], label: Column | None) -> str:
     """A word such as NA may be sodium or North America, unless the file or the user has said."""
 
     def marks(column: Column) -> set[str]:
@@ -69,15 +77,17 @@ def _advise_marks(gaps: dict[Column, np.ndarray], label: Column) -> str:
         return ""
     others = sorted({mark for column in gaps for mark in marks(column)} - words) or ["?"]
     options = " ".join(f"--missing {shlex.quote(mark)}" for mark in others)
-    return f" If {quoted(min(words))} is a {'class' if words & marks(label) else 'category'}, give {options}."
+    kind = "class" if label and words & marks(label) else "category"
+    return f" If {quoted(min(words))} is a {kind}, give {options}."
 
 
-def _advise_drops(frame: Frame, gaps: dict[Column, np.ndarray], label: Column) -> str:
+def _advise_drops(frame: Frame, gaps: dict[Column, np.ndarray], label: Column | None) -> str:
     """The emptiest features, if they alone cost most of the rows or a whole class."""
     gappy = sorted((c for c in gaps if c is not label and gaps[c].any()), key=lambda c: -gaps[c].sum())
-    for count in range(min(len(gappy), len(gaps) - 2, LISTED_COLUMNS) + 1):
-        left = np.any([gaps[column] for column in (*gappy[count:], label)], axis=0)
-        if 2 * (~left).sum() > (~gaps[label]).sum() and not _lost_classes(label, left):
+    unnamed = gaps[label] if label else np.zeros(len(frame.lines), bool)
+    for count in range(min(len(gappy), len(gaps) - 1 - bool(label), LISTED_COLUMNS) + 1):
+        left = np.any([unnamed, *(gaps[column] for column in gappy[count:])], axis=0)
+        if 2 * (~left).sum() > (~unnamed).sum() and not _lost_classes(label, left):
             drops = " ".join(f"--drop {frame.handle(column)}" for column in gappy[:count])
             kept = f"{' --drop-missing' * bool(left.any())} to keep {(~left).sum()} of {len(left)} rows"
             return f" Give {drops}{kept}." if count else ""

@@ -16,20 +16,27 @@ SPLIT = "If the columns were not split, give --delimiter."
 
 class Selection(NamedTuple):
     features: list[Column]
-    label: Column
+    label: Column | None
     why: str
     """Where the labels are, and why they were taken from there."""
     left_out: tuple[str, ...]
 
 
 def select(
-    frame: Frame, *, label: str | Column | None, drop: Sequence[str], one_hot: Sequence[str]
+    frame: Frame,
+    *,
+    label: str | Column | None,
+    drop: Sequence[str],
+    one_hot: Sequence[str],
+    no_label: bool = False,
 ) -> Selection:
     """The columns of `frame` by the user's options. `label` is a `Column` if it is from another file."""
     dropped = list(dict.fromkeys(frame.find(name, "--drop") for name in drop))
     every = "all" in one_hot and not any(column.name == "all" for column in frame.columns)
     encoded = [frame.find(name, "--one-hot") for name in one_hot if name != "all" or not every]
-    chosen, reason = (label, "") if isinstance(label, Column) else _label(frame, label, dropped, encoded)
+    chosen, reason = label if isinstance(label, Column) else None, ""
+    if not isinstance(label, Column) and not no_label:
+        chosen, reason = _label(frame, label, dropped, encoded)
     for column in encoded:
         if column is chosen or column in dropped:
             other = "the --label" if column is chosen else "a --drop"
@@ -47,7 +54,9 @@ def select(
         raise InputError(f"there is no feature column beside the label. {'Drop fewer.' if drop else SPLIT}")
     for column in columns:
         column.encoded = column in encoded or (every and features.is_categorical(column))
-        if column in frame.labels or (isinstance(label, Column) and names.is_label(column.name)):
+        if column in frame.labels or (
+            (no_label or isinstance(label, Column)) and names.is_label(column.name)
+        ):
             frame.doubts.append(
                 f"{column.title} seems to be a label, but is used as a feature. "
                 f"To leave it out, give --drop {frame.handle(column)}."
@@ -59,9 +68,8 @@ def select(
     left_out = [column.title for column in dropped] + [
         f"{column.title}, {why}" for column, why in unused.items()
     ]
-    return Selection(
-        columns, chosen, f"{chosen.title}, {reason}" if reason else chosen.title, tuple(left_out)
-    )
+    why = "none" if chosen is None else f"{chosen.title}, {reason}" if reason else chosen.title
+    return Selection(columns, chosen, why, tuple(left_out))
 
 
 def categories(frame: Frame, column: Column, kept: np.ndarray) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from mhtl_cvx.errors import InputError
 def from_variables(variables: Variables, kind: str, reading: Reading) -> Frame:
     """The table that `variables` hold."""
     name = _choose_matrix(variables, reading) if reading.matrix else _choose_features(variables, reading)
-    X = _readable(variables, name)
+    X = readable(variables, name)
     if X.ndim > 2 and sum(length > 1 for length in X.shape) <= 2:
         X = X.squeeze()
     if X.ndim > 2 or not X.size:
@@ -29,16 +29,16 @@ def from_variables(variables: Variables, kind: str, reading: Reading) -> Frame:
     label = _choose_labels(variables, name, X, reading) if reading.labelled and not reading.matrix else None
     doubts = [] if label is None or reading.label else _check_pair(variables, name, label, reading)
     if label is not None:
-        y = _vector(_readable(variables, label), label)
+        y = _vector(readable(variables, label), label)
         if len(y) != len(X):
             if X.ndim < 2 or len(y) != X.shape[1]:
                 raise InputError(
                     f"{_title(name)} has {len(X)} rows, but {_title(label)} has {len(y)} labels. "
-                    f"Name the right ones with --features and --label: {_inventory(variables)}."
+                    f"Name the right ones with --features and --label: {inventory(variables)}."
                 )
             doubts += [f"{_title(name)} has one column for each label, so it is transposed."] * (len(X) > 1)
             X = X.T
-    frame = _table(X, name, reading, f"{kind}, {_title(name)}" if name else kind)
+    frame = from_array(X, name, reading, f"{kind}, {_title(name)}" if name else kind)
     frame.doubts += doubts
     if label is not None:
         if len(y) != len(frame.lines):
@@ -53,8 +53,8 @@ def label_variable(variables: Variables, reading: Reading) -> Field | None:
     found = [name for name in variables if name in (reading.features, reading.label)]
     found = found or _called(variables, names.LABEL_VARIABLES) or list(variables)
     if len(found) != 1:
-        raise InputError(f"name the variable of the labels with --label: {_inventory(variables)}.")
-    y = _readable(variables, found[0])
+        raise InputError(f"name the variable of the labels with --label: {inventory(variables)}.")
+    y = readable(variables, found[0])
     return Field(found[0], _vector(y, found[0])) if _is_vector(y) and not y.dtype.names else None
 
 
@@ -62,7 +62,7 @@ def _title(name: str) -> str:
     return f"variable {quoted(name)}" if name else "the array"
 
 
-def _inventory(variables: Variables) -> str:
+def inventory(variables: Variables) -> str:
     shown = []
     for name, value in list(variables.items())[:LISTED_COLUMNS]:
         size = " × ".join(map(str, value.shape)) if isinstance(value, np.ndarray) else "unreadable"
@@ -70,7 +70,7 @@ def _inventory(variables: Variables) -> str:
     return f"the file has {', '.join(shown) or 'no variables'}"
 
 
-def _readable(variables: Variables, name: str) -> np.ndarray:
+def readable(variables: Variables, name: str) -> np.ndarray:
     value = variables[name]
     if isinstance(value, Unreadable):
         raise InputError(f"{_title(name)} {value.reason}.")
@@ -98,7 +98,7 @@ def _owners(variables: Variables, label: str) -> list[str]:
 def _choose_features(variables: Variables, reading: Reading) -> str:
     if reading.features is not None:
         if reading.features not in variables:
-            raise InputError(f"--features {reading.features}: no such variable; {_inventory(variables)}.")
+            raise InputError(f"--features {reading.features}: no such variable; {inventory(variables)}.")
         return reading.features
     others = {name: value for name, value in variables.items() if name != reading.label}
     unlabelled = {name: others[name] for name in others if name not in _called(others, names.LABEL_VARIABLES)}
@@ -108,7 +108,7 @@ def _choose_features(variables: Variables, reading: Reading) -> str:
         found = [name for name in found if name in _tables(others)] or found
     if len(found) != 1:
         raise InputError(
-            f"name the variable that holds the features with --features: {_inventory(variables)}."
+            f"name the variable that holds the features with --features: {inventory(variables)}."
         )
     return found[0]
 
@@ -116,14 +116,12 @@ def _choose_features(variables: Variables, reading: Reading) -> str:
 def _choose_matrix(variables: Variables, reading: Reading) -> str:
     if reading.features is not None:
         if reading.features not in variables:
-            raise InputError(f"there is no variable {quoted(reading.features)}; {_inventory(variables)}.")
+            raise InputError(f"there is no variable {quoted(reading.features)}; {inventory(variables)}.")
         return reading.features
     squares = [name for name in _tables(variables) if len(set(_shape(variables[name]))) == 1]
     found = _called(variables, names.MATRIX_VARIABLES) or squares or _tables(variables) or list(variables)
     if len(found) != 1:
-        raise InputError(
-            f"which variable is the matrix? Add its name, as in FILE:M; {_inventory(variables)}."
-        )
+        raise InputError(f"which variable is the matrix? Add its name, as in FILE:M; {inventory(variables)}.")
     return found[0]
 
 
@@ -138,7 +136,7 @@ def _choose_labels(variables: Variables, features: str, X: np.ndarray, reading: 
             and not X.dtype.names
             and not (reading.label in ("first", "last") or reading.label.isdigit())
         ):
-            raise InputError(f"--label {reading.label}: no such variable; {_inventory(variables)}.")
+            raise InputError(f"--label {reading.label}: no such variable; {inventory(variables)}.")
         return None
     others.pop("feature_names", None)
     partners = [name for name in others if pairing.are_partners(features, name) and _is_vector(others[name])]
@@ -153,7 +151,7 @@ def _choose_labels(variables: Variables, features: str, X: np.ndarray, reading: 
             "If the labels are a column of the features instead, give --label."
         )
     if len(found) > 1 or (not found and (unsure or any(_shape(value) for value in others.values()))):
-        raise InputError(f"name the variable or column of the labels with --label: {_inventory(variables)}.")
+        raise InputError(f"name the variable or column of the labels with --label: {inventory(variables)}.")
     return found[0] if found else None
 
 
@@ -167,7 +165,7 @@ def _check_pair(variables: Variables, features: str, label: str, reading: Readin
         other = f"--features {owners[0]} for those that it is named after, or " if owners else ""
         raise InputError(
             f"{_title(label)} does not seem to label the rows of {_title(features)}. Give {other}"
-            f"--features {features} with the --label that is theirs: {_inventory(variables)}."
+            f"--features {features} with the --label that is theirs: {inventory(variables)}."
         )
     doubt = f"the labels are {_title(label)}, named after other features. If that is wrong, give --label."
     return [doubt] if owners or (theirs and not ours) else []
@@ -189,14 +187,14 @@ def _vector(y: np.ndarray, name: str) -> np.ndarray:
     return y.ravel() if len(_shape(y)) <= 1 else np.asarray(y.argmax(axis=_one_hot_axis(y)))
 
 
-def _table(X: np.ndarray, name: str, reading: Reading, kind: str) -> Frame:
+def from_array(X: np.ndarray, name: str, reading: Reading, kind: str) -> Frame:
     if X.dtype.names:
-        check_shape(X.size, len(X.dtype.names))
+        check_shape(X.size, len(X.dtype.names), reading.most_rows)
         fields = [Field(key, X[key].ravel()) for key in X.dtype.names]
         if any(len(field.values) != X.size for field in fields):
             raise InputError(f"{_title(name)} has a field with several values a row. Save a plain frame.")
         return from_fields(Fields(fields, range(1, X.size + 1)), kind, reading)
-    check_shape(*X.shape)
+    check_shape(len(X), X.shape[1], reading.most_rows)
     if X.dtype.kind in "US":
         rows = [Row(k + 1, cells) for k, row in enumerate(X) if any(cells := texts(row))]
         return from_grid(Grid(rows), kind, reading)
