@@ -16,8 +16,8 @@ from mhtl_cvx.certificate import limbs
 
 SIGNIFICAND = 53
 
-FLINT_COST = 12
-"""Handing one entry to FLINT, or back, costs about this many multiplications in Python."""
+FLINT_COST, LIMB_COST = 12, 3
+"""Handing one entry to FLINT or the BLAS, or back, costs about this many multiplications in Python."""
 
 
 SHORT_BITS, MANY_PRODUCTS = 600, 20_000
@@ -107,13 +107,17 @@ class Dyadic:
         (rows, inner), columns = self.shape, other.shape[1]
         if inner == 0:
             return Dyadic(np.zeros((rows, columns), dtype=object))
-        if rows * inner * columns <= FLINT_COST * (rows * inner + inner * columns + rows * columns):
-            return Dyadic(self.ints.dot(other.ints), self.exponent + other.exponent)
-        if _limbs_are_quicker(self, other):
+        work, entries = rows * inner * columns, rows * inner + inner * columns + rows * columns
+        if (
+            work > max(LIMB_COST * entries, MANY_PRODUCTS)
+            and sum(map(limbs.bit_length, (self.ints, other.ints))) <= SHORT_BITS
+        ):
             return Dyadic(limbs.matrix_product(self.ints, other.ints), self.exponent + other.exponent)
+        if work <= FLINT_COST * entries:
+            return Dyadic(self.ints.dot(other.ints), self.exponent + other.exponent)
         left = fmpz_mat(rows, inner, self.ints.ravel().tolist())
-        entries = (left * fmpz_mat(inner, columns, other.ints.ravel().tolist())).entries()
-        ints = np.fromiter(map(int, entries), dtype=object, count=rows * columns)
+        found = (left * fmpz_mat(inner, columns, other.ints.ravel().tolist())).entries()
+        ints = np.fromiter(map(int, found), dtype=object, count=rows * columns)
         return Dyadic(ints.reshape(rows, columns), self.exponent + other.exponent)
 
     def row_sums(self) -> Dyadic:
@@ -140,8 +144,3 @@ class Dyadic:
 
     def fractions(self) -> NDArray[np.object_]:
         return self.ints * Fraction(2) ** self.exponent
-
-
-def _limbs_are_quicker(A: Dyadic, B: Dyadic) -> bool:
-    many = A.ints.size * B.shape[1] > MANY_PRODUCTS
-    return many and limbs.bit_length(A.ints) + limbs.bit_length(B.ints) <= SHORT_BITS

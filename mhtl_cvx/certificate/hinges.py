@@ -114,7 +114,7 @@ def _of_all_pairs(pair_set: AllPairs, X: Dyadic, signs: Signs, keys: Indices) ->
 
     scatter = Dyadic.of(0.0)
     for factor, product in products.items():
-        planes = np.array(np.hsplit(product.result(), len(pieces)), dtype=np.int64)
+        planes = np.hsplit(product.result().astype(np.int64), len(pieces))
         scatter += X.T @ Dyadic(limbs.join(planes, width), X.exponent) * Dyadic.of(factor)
     return ActiveHinges(
         scatter, (signs.margins * Dyadic.of(pair_set.factor) * counts)[None].row_sums(), listed

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,10 @@ Planes = NDArray[np.int64]
 
 EXACT_BITS = 53
 """Every integer up to 2 to this power is a double."""
+
+
+MOST_TERMS = 256
+"""A sum of so many exact doubles stays below 2^62."""
 
 
 def bit_length(ints: Integers) -> int:
@@ -34,24 +38,33 @@ def split(ints: Integers, width: int) -> Floats:
     return limbs.reshape(count, *ints.shape)
 
 
-def join(planes: Planes, width: int) -> Integers:
-    """Σ planes[k] · 2^(k·width), for planes below 2^62 in size."""
-    flat, count = planes.reshape(len(planes), -1), len(planes) + 64 // width + 1
-    words, carry = (
-        np.zeros((count * width // 64 + 2, flat.shape[1]), dtype="<u8"),
-        np.zeros(flat.shape[1], np.int64),
-    )
-    for k in range(count + 1):
-        carry = carry + flat[k] if k < len(flat) else carry
+def _digits(planes: Iterable[Planes], width: int) -> Iterator[Planes]:
+    """Limbs as from `split` of Σ planes[k] · 2^(k·width), for planes below 2^62. The last is 0 or −1."""
+    carry = np.zeros((), np.int64)
+    for plane in planes:
+        carry = carry + plane
+        yield carry & ((1 << width) - 1)
+        carry >>= width
+    while np.any((carry + 1) >> 1):
+        yield carry & ((1 << width) - 1)
+        carry >>= width
+    yield carry
+
+
+def join(planes: Iterable[Planes], width: int) -> Integers:
+    """Σ planes[k] · 2^(k·width)."""
+    digits = [digit.view(np.uint64) for digit in _digits(planes, width)]
+    words = np.zeros(((len(digits) - 1) * width // 64 + 2, *digits[0].shape), dtype="<u8")
+    for k, digit in enumerate(digits):
         word, bit = divmod(k * width, 64)
-        digit = (carry & ((1 << width) - 1) if k < count else carry).astype(np.uint64)
         words[word] |= digit << np.uint64(bit)
         words[word + 1] |= digit >> np.uint64(1) >> np.uint64(63 - bit)
-        carry >>= width
-    # By then the carry is 0 or −1, which has filled the last word but one with the sign.
-    rows = np.ascontiguousarray(words[:-1].T).view(f"V{8 * (len(words) - 1)}").ravel().tolist()
+    # The last digit has filled the last word but one with the sign.
+    rows = (
+        np.ascontiguousarray(np.moveaxis(words[:-1], 0, -1)).view(f"V{8 * (len(words) - 1)}").ravel().tolist()
+    )
     read = functools.partial(int.from_bytes, byteorder="little", signed=True)
-    return np.fromiter(map(read, rows), dtype=object, count=len(rows)).reshape(planes.shape[1:])
+    return np.fromiter(map(read, rows), dtype=object, count=len(rows)).reshape(digits[0].shape)
 
 
 def half_width(terms: int) -> int:
@@ -59,24 +72,28 @@ def half_width(terms: int) -> int:
     return (EXACT_BITS - terms.bit_length()) // 2
 
 
-MOST_LIMBS = 500
-"""A sum of so many exact doubles stays below 2^62."""
+def _planes(products: Iterable[Floats], width: int) -> Iterator[Planes]:
+    """The sums of limbs' products by their place. Item k has those of one's limb k with the other's limbs."""
+    window: list[Planes] = []
+    for k, product in enumerate(products):
+        window += [np.zeros(product.shape[1:], np.int64) for _ in range(len(product) - len(window))]
+        for plane, part in zip(window, product, strict=False):
+            plane += part.astype(np.int64)
+        if k % MOST_TERMS == MOST_TERMS - 1:
+            window = [*_digits(window, width)]
+        yield window.pop(0)
+    yield from window
 
 
 def convolve(products: Iterable[Floats], width: int) -> Integers:
-    """The integers from their limbs' products: item k has those of one's limb k with the other's limbs."""
-    planes: list[Planes] = []
-    shift, total = 0, np.zeros((), dtype=object)
-    for k, product in enumerate(products):
-        if k - shift == MOST_LIMBS:
-            total, planes, shift = total + (join(np.array(planes), width) << shift * width), [], k
-        planes += [
-            np.zeros(product.shape[1:], np.int64) for _ in range(k - shift + len(product) - len(planes))
-        ]
-        for plane, part in zip(planes[k - shift :], product, strict=True):
-            plane += part.astype(np.int64)
-    last = join(np.array(planes), width)
-    return total + (last << shift * width) if shift else last
+    return join(_planes(products, width), width)
+
+
+def times_convolution(left: Floats, products: Iterable[Floats], width: int) -> Integers:
+    """A B, from the limbs of A and the products that make B, which is never held."""
+    return convolve(
+        (left @ limb.astype(np.float64) for limb in _digits(_planes(products, width), width)), width
+    )
 
 
 def matrix_product(A: Integers, B: Integers) -> Integers:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate import limbs
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.blocks import LaplacianProduct, Run
 
 PAIRS_PER_ROW = 2
 """With more pairs than this for each row of X, it pays to cut X into limbs."""
+
+DENSE = 0.1
+"""A graph with this share of all edges is multiplied quicker by the BLAS."""
 
 CHUNK_ENTRIES = 2**17
 """How many entries of differences are held at once."""
@@ -75,7 +79,7 @@ def weighted_sums(problem: Problem, X: Dyadic, keys: Indices, values: Dyadic) ->
     totals = Dyadic.stack([signed[mask][None].row_sums() for mask in (similar, ~similar)])
     margin = (totals * Dyadic.of(pair_set.margins))[None].row_sums()
     if len(used) > PAIRS_PER_ROW * problem.n:
-        return X.T @ _laplacian_times(X, i, j, signed), margin
+        return _by_laplacian(X, i, j, signed), margin
     scatter = Dyadic.of(0.0)
     for part in _chunks(len(used), problem.d // 4):
         D = X[i[part]] - X[j[part]]
@@ -83,16 +87,25 @@ def weighted_sums(problem: Problem, X: Dyadic, keys: Indices, values: Dyadic) ->
     return scatter, margin
 
 
-def _laplacian_times(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
-    """Λ X for the graph with these edges. An entry sums at most two products for each edge at its point."""
-    degree = int((np.bincount(i, minlength=len(X)) + np.bincount(j, minlength=len(X))).max())
-    width, edges = limbs.half_width(2 * degree), Run(0, len(i), i, j)
-    pieces = np.hstack([*limbs.split(X.ints, width)])
+def _by_laplacian(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
+    """Xᵀ Λ X for the graph with these edges. An entry of Λ X sums two products for each edge at its point."""
+    (n, d), degrees = X.shape, np.bincount(i, minlength=len(X)) + np.bincount(j, minlength=len(X))
+    width = limbs.half_width(max(2 * int(degrees.max()), n))
+    pieces, order = limbs.split(X.ints, width), np.argsort(i, kind="stable")
+    side_by_side, columns, starts = (
+        np.hstack([*pieces]),
+        j[order],
+        np.r_[0, np.bincount(i, minlength=n).cumsum()],
+    )
 
     def products() -> Iterator[Floats]:
-        for limb in limbs.split(weights.ints, width):
-            product = LaplacianProduct(pieces)
-            product.add(edges, limb)
-            yield product.result().reshape(len(X), -1, X.shape[1]).transpose(1, 0, 2)
+        for limb in limbs.split(weights.ints[order], width):
+            graph: Any = csr_array((limb, columns, starts), shape=(n, n))
+            graph = graph.toarray() if len(i) > DENSE * n * n else graph
+            product = side_by_side * (graph.sum(axis=0) + graph.sum(axis=1))[:, None]
+            product -= graph @ side_by_side
+            product -= graph.T @ side_by_side
+            yield product.reshape(n, -1, d).transpose(1, 0, 2)
 
-    return Dyadic(limbs.convolve(products(), width), X.exponent + weights.exponent)
+    scatter = limbs.times_convolution(pieces.transpose(0, 2, 1), products(), width)
+    return Dyadic(scatter, 2 * X.exponent + weights.exponent)

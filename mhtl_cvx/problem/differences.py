@@ -34,6 +34,9 @@ SPARSE_COST = 15
 GATHER_COST = 100
 """And so many for each entry of a pair whose two points are fetched from anywhere in X."""
 
+MOST_HELD = 2**23
+"""Rows are not held past this many entries, 64 MiB, since the methods keep several copies."""
+
 MOST_PRODUCTS = 6e7
 """The Newton matrix from the points holds several arrays of n d²/2 numbers: up to 2 GiB."""
 
@@ -94,7 +97,8 @@ class Differences:
         )
 
     def _holding_rows_if_cheaper(self) -> Differences:
-        return self.with_rows() if self._from_rows <= max(self._from_points, FREE_WORK) else self
+        cheaper = self._from_rows <= max(self._from_points, FREE_WORK) and len(self) * self.d <= MOST_HELD
+        return self.with_rows() if cheaper else self
 
     @property
     def _from_rows(self) -> float:
@@ -239,12 +243,15 @@ def _fourth_moments(X: Floats, V: Any) -> Floats:
     """
     d = X.shape[1]
     (a, b), phi, U = triangle(d), products(X), V @ X
-    # The order of the two factors is averaged over too, so one triangle of V, twice, serves as well.
-    psi = 3 * (V @ phi) if issparse(V) else dtrmm(6.0, V.T, phi.T, side=1, lower=True).T
-    psi += phi * V.sum(axis=1)[:, None] - 2 * (X[:, a] * U[:, b] + X[:, b] * U[:, a])
-    B = dsyr2k(1 / 6, phi.T, psi.T, lower=True).T
     place = np.empty((d, d), dtype=np.intp)
     place[a, b] = place[b, a] = np.arange(len(a))
+    # The order of the two factors is averaged over too, so one triangle of V, twice, serves as well.
+    psi = (3 * V) @ phi if issparse(V) else dtrmm(6.0, V.T, phi.T, side=1, lower=True).T
+    degrees = V.sum(axis=1)[:, None]
+    for k in range(d):
+        own = slice(place[k, k], place[k, -1] + 1)
+        psi[:, own] += phi[:, own] * degrees - 2 * (X[:, k, None] * U[:, k:] + X[:, k:] * U[:, k, None])
+    B = dsyr2k(1 / 6, phi.T, psi.T, lower=True).T
     # Row (k, b) at column (c, e), where k ≤ c, also needs the entries (k, c), (b, e) and (k, e), (b, c).
     # Those lie in the rows of the same k, and are mirrored only if b = k or e = k.
     for k in range(d):
