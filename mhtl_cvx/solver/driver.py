@@ -19,10 +19,7 @@ from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.linalg import graded_factor
 from mhtl_cvx.solver.relaxation import Point
 from mhtl_cvx.solver.stages.source import bare_witness
-from mhtl_cvx.solver.task import Note, OutOfTime, Request, Task
-
-BREAKDOWNS = (ArithmeticError, np.linalg.LinAlgError)
-"""How floating point gives way. These go into the trace, and the next stage has its turn."""
+from mhtl_cvx.solver.task import BREAKDOWNS, Note, OutOfTime, Request, Task
 
 
 @dataclass

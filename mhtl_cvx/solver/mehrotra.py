@@ -87,10 +87,18 @@ class Iterate:
     """Those of the step that led here. The error is its direction's, as a share of Z."""
 
     @staticmethod
-    def first(program: Program, unit: float) -> Iterate:
-        """N = I and α = 1/2, with slacks of half a `unit` to spare, and Z as large as the penalty's pull."""
+    def first(program: Program, unit: float, *, central: bool = False) -> Iterate:
+        """N = I and α = 1/2, with slacks of half a `unit` to spare, and Z as large as the penalty's pull.
+
+        `central` widens the slacks to match that Z. It takes more steps, but withstands any scale.
+        """
         N, w, loss = np.eye(len(program.C)), program.weight, program.loss
-        r, pull = program.residuals(N), np.linalg.norm(program.C + program.slope(N, 0 * w)) / np.sqrt(len(N))
+        r, pull = (
+            program.residuals(N),
+            math.hypot(*(program.C + program.slope(N, 0 * w)).flat) / np.sqrt(len(N)),
+        )
+        if central:
+            unit = max(unit, (4 * pull / program.cone) ** (1 / loss.degree), np.abs(r).max(initial=0))
         Z = N * max(program.cone * unit**loss.degree / 4, pull) * (program.cone > 0)
         if loss.top > 1:
             a, eta = w * loss.slope(r.clip(0) + unit / 2), (-r).clip(0) + unit / 2

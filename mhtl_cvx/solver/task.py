@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.solution import Solution
@@ -12,6 +14,9 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.linalg import psd_factor
 from mhtl_cvx.solver.relaxation import Point
+
+BREAKDOWNS = (ArithmeticError, np.linalg.LinAlgError)
+"""How floating point gives way. These go into the trace, and the next stage has its turn."""
 
 
 class OutOfTime(Exception):

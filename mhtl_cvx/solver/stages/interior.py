@@ -66,6 +66,7 @@ def starts(task: Task, near: Point) -> Iterator[tuple[Floats, Floats]]:
     """
     problem, coordinates = task.problem, task.coordinates()
     yield coordinates.W, coordinates.W_inverse
+    yield coordinates.around(near.L)
     rows = np.vstack([near.L, psd_factor(problem.source)])
     yield coordinates.around(10 * rows)
     reach = np.sqrt(np.linalg.norm(problem.source) + np.sqrt(near.value / problem.lam))
@@ -75,7 +76,7 @@ def starts(task: Task, near: Point) -> Iterator[tuple[Floats, Floats]]:
 
 def _solve(task: Task, start: Point) -> Iterator[Point | Note]:
     aim = float(np.clip(task.tol / 40, *AIMS))
-    for W, W_inverse in itertools.islice(starts(task, start), 2):
+    for W, W_inverse in itertools.islice(starts(task, start), 0, 3, 2):
         path = _Path.of(start.relaxation, W, W_inverse)
         path = yield from _follow(task, path, max(aim, CROSSOVER), aim, task.budget)
         if path.point.within(100 * CROSSOVER):

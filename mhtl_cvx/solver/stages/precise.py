@@ -25,7 +25,7 @@ from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
 from mhtl_cvx.solver.mehrotra import Iterate, Program, Variables
 from mhtl_cvx.solver.relaxation import CLEAR, Point
 from mhtl_cvx.solver.stages import interior, newton
-from mhtl_cvx.solver.task import Events, Note, Task
+from mhtl_cvx.solver.task import BREAKDOWNS, Events, Note, Task
 from mhtl_cvx.solver.working_set import solve_growing
 
 DATA_BITS = 4000
@@ -63,7 +63,10 @@ def _solve(task: Task, start: Point) -> Events:
     listed = start.relaxation.witness(start.L, start.R, start.alpha, np.ones(len(start.alpha), bool))
     relaxation = ExactRelaxation.of(task.problem, listed)
     for W, W_inverse in itertools.islice(interior.starts(task, start), 1, None):
-        yield from _follow(task, start, _Path(relaxation, W, W_inverse))
+        try:
+            yield from _follow(task, start, _Path(relaxation, W, W_inverse))
+        except BREAKDOWNS as error:
+            yield Note(error=error)
 
 
 def _follow(task: Task, start: Point, path: _Path) -> Events:
@@ -114,7 +117,7 @@ class _Path:
         self.W, self.W_inverse, self.w = Dyadic.of(W), W_inverse, float(relaxation.w)
         self.D = relaxation.D @ self.W
         program = self._program(Doubles(Differences.of_rows(self.D.floats())), Dyadic.floats)
-        self.iterate = Iterate.first(program, max(self.problem.margins))
+        self.iterate = Iterate.first(program, max(self.problem.margins), central=True)
         self.first_gap = self.iterate.gap
         self._measure()
 
