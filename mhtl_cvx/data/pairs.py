@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -62,12 +63,16 @@ def read_pairs(path: PathLike, n: int, *, counted_from: int | None = None) -> Pa
 
 def _frame(table: Table, reading: Reading) -> Frame:
     content = table.content
-    if isinstance(content, Grid) and not any(any(map(is_number, row.cells)) for row in content.rows):
+    if isinstance(content, dict):
+        return replace(_from_variables(content, table.format, reading), line_word=table.line_word)
+    rows = content.rows if isinstance(content, Grid) else None
+    if rows is not None and not any(any(map(is_number, row.cells)) for row in rows):
         raise InputError("no pair was found. Give the numbers i and j of two rows of DATA on each line.")
-    if not isinstance(content, dict):
-        return interpret(table, reading)
-    frame = _from_variables(content, table.format, reading)
-    frame.line_word = table.line_word
+    frame = interpret(table, reading)
+    later = [column.name for column in frame.columns[1:]]
+    # A matrix may leave its row names out of the header. Here the column with no name could be the last.
+    if any(row.cells == later for row in takewhile(lambda row: row.line < frame.lines[0], rows or ())):
+        raise InputError(f"the header has one name too few. {NAME_THEM}, and delete any other.")
     return frame
 
 
@@ -85,7 +90,7 @@ def _from_variables(variables: Variables, kind: str, reading: Reading) -> Frame:
             f"which variable holds the pairs? Name it, as in FILE:pairs; {inventory(variables)}."
         )
     name, table = tables[0], readable(variables, tables[0])
-    if name in vectors and min(table.shape, default=1) in (1, table.size):
+    if name in vectors and 0 < table.size == max(table.shape, default=1):
         table = table.reshape(-1, 1)
     elif not table.size or (not table.dtype.names and (table.ndim != 2 or not 2 <= table.shape[1] <= 4)):
         raise InputError(

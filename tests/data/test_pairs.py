@@ -61,6 +61,8 @@ def test_the_numbering(text, given, pair, file):
         ("i,j\n", None, "no pair"),
         ("0,2,1\n1,2,0", None, "no header says"),
         ("i,j,wieght\n0,2,1", None, "'wieght'.* has no meaning"),
+        ("i,j\n0,2,1\n1,2,0", None, "one name too few"),
+        (samples.saved(np.savez, i=[], j=[]), None, "at least one"),
         ("i,similar\n0,1", None, "no column j"),
         ("i,j,weight,weights\n0,2,1,1", None, "both weight"),
         ("i,j,similar\n0,2,1\n1,2,0.5", None, "line 3, .*does not say"),
