@@ -50,6 +50,7 @@ end
 
 folder = argv(){end};
 problem = load(fullfile(folder, 'problem.mat'));
+assert(problem.version == 1, 'this solver is for version 1: the hinge on all pairs');
 started = tic;
 M = solve_dual(problem.X, problem.y, problem.source, problem.lam, problem.margins);
 seconds = toc(started);

@@ -59,6 +59,12 @@ def factor_returned(problem: mc.Problem) -> np.ndarray:
     return np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
 
 
+def other_loss(problem: mc.Problem) -> np.ndarray:
+    """Squares the hinge, or if that is wanted, does not."""
+    squared = problem.loss_name == "squared_hinge"
+    return dual.solve(problem.with_changes(loss="hinge" if squared else "squared_hinge"))
+
+
 CAUSE_OF: dict[Callable[[mc.Problem], np.ndarray], str] = {
     half_the_pairs: "lam-factor",
     mean_over_pairs: "lam-factor",
@@ -70,4 +76,5 @@ CAUSE_OF: dict[Callable[[mc.Problem], np.ndarray], str] = {
     no_psd: "no-psd",
     late_projection: "late-projection",
     factor_returned: "factor-returned",
+    other_loss: "other-loss",
 }

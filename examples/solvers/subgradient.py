@@ -1,4 +1,4 @@
-"""The projected subgradient method for Problem (1), in NumPy alone.
+"""The projected subgradient method for Problem (1) with the hinge on all pairs, in NumPy alone.
 
     minimise over M ⪰ 0    w Σ [s_p (d_pᵀ M d_p − γ_p)]₊ + λ‖M − M_S‖²,    w = 2/n²
 

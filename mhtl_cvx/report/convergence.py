@@ -11,20 +11,40 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from mhtl_cvx.arguments import choice, items, number
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
-from mhtl_cvx.report.validation import bound, columns
+from mhtl_cvx.report.tables import TABLES
+from mhtl_cvx.report.validation import bound
 from mhtl_cvx.validation import Trace
+from mhtl_cvx.validation.seeds import Moment, Seeds, aligned
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 LINE_STYLES = ("-", "--", "-.", ":")
 
 
-def convergence_table(traces: Trace | Iterable[Trace], *, tolerances: Sequence[float] = (1e-3, 1e-6)) -> str:
-    """For each solver: where it ended, and the first recorded iterate that passes at each tolerance."""
-    header = ["solver", "iterations", "seconds", "last error ≤", "last distance ≤"]
+def convergence_table(
+    traces: Trace | Iterable[Trace], *, tolerances: Sequence[float] = (1e-3, 1e-6), format: str = "text"
+) -> str:
+    """For each method: where it ended, and the first recorded iterate that passes at each tolerance.
+
+    Traces with the same name are seeds of one method, and each figure is their median. `format` is "text",
+    "csv", "latex" or "markdown". In CSV each cell after the name is one plain number, or empty.
+    """
+    methods = _by_name(traces)
+    tolerances = [
+        number("a tolerance", tol, positive=True) for tol in items("tolerances", tolerances, "numbers")
+    ]
+    if choice("format", format, tuple(TABLES)) == "csv":
+        header = ["solver", "seeds", "iterations", "seconds", "last_error", "last_distance", "feasible_seeds"]
+        header += [f"{what}_to_{tol:g}" for tol in tolerances for what in ("iterations", "seconds", "seeds")]
+        return TABLES[format]([header, *(_plain_row(seeds, tolerances) for seeds in methods)])
+    header = ["solver", "seeds", "iterations", "seconds", "last error ≤", "last distance ≤"]
     header += [f"passes {tol:g} at" for tol in tolerances]
-    return columns([header, *(_row(run, tolerances) for run in _as_list(traces))])
+    rows = [header, *(_row(seeds, tolerances) for seeds in methods)]
+    if all(len(seeds) == 1 for seeds in methods):
+        rows = [[row[0], *row[2:]] for row in rows]
+    return TABLES[format](rows)
 
 
 def plot_convergence(
@@ -32,9 +52,10 @@ def plot_convergence(
 ) -> Figure:
     """Plot |F(M) − F*| and ‖M − M*‖_F against "iteration" or "time", and write the plot to `path` if given.
 
-    The lines are the proven upper bounds. A cross marks an infeasible iterate.
+    The lines are the proven upper bounds. A cross marks an infeasible iterate. Traces with the same name
+    are seeds of one method: the line is their median, and the band runs from the best to the worst.
     """
-    runs = _as_list(traces)
+    methods = _by_name(traces)
     if against not in ("iteration", "time"):
         raise InputError(f"against must be 'iteration' or 'time', not {against!r}.")
     if path is not None and Path(path).suffix.lower() not in PLOT_FORMATS:
@@ -44,14 +65,14 @@ def plot_convergence(
     figure = Figure(figsize=(9, 3.8), dpi=120, layout="constrained")
     left, right = figure.subplots(1, 2, sharex=True)
     handles = []
-    for number, run in enumerate(runs):
-        x = _abscissa(run, against)
-        handles.append(_draw(left, x, np.abs(run.suboptimality).max(axis=1), run.feasible, number))
-        _draw(right, x, run.distance[:, 1], run.feasible, number)
+    for place, seeds in enumerate(methods):
+        excess = [np.abs(run.suboptimality).max(axis=1) for run in seeds.runs]
+        handles.append(_draw(left, seeds, against, excess, place))
+        _draw(right, seeds, against, [run.distance[:, 1] for run in seeds.runs], place)
     _label(left, r"suboptimality $|F(M) - F^*|$", against)
     _label(right, r"distance $\Vert M - M^* \Vert_F$", against)
-    names = [run.name for run in runs]
-    if not all(run.feasible.all() for run in runs):
+    names = [seeds.name for seeds in methods]
+    if not all(run.feasible.all() for seeds in methods for run in seeds.runs):
         handles.append(Line2D([], [], color="black", marker="x", linestyle=""))
         names.append("infeasible")
     legend = figure.legend(
@@ -66,28 +87,47 @@ def plot_convergence(
     return figure
 
 
-def _as_list(traces: Trace | Iterable[Trace]) -> list[Trace]:
-    runs = [traces] if isinstance(traces, Trace) else list(traces)
+def _by_name(traces: Trace | Iterable[Trace]) -> list[Seeds]:
+    runs = list(traces) if isinstance(traces, Iterable) else [traces]
     if not runs or not all(isinstance(run, Trace) for run in runs):
         raise InputError("give one or more results of validation.trace.")
-    return runs
+    names = dict.fromkeys(run.name for run in runs)
+    return [Seeds(tuple(run for run in runs if run.name == name)) for name in names]
 
 
-def _row(run: Trace, tolerances: Sequence[float]) -> list[str]:
+def _row(seeds: Seeds, tolerances: Sequence[float]) -> list[str]:
+    def some(count: int) -> str:
+        return f" in {count} of {len(seeds)}" if 0 < count < len(seeds) else ""
+
+    def moment(reached: Moment) -> str:
+        if reached.iterations is None:
+            return f"only{some(reached.seeds)}" if reached.seeds else "never"
+        time = "" if reached.seconds is None else f" ({reached.seconds:.2g} s)"
+        return f"{reached.iterations:,}{time}{some(reached.seeds)}"
+
+    end, outside = seeds.end, len(seeds) - seeds.feasible
     return [
-        run.name,
-        f"{run.iterations[-1]:,}",
-        "-" if run.seconds is None else f"{run.seconds[-1]:.3g}",
-        bound(run.error[-1, 1]) + ("" if run.feasible[-1] else " (infeasible)"),
-        bound(run.distance[-1, 1]),
-        *(_moment(run, run.first_within(tol)) for tol in tolerances),
+        seeds.name,
+        str(len(seeds)),
+        f"{end.iterations:,}",
+        "-" if end.seconds is None else f"{end.seconds:.3g}",
+        bound(seeds.error) + (f" (infeasible{some(outside)})" if outside else ""),
+        bound(seeds.distance),
+        *(moment(seeds.first_within(tol)) for tol in tolerances),
     ]
 
 
-def _moment(run: Trace, row: int | None) -> str:
-    if row is None:
-        return "never"
-    return f"{run.iterations[row]:,}" + ("" if run.seconds is None else f" ({run.seconds[row]:.2g} s)")
+def _plain_row(seeds: Seeds, tolerances: Sequence[float]) -> list[str]:
+    values = [
+        len(seeds),
+        seeds.end.iterations,
+        seeds.end.seconds,
+        seeds.error,
+        seeds.distance,
+        seeds.feasible,
+    ]
+    values += [value for tol in tolerances for value in seeds.first_within(tol)]
+    return [seeds.name, *("" if value is None else str(value) for value in values)]
 
 
 def _abscissa(run: Trace, against: str) -> np.ndarray:
@@ -98,12 +138,21 @@ def _abscissa(run: Trace, against: str) -> np.ndarray:
     return run.seconds
 
 
-def _draw(axes: Axes, x: np.ndarray, y: np.ndarray, feasible: np.ndarray, number: int) -> Line2D:
-    y = np.where((y > 0) & np.isfinite(y), y, np.nan)
-    style = LINE_STYLES[number % len(LINE_STYLES)]
-    (line,) = axes.plot(x, y, style, color=f"C{number}", marker="o", markersize=3, markevery=[-1])
-    axes.plot(x[~feasible], y[~feasible], "x", color=f"C{number}", markersize=4)
+def _draw(axes: Axes, seeds: Seeds, against: str, curves: list[np.ndarray], place: int) -> Line2D:
+    xs, color = [_abscissa(run, against) for run in seeds.runs], f"C{place}"
+    x, values = aligned(xs, curves)
+    style, middle = LINE_STYLES[place % len(LINE_STYLES)], _visible(np.median(values, axis=0))
+    (line,) = axes.plot(x, middle, style, color=color, marker="o", markersize=3, markevery=[-1])
+    if len(seeds) > 1:
+        low, high = _visible(values.min(axis=0)), _visible(values.max(axis=0))
+        axes.fill_between(x, low, high, color=color, alpha=0.25, linewidth=0)
+    for run, own_x, y in zip(seeds.runs, xs, curves, strict=True):
+        axes.plot(own_x[~run.feasible], _visible(y)[~run.feasible], "x", color=color, markersize=4)
     return line
+
+
+def _visible(y: np.ndarray) -> np.ndarray:
+    return np.where((y > 0) & np.isfinite(y), y, np.nan)
 
 
 def _label(axes: Axes, quantity: str, against: str) -> None:

@@ -19,6 +19,7 @@ OUTPUT_LINES = 8
 def describe_assessment(result: Assessment) -> str:
     """The verdict, the proven intervals and the diagnosis."""
     feasibility = result.feasibility
+    share = f"{feasibility.relative_allowance:g}".replace("e-0", "e-")
     rows = [
         ("F*", interval((result.reference.lower, result.reference.upper), digits=12)),
         *_measurements(result),
@@ -27,7 +28,7 @@ def describe_assessment(result: Assessment) -> str:
             "PSD",
             f"{_yes(feasibility.psd)}: the least eigenvalue is in {interval(feasibility.least_eigenvalue)}",
         ),
-        ("allowance", f"{feasibility.allowance:.2g} for each, which is 1e-9 ‖M‖_F"),
+        ("allowance", f"{feasibility.allowance:.2g} for each, which is {share} ‖M‖_F"),
     ]
     parts = [_headline(result), _indent(columns(rows))]
     if result.projection is not None:

@@ -15,7 +15,9 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation import measures
 from mhtl_cvx.validation.candidate import as_candidate
 from mhtl_cvx.validation.diagnosis import Diagnosis, diagnose
-from mhtl_cvx.validation.feasibility import Feasibility, check_feasibility, project
+from mhtl_cvx.validation.diagnosis.other_loss import NamedLoss
+from mhtl_cvx.validation.diagnosis.rounding import blame_rounding
+from mhtl_cvx.validation.feasibility import Feasibility, as_allowance, check_feasibility, project
 from mhtl_cvx.validation.reference import as_reference, ever_tighter
 
 DEFAULT_TOL = 1e-6
@@ -30,10 +32,12 @@ class Assessment:
 
     objective      F(M)
     suboptimality  F(M) − F*, which an infeasible M can make negative
-    error          |F(M) − F*| / max(F*, 1e-6 · max(margins)), the number that `tol` limits
+    error          |F(M) − F*| / max(F*, 1e-6 · problem.scale), the number that `tol` limits
     distance       ‖M − M*‖_F
     decided        False if even the tightest reference leaves `tol` inside `error`; M then does not pass
     causes         the mistakes that explain M; `lam_factors` are the c for which M is optimal at c·λ
+    other_losses   the (loss, smoothing) for which M is optimal; the smoothing is None where it plays no part
+    rounding       whether M misses the cone, or the optimum, by no more than rounding would
     projection     for an infeasible M, the assessment of the nearest PSD matrix
     reference      the solution measured against: the one given, or a tighter one
     """
@@ -51,10 +55,12 @@ class Assessment:
     causes: tuple[str, ...] = ()
     lam_factors: tuple[float, ...] = ()
     projection: Assessment | None = None
+    other_losses: tuple[NamedLoss, ...] = ()
+    rounding: bool = False
 
     @property
     def feasible(self) -> bool:
-        """Whether M is symmetric and PSD to within 1e-9 ‖M‖_F."""
+        """Whether M is symmetric and PSD to within the allowance."""
         return self.feasibility.feasible
 
     @property
@@ -83,39 +89,50 @@ class Assessment:
             **vars(self.feasibility),
             "causes": self.causes,
             "lam_factors": self.lam_factors,
+            "other_losses": self.other_losses,
+            "rounding": self.rounding,
             "diagnosis": self.diagnosis,
             "projection": None if self.projection is None else self.projection.to_dict(),
         }
 
 
-def assess(solution: Solution | Problem, M: object, *, tol: float = DEFAULT_TOL) -> Assessment:
+def assess(
+    solution: Solution | Problem, M: object, *, tol: float = DEFAULT_TOL, feasibility: float | None = None
+) -> Assessment:
     """Say whether the d × d matrix `M` is optimal, how far off it is, and if it fails, why.
 
-    M passes when it is feasible and |F(M) − F*| ≤ tol · max(F*, 1e-6 · max(margins)) is proven. A `Problem`
+    M passes when it is feasible and |F(M) − F*| ≤ tol · max(F*, 1e-6 · problem.scale) is proven. A `Problem`
     is solved first, and a `Solution` too wide to decide is solved again, tighter.
+
+    `feasibility` is the share of ‖M‖_F by which M may miss being symmetric and PSD. By default it is 1e-9,
+    or 1e-5 if every entry is a float32 number.
     """
-    tol = number("tol", tol, positive=True)
+    tol, share = number("tol", tol, positive=True), as_allowance(feasibility)
     reference = as_reference(solution)
     candidate = as_candidate(M, reference.problem.d)
-    result = _measure(reference, candidate, tol)
+    result = _measure(reference, candidate, tol, share)
     if result.passed or not result.decided:
         return result
     found = diagnose(result.reference, candidate, feasible=result.feasible)
     projection = None
     if not result.feasible:
-        projection = _measure(result.reference, project(candidate).clip(-LARGEST_VALUE, LARGEST_VALUE), tol)
+        nearest = project(candidate).clip(-LARGEST_VALUE, LARGEST_VALUE)
+        projection = _measure(result.reference, nearest, tol, None)
+    rounding = blame_rounding(candidate, result.feasibility, result.distance)
     return replace(
         result,
         causes=found.causes,
         lam_factors=found.lam_factors,
-        diagnosis=_explanation(result, found, projection),
+        other_losses=found.other_losses,
+        rounding=bool(rounding),
+        diagnosis=_explanation(result, found, projection, rounding),
         projection=projection,
     )
 
 
-def _measure(solution: Solution, M: np.ndarray, tol: float) -> Assessment:
+def _measure(solution: Solution, M: np.ndarray, tol: float, share: float | None) -> Assessment:
     """Everything but the causes."""
-    feasibility = check_feasibility(M)
+    feasibility = check_feasibility(M, share)
     objective = Interval(*exact_objective(solution.problem, M))
     for reference in ever_tighter(solution):
         suboptimality, error = measures.errors(reference, objective)
@@ -157,11 +174,14 @@ def _verdict(passed: bool, decided: bool, tol: float, feasibility: Feasibility) 
     return f"M is {' and '.join(faults)}." if faults else f"M is feasible, but not optimal to within {tol:g}."
 
 
-def _explanation(result: Assessment, found: Diagnosis, projection: Assessment | None) -> str:
+def _explanation(result: Assessment, found: Diagnosis, projection: Assessment | None, rounding: str) -> str:
     sentences = [] if result.feasible else [result.diagnosis]
-    if result.suboptimality[1] < 0:
+    if rounding:
+        sentences.append(rounding)
+    elif result.suboptimality[1] < 0:
         sentences.append("It scores below the optimum, which only a matrix outside the PSD cone can.")
-    sentences.append(found.text)
+    if found.causes or not rounding or (not result.feasible and result.error[1] > result.tol):
+        sentences.append(found.text)
     if projection is not None and projection.passed:
         sentences.append("Its PSD projection passes.")
     return " ".join(sentences)

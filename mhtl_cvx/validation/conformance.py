@@ -11,11 +11,14 @@ import numpy as np
 from mhtl_cvx.arguments import number
 from mhtl_cvx.errors import InputError, NotCertifiedError
 from mhtl_cvx.validation.adapters.attempt import BAD_OUTPUT, Attempt
+from mhtl_cvx.validation.adapters.command import Command
 from mhtl_cvx.validation.adapters.running import AnySolver, running
 from mhtl_cvx.validation.assessment import DEFAULT_TOL, Assessment, assess
 from mhtl_cvx.validation.candidate import as_candidate
 from mhtl_cvx.validation.consensus import consensus
 from mhtl_cvx.validation.diagnosis import is_factor
+from mhtl_cvx.validation.exchange import check_writable
+from mhtl_cvx.validation.feasibility import as_allowance
 from mhtl_cvx.validation.suite import Case, Extra, cases
 
 DEFAULT_TIME_LIMIT = 60.0
@@ -101,6 +104,9 @@ def conform(
     time_limit: float = DEFAULT_TIME_LIMIT,
     names: str | Iterable[str] | None = None,
     extra: Extra | None = None,
+    loss: str | None = None,
+    smoothing: float | None = None,
+    feasibility: float | None = None,
     isolate: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Conformance:
@@ -109,25 +115,30 @@ def conform(
     Args:
         solver: a function from a `Problem` to M, its name as "module:function", or a `Command`.
         tol: the relative error in F that passes, as in `assess`.
-        tier: "basic", "medium", "hard", "all", or "own" for the `extra` problems alone.
+        tier: "basic", "medium", "hard", "all" (those three), "pairs", or "own" (the `extra` ones alone).
         time_limit: seconds for each case.
         names: run only the cases with these names.
         extra: further problems or solutions, by name.
+        loss, smoothing: pose every case with these. By default the suite has the hinge.
+        feasibility: the share of ‖M‖_F by which M may miss being symmetric and PSD, as in `assess`.
         isolate: False runs a Python solver in this process, for a debugger. Nothing then stops a hang.
         progress: called with a phrase before each case.
     """
     tol, time_limit = number("tol", tol, positive=True), number("time_limit", time_limit, positive=True)
-    chosen = cases(tier, names=names, extra=extra)
+    share = as_allowance(feasibility)
+    chosen = cases(tier, names=names, extra=extra, loss=loss, smoothing=smoothing)
+    for case in chosen if isinstance(solver, Command) else ():
+        check_writable(case.problem)
     results = []
     with running(solver, time_limit=time_limit, isolate=isolate) as attempt:
         for count, case in enumerate(chosen, 1):
             if progress:
                 progress(f"{case.name} ({count} of {len(chosen)})")
-            results.append(_judge(case, attempt(case.problem), tol))
+            results.append(_judge(case, attempt(case.problem), tol, share))
     return Conformance(tuple(results), tol, time_limit, *consensus(results))
 
 
-def _judge(case: Case, attempt: Attempt, tol: float) -> CaseResult:
+def _judge(case: Case, attempt: Attempt, tol: float, feasibility: float | None) -> CaseResult:
     if attempt.M is None:
         return CaseResult(case, attempt.failure, attempt.reason, attempt.seconds, output=attempt.output)
     try:
@@ -141,6 +152,6 @@ def _judge(case: Case, attempt: Attempt, tol: float) -> CaseResult:
         return CaseResult(
             case, BAD_OUTPUT, str(error), attempt.seconds, causes, None, attempt.M, attempt.output
         )
-    found = assess(reference, M, tol=tol)
+    found = assess(reference, M, tol=tol, feasibility=feasibility)
     output = "" if found.passed else attempt.output
     return CaseResult(case, found.status, found.diagnosis, attempt.seconds, found.causes, found, M, output)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from mhtl_cvx.validation.diagnosis import CAUSES
 from mhtl_cvx.validation.diagnosis.lam_factor import usual_factors
+from mhtl_cvx.validation.diagnosis.other_loss import describe_losses
 
 if TYPE_CHECKING:
     from mhtl_cvx.validation.conformance import CaseResult
@@ -36,15 +37,38 @@ def consensus(results: Sequence[CaseResult]) -> tuple[tuple[str, ...], str]:
                 if 2 * agreeing > len(fitted[cause])
                 else "the optimum for another λ"
             )
+        elif cause == "other-loss":
+            loss, count = _commonest_loss(failed)
+            what = loss if 2 * count > len(fitted[cause]) else what
         sentences.append(f"In {len(fitted[cause])} of {len(failed)} failed cases M matches {what} [{cause}].")
-    return tuple(causes), " ".join(sentences) or _without_a_cause(failed)
+    return tuple(causes), " ".join([*(sentences or [_without_a_cause(failed)]), *_rounding(failed)])
+
+
+def _commonest_loss(failed: Sequence[CaseResult]) -> tuple[str, int]:
+    found = (result.assessment for result in failed if result.assessment is not None)
+    return Counter(describe_losses([loss]) for one in found for loss in one.other_losses).most_common(1)[0]
+
+
+def _is_rounding(result: CaseResult) -> bool:
+    return result.assessment is not None and result.assessment.rounding
+
+
+def _rounding(failed: Sequence[CaseResult]) -> list[str]:
+    remedies = {
+        "infeasible": "is infeasible by no more than rounding explains: raise feasibility (--feasibility)",
+        "suboptimal": "is the optimum but for rounding to single precision: raise tol (--tol)",
+    }
+    counts = Counter(result.status for result in failed if _is_rounding(result))
+    return [
+        f"In {count} of {len(failed)} failed cases M {remedies[status]}." for status, count in counts.items()
+    ]
 
 
 def _commonest_slip(failed: Sequence[CaseResult]) -> tuple[str, int]:
     """The factor of λ that most cases agree on, in words, and the number of those cases."""
     votes: Counter[str] = Counter()
     for result in failed:
-        usual = usual_factors(result.case.problem.n)
+        usual = usual_factors(result.case.problem)
         for factor in result.assessment.lam_factors if result.assessment is not None else ():
             slips = [slip for slip, value in usual.items() if math.isclose(value, factor)]
             votes.update(slips or [f"λ × {factor:.3g}"])
@@ -54,6 +78,6 @@ def _commonest_slip(failed: Sequence[CaseResult]) -> tuple[str, int]:
 def _without_a_cause(failed: Sequence[CaseResult]) -> str:
     counts = Counter(result.status for result in failed)
     tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
-    if counts["suboptimal"] or counts["infeasible"]:
+    if any(result.status in ("suboptimal", "infeasible") and not _is_rounding(result) for result in failed):
         return f"Failed: {tally}. No known mistake fits: the solver is merely unconverged, or unexplained."
     return f"Failed: {tally}."

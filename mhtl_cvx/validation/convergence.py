@@ -17,8 +17,8 @@ from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation import measures
 from mhtl_cvx.validation.candidate import as_candidate
-from mhtl_cvx.validation.feasibility import check_feasibility
-from mhtl_cvx.validation.reference import as_reference, tightest
+from mhtl_cvx.validation.feasibility import as_allowance, check_feasibility
+from mhtl_cvx.validation.reference import as_reference, tight_enough
 
 GROWTH = 1.02
 """A recorder keeps an iterate each time their count has grown by this factor: about 115 a decade."""
@@ -79,16 +79,23 @@ def trace(
     name: str = "solver",
     iterations: Sequence[int] | None = None,
     seconds: Sequence[float] | None = None,
+    feasibility: float | None = None,
 ) -> Trace:
-    """Measure each d × d iterate against the optimum. A `Recorder` brings its own iterations and seconds."""
+    """Measure each d × d iterate against the optimum. A `Recorder` brings its own iterations and seconds.
+
+    Traces with the same `name` are seeds of one method. `feasibility` is as in `assess`.
+    """
+    share = as_allowance(feasibility)
     if isinstance(iterates, Recorder):
         iterations = iterates.iterations if iterations is None else iterations
         seconds = iterates.seconds if seconds is None else seconds
         iterates = iterates.iterates
-    reference = tightest(as_reference(solution))
-    rows = [_measure(reference, M, number) for number, M in enumerate(iterates)]
-    if not rows:
+    reference = as_reference(solution)
+    matrices = [_candidate(M, reference.problem.d, number) for number, M in enumerate(iterates)]
+    if not matrices:
         raise InputError("there are no iterates. Have the solver call the recorder with M at each iteration.")
+    reference = tight_enough(reference, matrices)
+    rows = [_measure(reference, M, share) for M in matrices]
     return Trace(
         str(name),
         _axis("iterations", range(len(rows)) if iterations is None else iterations, len(rows)),
@@ -97,13 +104,17 @@ def trace(
     )
 
 
-def _measure(reference: Solution, iterate: ArrayLike, number: int) -> tuple[object, ...]:
+def _candidate(iterate: ArrayLike, d: int, number: int) -> np.ndarray:
     try:
-        M = as_candidate(iterate, reference.problem.d)
+        return as_candidate(iterate, d)
     except InputError as error:
         raise InputError(f"iterate {number}: {error}") from None
+
+
+def _measure(reference: Solution, M: np.ndarray, allowance: float | None) -> tuple[object, ...]:
     excess, share = measures.errors(reference, Interval(*exact_objective(reference.problem, M)))
-    return excess.floats(), share.floats(), measures.distance(reference, M), check_feasibility(M).feasible
+    feasible = check_feasibility(M, allowance).feasible
+    return excess.floats(), share.floats(), measures.distance(reference, M), feasible
 
 
 def _axis(name: str, values: Sequence[float], count: int) -> np.ndarray:

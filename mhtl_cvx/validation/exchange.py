@@ -10,25 +10,50 @@ from typing import Any
 import numpy as np
 from scipy.io import savemat
 
+from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 
 FORMAT = "mhtl-problem"
-VERSION = 1
+
+MOST_PAIRS = 2_000_000
+"""All the pairs of 2,000 rows. Written out in the four formats, they take about 300 MB."""
 
 Fields = dict[str, Any]
 
 
+def version_for(problem: Problem) -> int:
+    """The oldest version of the files that holds the problem."""
+    return 1 if problem.is_default else 2
+
+
+def check_writable(problem: Problem) -> None:
+    if version_for(problem) == 2 and len(problem.pair_set) > MOST_PAIRS:
+        raise InputError(
+            f"a problem file would list {len(problem.pair_set):,} pairs, and the limit is {MOST_PAIRS:,}. "
+            "Use fewer rows or a list of pairs, or judge your M with assess."
+        )
+
+
 def problem_fields(problem: Problem) -> Fields:
-    """The variables of a problem file. The labels become class codes from 0."""
-    return {
+    """The variables of a problem file. The labels become class codes from 0, which are all 0 without any."""
+    fields = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": version_for(problem),
         "X": problem.X,
-        "y": problem.codes,
+        "y": np.zeros(problem.n, dtype=np.intp) if problem.y is None else problem.codes,
         "source": problem.source,
         "lam": problem.lam,
         "margins": np.array(problem.margins),
         "penalty": problem.penalty,
+    }
+    if fields["version"] == 1:
+        return fields
+    pairs, key = problem.pair_set, problem.pair_set.indices()
+    return fields | {
+        "loss": problem.loss_name,
+        "smoothing": problem.smoothing,
+        "pairs": np.column_stack([*pairs.ends(*key), pairs.signs(*key)]),
+        "weights": float(pairs.weight) * pairs.factors(*key),
     }
 
 
@@ -54,7 +79,7 @@ def as_json(fields: Fields) -> bytes:
 
 def as_text(fields: Fields) -> bytes:
     """Words and numbers that `scanf` or `>>` can read. Each number gives back its double exactly."""
-    lines = [
+    lines: list[Any] = [
         [fields["format"], fields["version"]],
         [*fields["X"].shape],
         [fields["lam"], *fields["margins"].tolist(), fields["penalty"]],
@@ -62,6 +87,9 @@ def as_text(fields: Fields) -> bytes:
         fields["y"].tolist(),
         *fields["source"].tolist(),
     ]
+    if fields["version"] == 2:
+        lines.append([fields["loss"], fields["smoothing"], len(fields["pairs"])])
+        lines += zip(*fields["pairs"].T.tolist(), fields["weights"].tolist(), strict=True)
     return "".join(" ".join(map(str, line)) + "\n" for line in lines).encode()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
-from mhtl_cvx.validation.exchange import ENCODERS, VERSION, problem_fields
+from mhtl_cvx.validation.exchange import ENCODERS, check_writable, problem_fields, version_for
 from mhtl_cvx.validation.reference import tightest
 from mhtl_cvx.validation.suite import Case, Extra, cases
 
@@ -21,10 +21,14 @@ def export(
     tier: str = "basic",
     names: str | Iterable[str] | None = None,
     extra: Extra | None = None,
+    loss: str | None = None,
+    smoothing: float | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> tuple[Case, ...]:
     """Write NAME.cert.json, NAME.mat and NAME.npz for each case, and then index.json. Returns the cases."""
-    chosen = cases(tier, names=names, extra=extra)
+    chosen = cases(tier, names=names, extra=extra, loss=loss, smoothing=smoothing)
+    for case in chosen:
+        check_writable(case.problem)
     target = Path(folder)
     try:
         target.mkdir(parents=True, exist_ok=True)
@@ -37,7 +41,8 @@ def export(
         if progress:
             progress(f"{case.name} ({number} of {len(chosen)})")
         entries.append(_write_case(target, case))
-    index = {"format": "mhtl-suite", "version": VERSION, "cases": entries}
+    version = max(version_for(case.problem) for case in chosen)
+    index = {"format": "mhtl-suite", "version": version, "cases": entries}
     write_atomically(target / INDEX, json.dumps(index, indent=1) + "\n")
     return chosen
 

@@ -17,6 +17,9 @@ TIGHTER_TOLERANCES = (1e-9, 1e-13, 1e-20, 1e-40, 1e-100, 1e-300)
 LAST_BIT_TOL = 1e-40
 """Tight enough that the radius is little more than the rounding of M to doubles."""
 
+SHARE_OF_DISTANCE = 1e-4
+"""A radius that no plot or table of a distance shows."""
+
 
 def as_reference(given: Solution | Problem) -> Solution:
     """`given` if it is a solution, else its solution."""
@@ -49,6 +52,17 @@ def tightest(solution: Solution) -> Solution:
     if solution.problem.penalty == "norm" or solution.meets(LAST_BIT_TOL):
         return solution
     return _narrower(solution, LAST_BIT_TOL)
+
+
+def tight_enough(solution: Solution, candidates: list[np.ndarray]) -> Solution:
+    """`tightest`, or for a smooth loss, where that is slow, enough to measure these matrices."""
+    if not solution.problem.loss_function.smooth or solution.problem.penalty == "norm":
+        return tightest(solution)
+    for found in ever_tighter(solution):
+        nearest = min(np.abs(M - found.M).max() for M in candidates)
+        if found.radius <= SHARE_OF_DISTANCE * nearest or found.meets(LAST_BIT_TOL):
+            break
+    return found
 
 
 def ever_tighter(solution: Solution) -> Iterator[Solution]:

@@ -11,7 +11,13 @@ from mhtl_cvx.validation.reference import as_reference
 from mhtl_cvx.validation.suite import Case
 
 
-def assert_optimal(problem: Problem | Solution | Case, M: object, *, tol: float = DEFAULT_TOL) -> Assessment:
+def assert_optimal(
+    problem: Problem | Solution | Case,
+    M: object,
+    *,
+    tol: float = DEFAULT_TOL,
+    feasibility: float | None = None,
+) -> Assessment:
     """Raise AssertionError, with the measurements and the diagnosis, unless `M` passes `assess`."""
     __tracebackhide__ = True  # pytest then points at the caller's line.
     reference = problem.solution if isinstance(problem, Case) else as_reference(problem)
@@ -24,7 +30,7 @@ def assert_optimal(problem: Problem | Solution | Case, M: object, *, tol: float 
         candidate = as_candidate(M, reference.problem.d)
     except InputError as error:
         raise AssertionError(f"{error}\n  problem        {where}") from None
-    result = assess(reference, candidate, tol=tol)
+    result = assess(reference, candidate, tol=tol, feasibility=feasibility)
     if not result.passed:
         raise AssertionError(_message(result, where))
     return result

@@ -1,5 +1,9 @@
 """Traces, their table and their plot."""
 
+import csv
+import io
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -42,6 +46,56 @@ def test_the_plot_draws_the_upper_bounds(run, against, tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.fixture(scope="module")
+def seeds():
+    """Three runs of one method, recorded at different iterations, with these distances from M*."""
+    runs = [([0, 2, 8], [1, 0.5, 2**-20]), ([0, 4], [2, 0.25]), ([0, 2, 6], [4, 1, 2**-30])]
+    return [
+        validation.trace(TWO_POINTS, 0.25 + np.array(distances), name="m", iterations=at, seconds=at)
+        for at, distances in runs
+    ]
+
+
+def test_seeds_are_drawn_as_a_median_and_a_band(seeds, run):
+    figure = plot_convergence([seeds[0], run, *seeds[1:]])
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["m", run.name]
+    x, y = figure.axes[1].lines[0].get_data()
+    assert list(x) == [0, 2, 4, 6, 8] and y == pytest.approx([2, 1, 0.5, 0.25, 2**-20])
+    (band,) = figure.axes[1].collections
+    corners = band.get_paths()[0].vertices
+    assert sorted({y for x, y in corners if x == 4}) == pytest.approx([0.25, 1])
+
+
+def test_seeds_are_one_row_of_medians(seeds):
+    _, row = convergence_table(seeds, tolerances=[1e-3, 1e-8, 1e-12], format="markdown").splitlines()[1:]
+    assert row == "| m | 3 | 6 | 6 | 8.5e-7 | 9.6e-7 | 8 (8 s) in 2 of 3 | only in 1 of 3 | never |"
+    (row,) = csv.DictReader(io.StringIO(convergence_table(seeds[::2], tolerances=[1e-3, 1e-8], format="csv")))
+    assert float(row["last_distance"]) == pytest.approx((2**-20 + 2**-30) / 2)
+    assert [row[key] for key in ("iterations_to_0.001", "iterations_to_1e-08", "seeds_to_1e-08")] == [
+        "7",
+        "",
+        "1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("form", "name", "written"),
+    [
+        ("text", "a\nb\x1b", "a b "),
+        ("csv", 'a, "b"', '"a, ""b""",'),
+        ("csv", "=1+1", "'=1+1,"),
+        (
+            "latex",
+            "[1] 5% a_b & λ\\x~",
+            r"{[}1{]} 5\% a\_b \& $\lambda$\textbackslash{}x\textasciitilde{} & ",
+        ),
+        ("markdown", "a|b\n<i>*", r"| a\|b \<i\>\* | "),
+    ],
+)
+def test_a_name_is_escaped(run, form, name, written):
+    assert f"\n{written}" in convergence_table(replace(run, name=name), format=form)
+
+
 def test_a_recorder_copies_thins_and_keeps_the_last():
     thinned, full = validation.Recorder(), validation.Recorder(keep_all=True)
     M = np.zeros((1, 1))
@@ -65,6 +119,7 @@ def test_bad_input_is_refused(run, tmp_path):
         (lambda: plot_convergence(untimed, against="time"), "no times"),
         (lambda: plot_convergence(run, against="epoch"), "against"),
         (lambda: plot_convergence(run, tmp_path / "plot.doc"), ".png"),
+        (lambda: convergence_table(run, format="html"), "'latex'"),
         (lambda: convergence_table([]), "one or more"),
     ]:
         with pytest.raises(mc.InputError, match=message):

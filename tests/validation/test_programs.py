@@ -14,11 +14,21 @@ from scipy.io import loadmat
 import mhtl_cvx as mc
 from mhtl_cvx import validation
 from mhtl_cvx.cli import main
+from mhtl_cvx.validation import exchange
 from mhtl_cvx.validation.exchange import ENCODERS, problem_fields
 
 SAMPLES = Path(__file__).parent / "samples"
 OCTAVE_EXAMPLE = Path(__file__).parents[2] / "examples" / "solvers" / "dual_octave.m"
 SAMPLE = mc.Problem([[0, 0.1], [2, -1e-7], [3, 4]], ["a", "a", "b"], source=[[2, 0.5], [0.5, 1]], lam=0.25)
+LISTED = mc.Problem(
+    SAMPLE.X,
+    pairs=[(2, 0), (1, 1), (0, 1)],
+    similar=[-1, 1, 1],
+    source=SAMPLE.source,
+    lam=0.25,
+    loss="logistic",
+    smoothing=0.5,
+)
 
 
 def program(code, *arguments):
@@ -133,3 +143,42 @@ def test_the_binary_formats_hold_the_same_variables(tmp_path):
             assert {key: np.asarray(held[key]).tolist() for key in expected} == expected
     y = loadmat(tmp_path / "p.mat")["y"]
     assert (y.shape, y.dtype) == ((3, 1), float)
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".json"])
+def test_version_2_is_written_as_its_sample(suffix):
+    assert ENCODERS[suffix](problem_fields(LISTED)) == (SAMPLES / f"problem-v2{suffix}").read_bytes()
+
+
+def test_a_program_solves_from_version_2_alone():
+    """One pair in one column, with the squared hinge: the least w (s(Dm − γ))² + λ(m − M_S)²."""
+    code = (
+        "t = open('problem.txt').read().split(); assert t[1] == '2' and t[-7] == 'squared_hinge'\n"
+        "i, j, s, w = map(float, t[-4:]); lam, S = float(t[4]), float(t[-8])\n"
+        "D, g = (float(t[8 + int(i)]) - float(t[8 + int(j)])) ** 2, float(t[5 if s > 0 else 6])\n"
+        "write('M.txt', repr((w * D * g + lam * S) / (w * D * D + lam)))"
+    )
+    command = validation.Command(program(code))
+    assert validation.conform(command, names=["one-pair", "two-points"], loss="squared_hinge").passed
+
+
+def test_an_export_of_version_2_holds_the_same_problems(tmp_path):
+    cases = validation.export(tmp_path, names=["balanced-weights", "no-labels", "iris"])
+    assert json.loads((tmp_path / "index.json").read_text())["version"] == 2
+    for case, version in zip(cases, (2, 2, 1), strict=True):
+        with np.load(tmp_path / f"{case}.npz") as npz:
+            for held in (npz, loadmat(tmp_path / f"{case}.mat", squeeze_me=True)):
+                assert held["version"] == version and ("pairs" in held) == (version == 2)
+                if version == 2:
+                    listed = {"pairs": held["pairs"][:, :2], "similar": held["pairs"][:, 2]}
+                    rest = {key: held[key] for key in ("source", "lam", "margins", "weights")}
+                    problem = mc.Problem(held["X"], loss=str(held["loss"]), **listed, **rest)
+                    assert validation.assess(problem, held["M"], tol=1e-12).passed
+
+
+def test_too_many_pairs_to_write_out_are_refused_at_once(monkeypatch, tmp_path):
+    monkeypatch.setattr(exchange, "MOST_PAIRS", 100)
+    with pytest.raises(mc.InputError, match="435 pairs"):
+        validation.conform(validation.Command(program("")), names="iris", loss="logistic")
+    with pytest.raises(mc.InputError, match="435 pairs"):
+        validation.export(tmp_path, names="iris", loss="logistic")

@@ -11,6 +11,15 @@ from typer import Argument, Option
 from mhtl_cvx.cli import output
 from mhtl_cvx.cli.options import JsonFlag
 
+FeasibilityOption = Annotated[
+    float | None,
+    Option(
+        metavar="SHARE",
+        help="The share of its norm by which M may miss being symmetric and PSD. "
+        "Default: 1e-9, or 1e-5 if every entry is a float32 number.",
+    ),
+]
+
 
 def command(
     certificate: Annotated[
@@ -18,6 +27,7 @@ def command(
     ],
     matrix: Annotated[Path, Argument(metavar="MATRIX_FILE", help="Your M, as text, NPY, NPZ or MAT.")],
     tol: Annotated[float, Option(metavar="T", help="The relative error in F that passes.")] = 1e-6,
+    feasibility: FeasibilityOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Say whether your matrix M is optimal, how far off it is, and if it is wrong, why."""
@@ -29,7 +39,7 @@ def command(
     with output.progress("assessing"):
         solution = mc.load(certificate)
         M = read_matrix(matrix, size=solution.problem.d, names=feature_names(solution.notes), square=False)
-        result = mc.validation.assess(solution, M, tol=tol)
+        result = mc.validation.assess(solution, M, tol=tol, feasibility=feasibility)
     if as_json:
         output.print_json(result.to_dict())
     else:

@@ -14,6 +14,7 @@ import typer
 from typer import Option
 
 from mhtl_cvx.cli import output
+from mhtl_cvx.cli.commands.assess import FeasibilityOption
 from mhtl_cvx.cli.options import JsonFlag
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import collecting_failures
@@ -23,13 +24,26 @@ from mhtl_cvx.files import collecting_failures
 class CaseOptions:
     """Which cases to run, list or export."""
 
-    tier: Annotated[str, Option("--tier", metavar="TIER", help="basic, medium, hard, all, or own.")] = "basic"
+    tier: Annotated[
+        str, Option("--tier", metavar="TIER", help="basic, medium, hard, all (those three), pairs, or own.")
+    ] = "basic"
     case: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this case, of any tier. May be repeated.")
     ] = None
     add: Annotated[
         list[Path] | None,
         Option(metavar="CERTIFICATE", help="Add a problem of your own, from `solve --out`. May be repeated."),
+    ] = None
+    loss: Annotated[
+        str | None,
+        Option(
+            "--loss",
+            metavar="LOSS",
+            help="Pose every case with hinge, squared_hinge, smooth_hinge or logistic.",
+        ),
+    ] = None
+    smoothing: Annotated[
+        float | None, Option(metavar="H", help="The h of smooth_hinge and logistic. Default: 1.")
     ] = None
 
     def keywords(self) -> dict[str, Any]:
@@ -41,7 +55,8 @@ class CaseOptions:
             if name in extra:
                 raise InputError(f"two files of --add would both make the case {name!r}. Rename one.")
             extra[name] = mc.load(path)
-        return {"tier": self.tier, "names": self.case or None, "extra": extra}
+        posed = {"loss": self.loss, "smoothing": self.smoothing}
+        return {"tier": self.tier, "names": self.case or None, "extra": extra, **posed}
 
 
 def command(
@@ -60,6 +75,7 @@ def command(
         ),
     ] = None,
     tol: Annotated[float, Option(metavar="T", help="The relative error in F that passes.")] = 1e-6,
+    feasibility: FeasibilityOption = None,
     time_limit: Annotated[float, Option(metavar="SECONDS", help="The time allowed for each case.")] = 60.0,
     listing: Annotated[bool, Option("--list", help="List the cases instead of running a solver.")] = False,
     export: Annotated[
@@ -81,7 +97,8 @@ def command(
         from mhtl_cvx.validation import Command
 
         solver = Command(program) if program is not None else python
-        _run(solver, {**chosen.keywords(), "tol": tol, "time_limit": time_limit}, as_json)
+        limits = {"tol": tol, "feasibility": feasibility, "time_limit": time_limit}
+        _run(solver, chosen.keywords() | limits, as_json)
 
 
 def _run(solver: Any, options: dict[str, Any], as_json: bool) -> None:

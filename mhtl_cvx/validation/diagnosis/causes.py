@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation.diagnosis.clearance import starting_points, yardstick
 from mhtl_cvx.validation.diagnosis.lam_factor import FactorSearch, usual_factors
 from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect
+from mhtl_cvx.validation.diagnosis.other_loss import NamedLoss, describe_losses, fitting_losses
 from mhtl_cvx.validation.diagnosis.unconstrained import is_small_enough, unconstrained_optimum
 from mhtl_cvx.validation.feasibility import project
 
@@ -21,6 +23,7 @@ CAUSES = {
     "no-psd": "the optimum without the constraint M ⪰ 0",
     "late-projection": "the optimum without the constraint M ⪰ 0, projected only at the end",
     "factor-returned": "a factor L of the optimum, returned in place of M = LᵀL",
+    "other-loss": "the optimum for another of the four losses, or another smoothing",
 }
 """Each cause, and what a matrix with that cause is."""
 
@@ -39,11 +42,12 @@ NOT_TRIED = " (no-psd and late-projection are tried only on small problems with 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """The `causes` that fit, the factors of λ if that is one, and a `text` that says it."""
+    """The `causes` that fit, the factors of λ and the losses if those do, and a `text` that says it."""
 
     text: str
     causes: tuple[str, ...] = ()
     lam_factors: tuple[float, ...] = ()
+    other_losses: tuple[NamedLoss, ...] = ()
 
 
 def diagnose(reference: Solution, M: np.ndarray, *, feasible: bool) -> Diagnosis:
@@ -73,11 +77,11 @@ def is_factor(reference: Solution, L: np.ndarray) -> bool:
         return _factor_miss(reference.M, L) < CLOSE * np.linalg.norm(reference.M)
 
 
-def _describe_factors(factors: tuple[float, ...], n: int) -> str:
+def _describe_factors(factors: tuple[float, ...], problem: Problem) -> str:
     """What a matrix is that is optimal at each of these multiples of λ."""
     if len(factors) > 1:
         return f"the optimum for λ times any of {', '.join(f'{factor:.4g}' for factor in factors)}"
-    for slip, factor in usual_factors(n).items():
+    for slip, factor in usual_factors(problem).items():
         if factor == factors[0]:
             return f"the optimum for {slip} (a factor of {factor:.4g})"
     return f"the optimum for λ × {factors[0]:.4g}"
@@ -87,11 +91,12 @@ def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
     problem = suspect.problem
     search = FactorSearch(suspect)
     unsquared = _is_unsquared(search)
-    factors = search.fitting_factors()
+    factors, losses = search.fitting_factors(), fitting_losses(suspect)
     near, far = problem.margins
     fits = {
         "lam-factor": bool(factors),
         "unsquared": unsquared,
+        "other-loss": bool(losses),
         "source-ignored": problem.source.any()
         and suspect.matches(suspect.neighbour(source=0 * problem.source)),
         "margins-swapped": near != far and suspect.matches(suspect.neighbour(margins=(far, near))),
@@ -105,9 +110,10 @@ def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
         else:
             remark = NOT_TRIED
     causes = tuple(cause for cause in CAUSES if fits.get(cause))
-    phrases = [_describe_factors(factors, problem.n) if c == "lam-factor" else CAUSES[c] for c in causes]
+    words = CAUSES | {"other-loss": describe_losses(losses)}
+    phrases = [_describe_factors(factors, problem) if c == "lam-factor" else words[c] for c in causes]
     text = f"M matches {'; it also matches '.join(phrases)}." if causes else UNEXPLAINED + remark
-    return Diagnosis(text, causes, factors)
+    return Diagnosis(text, causes, factors, losses)
 
 
 def _is_unsquared(search: FactorSearch) -> bool:

@@ -7,6 +7,7 @@ from scipy.optimize import brentq
 
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.blocks import LaplacianProduct
+from mhtl_cvx.problem.losses import Loss
 from mhtl_cvx.solver.linalg import symmetric
 from mhtl_cvx.validation.feasibility import project
 
@@ -43,14 +44,14 @@ def clearance(problem: Problem, optimum: np.ndarray, M: np.ndarray) -> float:
     """
     distances = []
     for start in {start.tobytes(): start for start in starting_points(problem).values()}.values():
-        distances.append(_to_line(M, start, optimum - start, longest=1.0))
-        descent = -_subgradient(problem, start)
-        distances.append(_to_line(M, start, descent, longest=np.inf))
+        distances.append(to_line(M, start, optimum - start, longest=1.0))
+        descent = -subgradient(problem, start, problem.loss_function)
+        distances.append(to_line(M, start, descent, longest=np.inf))
         distances.append(_to_projected_step(M, start, descent))
     return min(distances)
 
 
-def _to_line(M: np.ndarray, start: np.ndarray, direction: np.ndarray, *, longest: float) -> float:
+def to_line(M: np.ndarray, start: np.ndarray, direction: np.ndarray, *, longest: float) -> float:
     squared_length = np.vdot(direction, direction)
     t = np.clip(np.vdot(M - start, direction) / squared_length, 0, longest) if squared_length > 0 else 0.0
     return float(np.linalg.norm(start + t * direction - M))
@@ -73,12 +74,12 @@ def _to_projected_step(M: np.ndarray, start: np.ndarray, descent: np.ndarray) ->
     return float(np.linalg.norm(step(brentq(excess, 0, LONGEST_STEP, disp=False)) - M))
 
 
-def _subgradient(problem: Problem, M: np.ndarray) -> np.ndarray:
-    """A subgradient of F at the symmetric matrix `M`."""
+def subgradient(problem: Problem, M: np.ndarray, loss: Loss) -> np.ndarray:
+    """A subgradient of F, with this loss, at the symmetric matrix `M`."""
     pair_set = problem.pair_set
     product = LaplacianProduct(pair_set.centred)
     for block, similar, r in pair_set.residuals(M):
-        product.add(block, pair_set.pulls(block, similar, problem.loss_function.slope(r)))
+        product.add(block, pair_set.pulls(block, similar, loss.slope(r)))
     G = symmetric(pair_set.centred.T @ product.result())
     offset = M - problem.source
     if problem.penalty == "norm" and offset.any():

@@ -16,6 +16,7 @@ import math
 import numpy as np
 from scipy.optimize import brentq
 
+from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect
 
 CLOSE_WHEN_FITTED = 3e-4
@@ -32,11 +33,25 @@ LOG_FACTOR_ACCURACY = 1e-7
 MAX_ROOT_STEPS = 30
 
 
-def usual_factors(n: int) -> dict[str, float]:
-    """Common slips, and the factor by which each multiplies λ."""
-    slips = {
-        "2λ, as when the loss is summed over i < j but divided by n²": 2.0,
-        "λ/2, as when the penalty is (λ/2)‖M − M_S‖² or its gradient lacks the 2": 0.5,
+def usual_factors(problem: Problem) -> dict[str, float]:
+    """The common slips with this problem's pairs and weights, and the factor by which each multiplies λ."""
+    n, m = problem.n, len(problem.pair_set)
+    slips = {"2λ, as when the loss is halved": 2.0}
+    if problem.weights is not None:
+        slips["λ Σw, as when the weights are scaled to add up to 1"] = problem.pair_set.total_weight
+        slips["λm, as when the weighted sum is divided by the number of pairs"] = m
+    elif problem.pairs is not None:
+        slips["λ/m, as when the loss is summed over the m pairs and not divided"] = 1 / m
+        slips["λn²/(2m), as when each of the m pairs weighs 2/n²"] = n**2 / (2 * m)
+    else:
+        slips = _slips_with_all_pairs(n, " or the square is halved" * (problem.loss_function.degree == 2))
+    slips = {"λ/2, as when the penalty is (λ/2)‖M − M_S‖² or its gradient lacks the 2": 0.5, **slips}
+    return {slip: float(factor) for slip, factor in slips.items() if factor not in (0, 1)}
+
+
+def _slips_with_all_pairs(n: int, halved: str) -> dict[str, float]:
+    return {
+        f"2λ, as when the loss is summed over i < j but divided by n²{halved}": 2.0,
         "λ(n−1)/n, as when the loss is divided by n(n−1) instead of n²": (n - 1) / n,
         "2λ(n−1)/n, as when the loss is summed over i < j and divided by n(n−1)": 2 * (n - 1) / n,
         "λ(n−1)/(2n), as when the loss is divided by n(n−1) and the penalty halved": (n - 1) / (2 * n),
@@ -44,7 +59,6 @@ def usual_factors(n: int) -> dict[str, float]:
         "2λ/n², as when the loss is summed over i < j and not divided": 2 / n**2,
         "λ/n², as when the loss is not divided by n²": 1 / n**2,
     }
-    return {slip: factor for slip, factor in slips.items() if factor != 1}
 
 
 class _RuledOutError(Exception):
@@ -70,7 +84,7 @@ class FactorSearch:
     def fitting_factors(self) -> tuple[float, ...]:
         """The usual factors that fit, or else one fitted factor, or none. Several fit where N(c) is flat."""
         usual = sorted(
-            {*usual_factors(self.suspect.problem.n).values()}, key=lambda factor: abs(math.log(factor))
+            {*usual_factors(self.suspect.problem).values()}, key=lambda factor: abs(math.log(factor))
         )
         misses = {factor: self.miss(factor) for factor in usual}
         least = min(misses.values())

@@ -19,6 +19,15 @@ NEIGHBOUR_SECONDS = 60.0
 """A neighbour that takes longer is compared as it stands, so that a diagnosis always ends."""
 
 
+def neighbour_of(reference: Solution, **changes: Any) -> np.ndarray | None:
+    """The optimum of the problem with these changes, or None if they do not make a problem."""
+    try:
+        changed = reference.problem.with_changes(**changes)
+        return best_solution(changed, start=reference.M, time_limit=NEIGHBOUR_SECONDS).M
+    except InputError:
+        return None
+
+
 @dataclass(frozen=True, eq=False)
 class Suspect:
     """A failed candidate `M`. Its `yardstick` is short if it lies near where a correct solver may pause."""
@@ -32,12 +41,7 @@ class Suspect:
         return self.reference.problem
 
     def neighbour(self, **changes: Any) -> np.ndarray | None:
-        """The optimum of the problem with these changes, or None if they do not make a problem."""
-        try:
-            changed = self.problem.with_changes(**changes)
-            return best_solution(changed, start=self.reference.M, time_limit=NEIGHBOUR_SECONDS).M
-        except InputError:
-            return None
+        return neighbour_of(self.reference, **changes)
 
     def miss(self, N: np.ndarray | None) -> float:
         """The distance from M to `N`, as a share of the yardstick."""

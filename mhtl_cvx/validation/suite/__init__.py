@@ -6,17 +6,19 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 
+from mhtl_cvx.arguments import choice, number
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem import LOSSES, Problem
 from mhtl_cvx.validation.suite.basic import BASIC
 from mhtl_cvx.validation.suite.case import Case
 from mhtl_cvx.validation.suite.hard import HARD
 from mhtl_cvx.validation.suite.medium import MEDIUM
+from mhtl_cvx.validation.suite.pairs import PAIRS
 
 __all__ = ["TIERS", "Case", "Extra", "cases"]
 
-TIERS = ("basic", "medium", "hard", "own", "all")
+TIERS = ("basic", "medium", "hard", "own", "all", "pairs")
 
 Extra = Mapping[str, Problem | Solution]
 
@@ -25,30 +27,40 @@ SAFE_NAME = re.compile(r"\w[\w .+=-]{0,99}")
 
 
 def cases(
-    tier: str = "basic", *, names: str | Iterable[str] | None = None, extra: Extra | None = None
+    tier: str = "basic",
+    *,
+    names: str | Iterable[str] | None = None,
+    extra: Extra | None = None,
+    loss: str | None = None,
+    smoothing: float | None = None,
 ) -> tuple[Case, ...]:
     """The cases of `tier`, and then the user's `extra` problems, which alone make the tier "own".
 
-    With `names`, just those cases, from whichever tier. Nothing is solved here, so this is cheap enough for
-    `pytest.mark.parametrize("case", cases(), ids=str)`.
+    "all" leaves out the tier "pairs", which needs a solver that takes lists and weights. With `names`, just
+    those cases, from whichever tier. `loss` and `smoothing` replace those of every case. Nothing is solved
+    here, so this is cheap enough for `pytest.mark.parametrize("case", cases(), ids=str)`.
     """
     if tier not in TIERS:
         raise InputError(f"there is no tier {tier!r}. Choose one of {', '.join(TIERS)}.")
+    loss = None if loss is None else choice("loss", loss, LOSSES)
+    smoothing = None if smoothing is None else number("smoothing", smoothing, positive=True)
     known = {case.name: case for group in (BASIC, MEDIUM, HARD) for case in group.cases}
     if not isinstance(extra, Mapping | None):
         raise InputError("extra must map names to problems, as in extra={'mine': problem}.")
     for name, given in (extra or {}).items():
-        known[name] = _own_case(name, given, known)
+        known[name] = _own_case(name, given, [*known, *map(str, PAIRS.cases if tier == "pairs" else ())])
     if names is None:
         chosen = [case for case in known.values() if tier in ("all", case.tier) or case.tier == "own"]
+        chosen = [*PAIRS.cases, *chosen] if tier == "pairs" else chosen
     else:
+        known = {case.name: case for case in PAIRS.cases} | known
         chosen = [_find(name, known) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
     if not chosen:
         raise InputError("no case is chosen. Name a case or another tier, or add problems of your own.")
-    return tuple(chosen)
+    return tuple(case.with_loss(loss, smoothing) for case in chosen)
 
 
-def _own_case(name: str, given: Problem | Solution, known: Mapping[str, Case]) -> Case:
+def _own_case(name: str, given: Problem | Solution, known: Iterable[str]) -> Case:
     if not isinstance(name, str) or not SAFE_NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a case. Use up to 100 letters, digits, hyphens and dots.")
     if name.casefold() in map(str.casefold, known):
@@ -63,4 +75,6 @@ def _find(name: str, known: Mapping[str, Case]) -> Case:
         return known[name]
     similar = difflib.get_close_matches(str(name), known, n=1)
     hint = f"Did you mean {similar[0]!r}? " if similar else ""
-    raise InputError(f"there is no case {name!r}. {hint}`mhtl-cvx conform --list --tier all` names them all.")
+    raise InputError(
+        f"there is no case {name!r}. {hint}`mhtl-cvx conform --list --tier TIER` names a tier's."
+    )

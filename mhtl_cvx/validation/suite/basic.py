@@ -12,7 +12,7 @@ from mhtl_cvx.validation.suite.samples import blobs, bundled, grid, iris30, nois
 BASIC = Tier("basic")
 
 
-@BASIC.case("any slip in the formula, on a problem to solve on paper: M = 0.25, F = 0.5625")
+@BASIC.case("any slip in the formula, on a problem to solve on paper: M = 0.25, F = 0.5625 with the hinge")
 def two_points() -> Problem:
     return pose(([[0], [2]], [0, 0]))
 

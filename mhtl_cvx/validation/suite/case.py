@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import mhtl_cvx as mc
@@ -24,8 +24,27 @@ class Case:
         return self.name
 
     def to_dict(self) -> dict[str, object]:
-        size = {"n": self.problem.n, "d": self.problem.d}
-        return {"name": self.name, "tier": self.tier, "exposes": self.exposes, **size}
+        problem = self.problem
+        about = {
+            "name": self.name,
+            "tier": self.tier,
+            "exposes": self.exposes,
+            "n": problem.n,
+            "d": problem.d,
+        }
+        if problem.is_default:
+            return about
+        return about | {"loss": problem.loss_name, "smoothing": problem.smoothing, "m": len(problem.pair_set)}
+
+    def with_loss(self, loss: str | None, smoothing: float | None) -> Case:
+        """The same case with these, where they are given. λ and the margins stay."""
+
+        def build() -> Problem | Solution:
+            own = self.problem.loss_name, self.problem.smoothing
+            new = loss or own[0], smoothing or own[1]
+            return self._built if new == own else self.problem.with_changes(loss=new[0], smoothing=new[1])
+
+        return self if loss is None and smoothing is None else replace(self, build=build)
 
     @cached_property
     def _built(self) -> Problem | Solution:
