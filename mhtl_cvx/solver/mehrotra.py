@@ -115,6 +115,11 @@ class Iterate:
     def stationarity(self) -> Array:
         return self.program.C + self.program.slope(self.x.N, self.x.a) - self.x.Z
 
+    @cached
+    def factors(self) -> list[Array]:
+        """F with F S Fᵀ = I, for S = N and for Z. LinAlgError if rounding has taken one out of the cone."""
+        return [self.program.arithmetic.inverse_factor(S) for S in self.x[:2] if self.program.cone]
+
     def step(self, least_gap: float = 0.0) -> Iterate:
         """One step, which aims no lower than `least_gap`. LinAlgError on a breakdown."""
         x, program, system = self.x, self.program, _System(self)
@@ -147,6 +152,7 @@ class Iterate:
         )
         if not (length > 0 and math.isfinite(float(moved.gap))):
             raise np.linalg.LinAlgError("the step is not finite")
+        _ = moved.factors
         return moved
 
 
@@ -156,7 +162,7 @@ class _System:
     def __init__(self, iterate: Iterate) -> None:
         self.iterate, x, program = iterate, iterate.x, iterate.program
         arithmetic = program.arithmetic
-        self.factors = [arithmetic.inverse_factor(S) for S in (x.N, x.Z) if program.cone]
+        self.factors = iterate.factors
         self.N_inverse = arithmetic.tidy(self.factors[0].T @ self.factors[0]) if program.cone else x.Z
         self.eta_per_a, self.xi_per_b = x.eta / x.a, x.xi / x.b
         lean, bend = program.loss.bend(x.a, x.b, program.weight) if program.loss.smooth else (0, 0)

@@ -63,10 +63,7 @@ def _solve(task: Task, start: Point) -> Events:
     listed = start.relaxation.witness(start.L, start.R, start.alpha, np.ones(len(start.alpha), bool))
     relaxation = ExactRelaxation.of(task.problem, listed)
     for W, W_inverse in itertools.islice(interior.starts(task, start), 1, None):
-        try:
-            yield from _follow(task, start, _Path(relaxation, W, W_inverse))
-        except BREAKDOWNS as error:
-            yield Note(error=error)
+        yield from _follow(task, start, _Path(relaxation, W, W_inverse))
 
 
 def _follow(task: Task, start: Point, path: _Path) -> Events:
@@ -77,12 +74,15 @@ def _follow(task: Task, start: Point, path: _Path) -> Events:
         broken = False
         try:
             path.step()
-        except np.linalg.LinAlgError as error:
+        except BREAKDOWNS as error:
             broken = True
             yield Note(error=error)
         short = short + 1 if path.iterate.length < SHORT_STEP else 0
         if broken or path.duality < checkpoint * scale or path.gap < task.tol * scale / 2:
-            scale = yield from _checkpoint(task, start, path)
+            try:
+                scale = yield from _checkpoint(task, start, path)
+            except BREAKDOWNS as error:
+                yield Note(error=error)
             checkpoint = min(path.duality / scale * CHECKPOINT, FIRST_CHECKPOINT)
         if path.precise and (broken or short > MOST_SHORT_STEPS):
             return
