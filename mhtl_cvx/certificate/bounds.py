@@ -149,12 +149,12 @@ class PairSums:
         return PairSums(problem, trimmed, M, w * loss, active.scatter + scatter, w, w * offset)
 
     def _is_sharp(self) -> bool:
+        """Whether the error of G is too small to matter. This only chooses the precision."""
         if self.error == 0:
             return True
         lam, source = Fraction(self.problem.lam), Dyadic.of(self.problem.source)
-        upper = Terms(self.loss, _squared_norm(self.M - source), self.loss, self.loss).interval(self.problem)[
-            1
-        ]
+        terms = Terms(self.loss, _squared_norm(self.M - source), Fraction(0), Fraction(0))
+        _, upper = terms.interval(self.problem)
         reach = sum(map(sqrt_up, (_squared_norm(self.M), _squared_norm(source), upper / lam))) + upper / lam
         return self.error * (reach + self.error / lam) <= ENCLOSURE * upper
 
@@ -176,7 +176,7 @@ def _only(witness: Witness, counts: Indices, needed: Mask) -> Witness:
 def _smooth_sums(
     problem: Problem, witness: Witness, X: Dyadic, signs: Signs, M: Dyadic, bits: int
 ) -> PairSums:
-    """A pair with α = ℓ′(r) has ℓ*(α) = αr − ℓ(r), so the unlisted pairs need no conjugate."""
+    """The offset is ⟨G, M⟩ less the loss, plus the shortfalls ℓ(r) + ℓ*(α) − αr. Unlisted pairs have none."""
     loss, pair_set = problem.loss_function, problem.pair_set
     keys, counts = witness.pairs, witness.counts(problem)
     scatter, total, error = Dyadic.of(np.zeros((problem.d, problem.d))), Interval.of(0), Fraction(0)
@@ -190,18 +190,14 @@ def _smooth_sums(
     listed, denominator = smooth.losses(loss, r, factors, bits), smooth.denominator(loss)
     departure = witness.alpha * denominator - listed.slopes
     scatter += weighted_sums(problem, X, keys, departure * counts)[0]
-    excess = (
-        listed.total
-        + smooth.conjugates(loss, witness.alpha, factors, bits)
-        - (factors * witness.alpha * r).total()
-    )
+    shortfall = listed.total + smooth.conjugates(loss, witness.alpha, factors, bits)
+    shortfall -= (factors * witness.alpha * r).total()
 
     w, weight = pair_set.weight, pair_set.weight / denominator.total()
     longest = _squared_norm(Dyadic.of(problem.X.max(axis=0)) - Dyadic.of(problem.X.min(axis=0)))
     error = w * (error + listed.error) * longest
-    offset = (
-        weight * (scatter * M).total() + w * (excess.high - total.low) + error * sqrt_up(_squared_norm(M))
-    )
+    product = weight * (scatter * M).total() + error * sqrt_up(_squared_norm(M))  # At least ⟨G, M⟩.
+    offset = product + w * (shortfall.high - total.low)
     trimmed = _only(witness, counts, (departure.ints != 0) | (listed.error > 0))
     return PairSums(problem, trimmed, M, w * total.high, scatter, weight, offset, error)
 

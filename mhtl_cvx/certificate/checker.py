@@ -241,14 +241,10 @@ def loss_of(name: str, h: Any, r: Any, a: Any, digits: int) -> tuple[Any, Any, A
             return round(Fraction(function(context.divide(x.numerator, x.denominator))), digits)
 
         decay = rounded(context.exp, -min(abs(r) / h, Fraction(3 * digits)))
-        value, slope = (
-            max(r, 0) + h * rounded(context.ln, 1 + decay),
-            round((1 if r > 0 else decay) / (1 + decay), digits),
-        )
-        entropy = (
-            sum(x * rounded(context.ln, x) for x in (a, 1 - a) if x * 10**digits > 1) if a is not None else 0
-        )
-        conjugate = h * entropy
+        value = max(r, 0) + h * rounded(context.ln, 1 + decay)
+        slope = round((1 if r > 0 else decay) / (1 + decay), digits)
+        shares = [] if a is None else [x for x in (a, 1 - a) if x * 10**digits > 1]  # Others would lower l*.
+        conjugate = h * sum(x * rounded(context.ln, x) for x in shares)
     elif name == "hinge":
         value, slope, conjugate = max(r, 0), int(r > 0), 0
     else:  # The squared hinge is the smooth one with h = 1/2 and no limit on its slope.
@@ -263,13 +259,8 @@ def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Frac
     ((near, far),), g_unit = integers([cert.margins])
     n, d, h, q_unit = len(X), len(X[0]), Fraction(cert.h), (x_unit * l_unit) ** 2
     (weights,), w_unit = integers([cert.weights or [1] * (len(cert.pairs) if cert.pairs else 2)])
-    w = (
-        Fraction(1, w_unit)
-        if cert.weights
-        else Fraction(1, len(weights))
-        if cert.pairs
-        else Fraction(2, n * n)
-    )
+    by_default = Fraction(1, len(cert.pairs)) if cert.pairs else Fraction(2, n * n)
+    w = Fraction(1, w_unit) if cert.weights else by_default  # w_p is this times its entry of `weights`.
     a_unit = integers([list(cert.alpha.values())])[1]  # A denominator for every a.
     a_unit *= {"hinge": 1, "logistic": 10**digits}.get(cert.loss, q_unit * g_unit * h.numerator)
     Y = [[sum(u * v for u, v in zip(x, row, strict=True)) for row in L] for x in X]

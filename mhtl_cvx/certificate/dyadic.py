@@ -108,10 +108,8 @@ class Dyadic:
         if inner == 0:
             return Dyadic(np.zeros((rows, columns), dtype=object))
         work, entries = rows * inner * columns, rows * inner + inner * columns + rows * columns
-        if (
-            work > max(LIMB_COST * entries, MANY_PRODUCTS)
-            and sum(map(limbs.bit_length, (self.ints, other.ints))) <= SHORT_BITS
-        ):
+        many = work > max(LIMB_COST * entries, MANY_PRODUCTS)
+        if many and limbs.bit_length(self.ints) + limbs.bit_length(other.ints) <= SHORT_BITS:
             return Dyadic(limbs.matrix_product(self.ints, other.ints), self.exponent + other.exponent)
         if work <= FLINT_COST * entries:
             return Dyadic(self.ints.dot(other.ints), self.exponent + other.exponent)

@@ -60,9 +60,8 @@ def join(planes: Iterable[Planes], width: int) -> Integers:
         words[word] |= digit << np.uint64(bit)
         words[word + 1] |= digit >> np.uint64(1) >> np.uint64(63 - bit)
     # The last digit has filled the last word but one with the sign.
-    rows = (
-        np.ascontiguousarray(np.moveaxis(words[:-1], 0, -1)).view(f"V{8 * (len(words) - 1)}").ravel().tolist()
-    )
+    entries = np.ascontiguousarray(np.moveaxis(words[:-1], 0, -1))
+    rows = entries.view(f"V{8 * (len(words) - 1)}").ravel().tolist()
     read = functools.partial(int.from_bytes, byteorder="little", signed=True)
     return np.fromiter(map(read, rows), dtype=object, count=len(rows)).reshape(digits[0].shape)
 

@@ -34,19 +34,16 @@ class Losses(NamedTuple):
 
 def denominator(loss: Loss) -> Dyadic:
     """What makes the slopes dyadic."""
-    return Dyadic.of(loss.h if loss.smooth and not isinstance(loss, Logistic) else 1.0)
+    return Dyadic.of(1.0 if isinstance(loss, Logistic) else loss.h)
 
 
 def contributing(problem: Problem, signs: Signs) -> Iterator[Indices]:
     """The keys of the pairs whose loss is not 0, in batches."""
     held: list[Indices] = []
+    every = isinstance(problem.loss_function, Logistic)
     for block, similar in problem.pair_set.blocks():
-        every = isinstance(problem.loss_function, Logistic)
-        held.append(
-            np.column_stack(
-                block.keys(block.unpad(np.ones_like(similar)) if every else signs.of_block(block, similar))
-            )
-        )
+        mask = block.unpad(np.ones_like(similar)) if every else signs.of_block(block, similar)
+        held.append(np.column_stack(block.keys(mask)))
         if sum(map(len, held)) >= BATCH:
             yield np.concatenate(held)
             held = []
@@ -67,9 +64,8 @@ def losses(loss: Loss, r: Dyadic, factors: Dyadic, bits: int) -> Losses:
     exponent = min(r.exponent, h.exponent)
     bent = np.maximum(r.at(exponent), 0)
     slopes = Dyadic(np.minimum(bent, h.at(exponent)) if loss.top == 1 else bent, exponent)
-    return Losses(
-        Interval.of((factors * slopes * (r - slopes.scaled(-1))).total() / Fraction(loss.h)), slopes
-    )
+    total = (factors * slopes * (r - slopes.scaled(-1))).total() / Fraction(loss.h)
+    return Losses(Interval.of(total), slopes)
 
 
 def conjugates(loss: Loss, alpha: Dyadic, factors: Dyadic, bits: int) -> Interval:
@@ -95,12 +91,8 @@ def _logistic(loss: Logistic, r: Dyadic, factors: Dyadic, bits: int) -> Losses:
             logs += decay.log1p() * factor
             share = scale * decay / (decay + 1)
             spread += share  # The radius of a sum is at least that of each term.
-            mantissa, exponent = share.mid().man_exp()
-            floor = (
-                int(mantissa) << int(exponent)
-                if exponent >= 0
-                else int(mantissa) >> int(min(-exponent, 2 * bits))
-            )
+            mantissa, exponent = map(int, share.mid().man_exp())
+            floor = mantissa << exponent if exponent >= 0 else mantissa >> min(-exponent, 2 * bits)
             slopes.append(one - floor if value > 0 else floor)
         total = _enclosure(logs * arb((1, factors.exponent)) * loss.h)
         error = (_enclosure(spread.rad()).high + 1) / one * factors.total()

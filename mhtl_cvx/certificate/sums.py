@@ -92,11 +92,8 @@ def _by_laplacian(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
     (n, d), degrees = X.shape, np.bincount(i, minlength=len(X)) + np.bincount(j, minlength=len(X))
     width = limbs.half_width(max(2 * int(degrees.max()), n))
     pieces, order = limbs.split(X.ints, width), np.argsort(i, kind="stable")
-    side_by_side, columns, starts = (
-        np.hstack([*pieces]),
-        j[order],
-        np.r_[0, np.bincount(i, minlength=n).cumsum()],
-    )
+    columns, starts = j[order], np.r_[0, np.bincount(i, minlength=n).cumsum()]
+    side_by_side = np.hstack([*pieces])
 
     def products() -> Iterator[Floats]:
         for limb in limbs.split(weights.ints[order], width):

@@ -195,10 +195,10 @@ class Problem:
         """The pairs, with their signs, margins and weights."""
         pairs, similar, weights = self.pairs, self.similar, self.weights
         if pairs is not None and similar is not None:
-            weight, factor = (
-                (Fraction(1, len(pairs)), np.ones(len(pairs))) if weights is None else (Fraction(1), weights)
-            )
-            return ListedPairs(self.X, self.margins, weight, pairs, similar, factor)
+            if weights is None:
+                m = len(pairs)
+                return ListedPairs(self.X, self.margins, Fraction(1, m), pairs, similar, np.ones(m))
+            return ListedPairs(self.X, self.margins, Fraction(1), pairs, similar, weights)
         if weights is None:  # The paper's mean over n² ordered pairs, in which each i < j comes twice.
             return AllPairs(self.X, self.margins, Fraction(2, self.n**2), self.codes)
         return AllPairs(self.X, self.margins, Fraction(1), self.codes, (float(weights[0]), float(weights[1])))
@@ -267,9 +267,7 @@ class Problem:
         """A copy in which some of the constructor's arguments are replaced."""
         fields = {name: getattr(self, name) for name in KEPT}
         fields |= {"loss": self.loss_name, "similar": self._given_similar}
-        if (
-            "pairs" in changes and self.pairs is not None
-        ):  # Values for each of the old pairs do not carry over.
+        if "pairs" in changes and self.pairs is not None:
             for name in {"similar", "weights"} - set(changes):
                 if fields[name] is not None:
                     raise InputError(

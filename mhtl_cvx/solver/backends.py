@@ -26,6 +26,7 @@ from mhtl_cvx.limits import model_bytes
 from mhtl_cvx.solver.threads import UNFORKED
 
 KNOWN = ("SCS", "CLARABEL")
+"""These come with CVXPY, and obey a time limit."""
 
 SMALL_MODEL = 40e6
 """Bytes. Up to here a model is set up in about the second that a child process takes to start."""

@@ -41,9 +41,8 @@ class ExactRelaxation:
         pair_set, pairs = problem.pair_set, reference.pairs
         outside = PairSums.of(problem, replace(reference, alpha=reference.alpha * 0))
         w = outside.weight
-        curvature, share = (
-            Dyadic.of_numbers([x / w], (1,)) for x in (2 * Fraction(problem.lam), pair_set.weight)
-        )
+        curvature = Dyadic.of_numbers([2 * Fraction(problem.lam) / w], (1,))
+        share = Dyadic.of_numbers([pair_set.weight / w], (1,))
         first, row_of = np.unique(_equal_hinges(problem, *pairs.T), return_inverse=True)
         each = Dyadic.of(pair_set.factors(*pairs.T)) * reference.counts(problem) * share
         count = Dyadic(np.zeros(len(first), object), each.exponent)

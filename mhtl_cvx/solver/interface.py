@@ -140,10 +140,8 @@ def _multipliers(rows: Any, problem: Problem) -> tuple[Indices, Dyadic]:
     for k, row in enumerate(arguments.items("alpha", rows, f"rows {form}")):
         try:
             *places, value = row
-            key, value = (
-                tuple(map(int, places)),
-                Fraction(value) if isinstance(value, str | Fraction) else float(value),
-            )
+            key = tuple(map(int, places))
+            value = Fraction(value) if isinstance(value, str | Fraction) else float(value)
             named = len(key) == 2 - listed and sorted({*key}) == places and key[0] >= 0 and key[-1] < count
             usable = named and 0 <= value <= top and math.isfinite(value)
         except (TypeError, ValueError, ArithmeticError):

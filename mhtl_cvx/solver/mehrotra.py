@@ -93,10 +93,8 @@ class Iterate:
         `central` widens the slacks to match that Z. It takes more steps, but withstands any scale.
         """
         N, w, loss = np.eye(len(program.C)), program.weight, program.loss
-        r, pull = (
-            program.residuals(N),
-            math.hypot(*(program.C + program.slope(N, 0 * w)).flat) / np.sqrt(len(N)),
-        )
+        r, gradient = program.residuals(N), program.C + program.slope(N, 0 * w)
+        pull = math.hypot(*gradient.flat) / np.sqrt(len(N))
         if central:
             unit = max(unit, (4 * pull / program.cone) ** (1 / loss.degree), np.abs(r).max(initial=0))
         Z = N * max(program.cone * unit**loss.degree / 4, pull) * (program.cone > 0)

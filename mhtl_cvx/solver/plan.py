@@ -30,8 +30,10 @@ class Step(NamedTuple):
     stage: Callable[[Task], Events]
     when: Callable[[Task], bool]
     budget: int = 0
-    """When to give up. Each stage says what it counts."""
+    """When to hand over: in passes for the guess, iterations for SCS, interior-point steps or their worth of
+    work for the three methods, Jacobians for Newton's, and solves for the norm."""
     enough: float = 0.0
+    """The step is skipped, or ended, once this tolerance is proven."""
 
 
 def always(task: Task) -> bool:
@@ -77,7 +79,7 @@ def near(fewest_columns: int, most_columns: float) -> Callable[[Task], bool]:
     )
 
 
-def narrow(task: Task) -> bool:
+def small_enough(task: Task) -> bool:
     """A smooth loss keeps every pair open, so they must be few."""
     few = hinge(task) or len(task.problem.pair_set.distinct) <= band_size(task.problem.d)
     return task.method != "certify" and task.problem.d <= PRECISE_COLUMNS and few
@@ -96,7 +98,7 @@ SQUARED = (
     Step("exact Newton",      newton.quick,       near(PRECISE_COLUMNS + 1, math.inf), 4),
     Step("interior point",    interior.run,       always,                              80,     DOUBLES),
     Step("exact Newton",      newton.dense,       near(1, DENSE_COLUMNS),              4),
-    Step("high precision",    precise.run,        narrow,                              1200),
+    Step("high precision",    precise.run,        small_enough,                        1200),
 )
 
 NORM = (

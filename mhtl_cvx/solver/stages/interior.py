@@ -142,10 +142,7 @@ class _Path:
         return replace(self, infeasibility=float(np.sum((residual / (2 * np.sqrt(problem.lam))) ** 2)))
 
     def stepped(self, aim: float) -> _Path:
-        least_gap, program = (
-            aim * self.point.value / self.relaxation.problem.scale,
-            self.iterate.program,
-        )
+        program, least_gap = self.iterate.program, aim * self.point.value / self.relaxation.problem.scale
         iterate = self.iterate.step(least_gap)
         if iterate.error > INEXACT and type(program.arithmetic) is Doubles:
             program = replace(program, arithmetic=CarefulDoubles(program.arithmetic.rows))
