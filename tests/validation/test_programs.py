@@ -162,6 +162,12 @@ def test_a_program_solves_from_version_2_alone():
     assert validation.conform(command, names=["one-pair", "two-points"], loss="squared_hinge").passed
 
 
+def test_a_program_for_version_1_is_told_when_it_gets_version_2():
+    old = program("assert open('problem.txt').read().split()[1] == '1'; write('M.txt', '0.25')")
+    assert judge(old, loss="hinge", smoothing=0.5).passed
+    assert "status 1, on version 2" in judge(old, loss="logistic").reason
+
+
 def test_an_export_of_version_2_holds_the_same_problems(tmp_path):
     cases = validation.export(tmp_path, names=["balanced-weights", "no-labels", "iris"])
     assert json.loads((tmp_path / "index.json").read_text())["version"] == 2
