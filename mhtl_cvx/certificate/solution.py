@@ -164,8 +164,8 @@ class Solution:
             raise InputError(f"notes must be a dict of JSON values, not {type(notes).__name__}.")
         bits, (lower, upper) = self._proven_bits() or 0, self._interval
         if self.problem.loss_name == "logistic":
-            lower = max(lower - CLAIM_ROOM * upper, Fraction(0))
-            upper += CLAIM_ROOM * upper + LEAST_ROOM
+            room = CLAIM_ROOM * upper + LEAST_ROOM
+            lower, upper = max(lower - room, Fraction(0)), upper + room
         if bits > 48 or math.isinf(self.upper):
             bits = min(bits + 16, storage.MAX_CLAIM_BITS)
             claim = rounding.dyadic_down(lower, bits), -rounding.dyadic_down(-upper, bits)

@@ -180,3 +180,74 @@ def test_products_by_limbs_at_their_worst(bits):
     for inner in 1, 31, 32:
         A = np.array([[-(1 << bits)] * inner, [(1 << bits) - 1] * inner, [0] * inner], dtype=object)
         assert (limbs.matrix_product(A, A.T) == A.dot(A.T)).all()
+
+
+def test_a_logistic_lower_bound_below_the_checkers_digits_is_not_claimed(checked):
+    problem = mc.Problem([[0.0], [0.0]], [0, 0], loss="logistic", smoothing=4e-4)
+    assert 0 < checked(mc.solve(problem, tol=1e-20)).exact_lower < Fraction(1, 10**1000)
+
+
+def test_a_negligible_logistic_loss_is_rounded_down_at_its_low_end():
+    problem = mc.Problem([[0.0], [0.0]], [0, 0], loss="logistic", smoothing=1e-5)
+    low, high = exact_objective(problem, [[1.0]])
+    assert low < Fraction(1, 2**100_000) < high
+
+
+@pytest.mark.parametrize("similar", [True, False])
+@pytest.mark.parametrize(
+    ("x", "root", "margin", "source", "h"),
+    [
+        (2.0**30, 2.0**-30, 2.0, 0.0, 1.0),
+        (1.0, 2.0**20, 2.0**40 + 1, 0.0, 1.0),
+        (1.0, 1.0, 2.0, 1e12, 1.0),
+        (1.0, 1.0, 2.0, -1e12, 1.0),
+        (1.0, 1.0, 2.0, 0.0, 1e15),
+    ],
+    ids=["long pair", "large M", "large source", "negative source", "large h"],
+)
+def test_each_logistic_error_term_where_it_is_the_largest(x, root, margin, source, h, similar, tmp_path):
+    terms = {"source": [[source]], "margins": (margin, margin), "loss": "logistic", "smoothing": h}
+    problem = mc.Problem([[0.0], [x]], pairs=[[0, 1]], similar=[similar], **terms)
+    witness = Witness(Dyadic.of([[root]]), Dyadic.of([[0.0]]), np.zeros((0, 1), int), Dyadic.of([]))
+    solution = mc.Solution.prove(problem, witness)
+    solution.save(tmp_path / "c.json")
+    with decimal.localcontext(prec=250):
+        loss, c, H_squared = by_the_formulas(problem, witness)
+    plain = checker.terms(checker.parse(checker.read(tmp_path / "c.json")))
+    for found in tuple(vars(solution.terms).values()), plain:
+        assert found[0] > loss and found[2] < c and found[3] > H_squared
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_alike_with_weights_in_many_batches(loss, monkeypatch):
+    X, y = [[0.0], [0.7], [0.0], [0.7], [0.0], [1.9]], [0, 1, 0, 1, 0, 1]
+    problem = mc.Problem(X, y, loss=loss, weights=(0.3, 0.7))
+    keys, alpha = np.array([[1, 2], [2, 4]]), Dyadic.of([0.2, 0.6])
+    witness = Witness(Dyadic.of([[1.1]]), Dyadic.of([[0.1]]), keys, alpha, alike=True)
+    monkeypatch.setattr("mhtl_cvx.certificate.smooth.BATCH", 1)
+    monkeypatch.setattr("mhtl_cvx.problem.pairs.BLOCK_ENTRIES", 1)
+    monkeypatch.setattr("mhtl_cvx.problem.pairs.FEWEST_ROWS", 2)
+    found = mc.Solution.prove(problem, witness).terms
+    with decimal.localcontext(prec=120):
+        expected = by_the_formulas(problem, witness.written_out(problem))
+    for one, other in zip((found.loss, found.c, found.H_squared), expected, strict=True):
+        assert abs(one - other) < 1e-40
+
+
+@pytest.mark.parametrize("loss", ["hinge", "smooth_hinge"])
+def test_only_the_squared_hinge_has_alpha_above_1(loss, tmp_path):
+    document = json.loads((SAMPLES / "v2-logistic.json").read_text())
+    document["problem"]["loss"], document["witness"]["alpha"] = loss, [[0, 1.5]]
+    refused(document, tmp_path / "c.json", "outside")
+
+
+def test_a_scatter_over_many_rows_of_low_degree():
+    rng, i = np.random.default_rng(0), np.arange(2000)
+    X, weights = Dyadic.of(rng.normal(size=(2001, 1))), Dyadic.of(rng.random(2000))
+    D = X[i] - X[i + 1]
+    assert sums._by_laplacian(X, i, i + 1, weights).total() == (D * D * weights[:, None]).total()
+
+
+def test_more_limbs_in_one_place_than_64_bits_can_sum():
+    products = (np.full((count, 1), 2.0**53) for count in range(1025, 0, -1))
+    assert limbs.convolve(products, 1)[0] == sum((place + 1) << (53 + place) for place in range(1025))
