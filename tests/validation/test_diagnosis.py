@@ -79,6 +79,12 @@ def test_a_truncated_correct_solver_gets_no_cause(name):
     assert {label: result.causes for label, result in results.items() if result.causes} == {}
 
 
+def test_one_step_on_a_smoothed_hinge_is_not_called_another_loss():
+    case = CASES["wide-margins"]
+    M = dict(truncated_runs(case.problem, stops=(1,)))["smoothed, iteration 1"]
+    assert validation.assess(case.solution, M).causes == ()
+
+
 @pytest.mark.parametrize("case", validation.cases("basic"), ids=str)
 def test_a_solver_at_its_starting_point_gets_no_cause(case):
     source = case.problem.source

@@ -22,11 +22,12 @@ NamedLoss = tuple[str, float | None]
 
 SMOOTHED = ("smooth_hinge", "logistic")
 
-LOG_SHARES = np.log(np.geomspace(1e-4, 1e2, 13))
-"""The search for h starts from these shares of the larger margin."""
+LOG_SHARES = np.log(np.geomspace(1e-4, 1, 9))
+"""The search for h starts from these shares of the larger margin. With a far larger h, the optimum is one
+short gradient step from the source, where a correct solver may pause."""
 
 MOST_PAIRS = 1_000_000
-"""The search makes about 30 passes over the pairs, so with more than this only the usual h are tried."""
+"""The search makes about 25 passes over the pairs, so with more than this only the usual h are tried."""
 
 DIP = 0.05
 """A fitted h counts only if it misses by this share of what any simpler account misses by."""
