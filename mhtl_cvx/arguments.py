@@ -62,7 +62,7 @@ def refuse(name: str, wrong: NDArray[np.bool_], values: NDArray[Any], remedy: st
     """Raise InputError for the first entry that is `wrong`, if one is."""
     if wrong.any():
         place = tuple(int(k) for k in np.argwhere(wrong)[0])
-        raise InputError(f"{name}{list(place)} is {values[place]}: {remedy}")
+        raise InputError(f"{name}{list(place) or ''} is {values[place]}: {remedy}")
 
 
 def real_array(name: str, value: Any) -> Floats:

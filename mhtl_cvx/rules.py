@@ -143,7 +143,7 @@ def _margins_by_rule(distances: SourceDistances, rule: str, under: str) -> tuple
 
 
 def _lam_by_rule(distances: SourceDistances, margins: tuple[float, float], under: str) -> float:
-    loss = distances.loss(*margins)
+    loss = distances.loss(margins)
     lam = loss / distances.norm / distances.norm if loss > NO_LOSS * distances.scale(margins) else 0.0
     if not 0 < lam < math.inf:
         reason = f"{under} already meets every margin" if lam == 0 else f"{under} is so small"

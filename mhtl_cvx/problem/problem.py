@@ -101,6 +101,7 @@ class Problem:
             raise InputError("y is missing, so nothing says which pairs are similar. Give y, or similar.")
         rows = None if pairs is None else pair_arguments.pair_rows(pairs, len(data))
         m = None if rows is None else len(rows)
+        h = float(arguments.real_array("smoothing", arguments.number("smoothing", smoothing, positive=True)))
         matrix = np.eye(d) if source is None else as_source(source, feature_names=names)
         checked = Problem.unchecked(
             data,
@@ -110,7 +111,7 @@ class Problem:
             margins=arguments.margin_pair(margins),
             penalty=arguments.choice("penalty", penalty, PENALTIES),
             loss_name=arguments.choice("loss", loss, LOSSES),
-            smoothing=arguments.number("smoothing", smoothing, positive=True),
+            smoothing=h,
             pairs=rows,
             similar=None if similar is None else pair_arguments.similar_flags(similar, m or 0),
             weights=None if weights is None else pair_arguments.pair_weights(weights, m),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -19,7 +20,7 @@ PERCENTILES = (5, 95)
 INDEFINITE = 1e-7
 """A negative eigenvalue of the source above this share of the largest is more than rounding."""
 
-CLOSE_ENOUGH, MOST_CUTS = 1e-13, 300
+CLOSE_ENOUGH, MOST_CUTS = 1e-13, 1200
 """The search for β ends when no interval can hold a C that is lower by this share. About forty cuts do."""
 
 CHUNK = 2**20
@@ -74,22 +75,32 @@ class SourceDistances:
         ratio = max(margins) / max(self.problem.margins)
         return self.problem.scale * ratio**self.problem.loss_function.degree
 
-    def loss(self, near: float, far: float) -> float:
-        return self.tangent(1.0, (near, far), slope=False)[0]
-
-    def tangent(
-        self, beta: float, margins: tuple[float, float], *, slope: bool = True
-    ) -> tuple[float, float]:
-        """L_T(βM_S), and a slope of it in β."""
-        value, rise, loss = 0.0, 0.0, self.problem.loss_function
+    def _terms(
+        self, beta: float, margins: tuple[float, float]
+    ) -> Iterator[tuple[Floats, Floats, Floats, float]]:
+        """In chunks: r_p at βM_S, the factors, and the slope and the value at 0 of r_p as a line in β."""
         kinds = [*zip((1, -1), margins, (self.same, self.different), self.factors, strict=True)]
         for start in range(0, len(self.all), CHUNK):
             for sign, margin, distances, factors in kinds:
-                q, f = distances[start : start + CHUNK], factors[start : start + CHUNK]
-                r = sign * beta * q - sign * margin
-                value += (f * loss.value(r)).sum()
-                rise += sign * (f * loss.slope(r) * q).sum() if slope else 0
-        return float(self.weight * value), float(self.weight * rise)
+                rise = sign * distances[start : start + CHUNK]
+                yield beta * rise - sign * margin, factors[start : start + CHUNK], rise, -sign * margin
+
+    def loss(self, margins: tuple[float, float], beta: float = 1.0) -> float:
+        """L_T(βM_S)."""
+        value = self.problem.loss_function.value
+        return float(self.weight * sum((f * value(r)).sum() for r, f, _, _ in self._terms(beta, margins)))
+
+    def tangent(self, beta: float, margins: tuple[float, float]) -> tuple[float, float, float]:
+        """The same, with a tangent in β: its slope, and its value at 0, which a subtraction would lose."""
+        sums, loss = np.zeros(3), self.problem.loss_function
+        for r, f, rise, origin in self._terms(beta, margins):
+            alpha = loss.slope(r)
+            sums += [
+                (f * part).sum()
+                for part in (loss.value(r), alpha * rise, alpha * origin - loss.conjugate(alpha))
+            ]
+        value, slope, origin = (self.weight * sums).tolist()
+        return value, slope, origin
 
 
 def _embed(X: Floats, source: Floats) -> Floats:
@@ -127,7 +138,7 @@ class _Curve:
         return math.sqrt(max(loss, 0) / self.lam) + beta * self.distances.norm
 
     def __call__(self, betas: Floats) -> Floats:
-        values = [self._of(b, self.distances.tangent(b, self.margins, slope=False)[0]) for b in betas.flat]
+        values = [self._of(b, self.distances.loss(self.margins, b)) for b in betas.flat]
         return np.reshape(values, betas.shape)
 
     def minimiser(self) -> float:
@@ -135,18 +146,18 @@ class _Curve:
 
         With those in its place C is concave on each side of their crossing, so only there can it be lower.
         """
-        tangents: dict[float, tuple[float, float]] = {}
+        tangents: dict[float, tuple[float, float, float]] = {}
 
         def tried(beta: float) -> tuple[float, float]:
             tangents[beta] = self.distances.tangent(beta, self.margins)
             return self._of(beta, tangents[beta][0]), beta
 
         def bounded(a: float, b: float) -> tuple[float, float, float, float]:
-            (low, fall), (high, rise) = tangents[a], tangents[b]
-            cut = a + (low - high + rise * (b - a)) / (rise - fall) if rise > fall else a
+            (_, fall, high), (_, rise, low) = tangents[a], tangents[b]
+            cut = (high - low) / (rise - fall) if rise > fall else a
             # The loss is never below 0, which adds a corner where the falling tangent gets there.
-            cut = min(cut, a - low / fall) if fall < 0 else cut
-            return self._of(cut, low + fall * (cut - a)) if a < cut < b else math.inf, a, cut, b
+            cut = min(cut, -high / fall) if fall < 0 else cut
+            return self._of(cut, high + fall * cut) if a < cut < b else math.inf, a, cut, b
 
         best = tried(0.0)
         best = min(best, tried(end := best[0] / (self.distances.norm or math.inf)))

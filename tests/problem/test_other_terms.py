@@ -31,6 +31,8 @@ X, Y, PAIRS = [[0.0], [1.0], [3.0]], ["a", "a", "b"], [(1, 0), (2, 1), (2, 2)]
         ({"weights": (1, 1, 1)}, "within, between"),
         ({"loss": "huber"}, "loss must be one of"),
         ({"smoothing": 0}, "smoothing"),
+        ({"smoothing": 1e308}, "smoothing is 1e"),
+        ({"weights": 1e300}, "weights is 1e"),
         ({"pairs": PAIRS, "y": None}, "Give y, or similar"),
         ({"y": None}, "y is missing"),
     ],
@@ -81,3 +83,13 @@ def test_the_rules_use_the_problems_own_terms(iris30, loss, seed):
     values = [np.sqrt(problem.loss(beta * np.eye(4)) / problem.lam) + 2 * beta for beta in betas]
     assert rules.complexity(problem, betas) == pytest.approx(values)
     assert values[0] <= min(values) * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("size", [1e-6, 1e4, 1e8, 1e40])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_two_searches_for_beta_agree_at_any_scale(size, seed):
+    rng = np.random.default_rng(seed)
+    data, options = (size * rng.normal(size=(7, 2)), np.arange(7) // 3), {"lam": 0.01, "margins": (1, 2)}
+    sort, cuts = (mc.from_rules(*data, beta="auto", weights=w, **options) for w in (None, 2 / 49))
+    least, found = rules.complexity(sort, [sort.beta, cuts.beta])
+    assert found == pytest.approx(least, rel=1e-7)

@@ -104,3 +104,12 @@ def test_the_hinge_reaches_any_tolerance_with_a_list_and_weights(iris30, checked
 @pytest.mark.parametrize("seed", range(25))
 def test_generated_problems(seed, checked):
     assert checked(mc.solve(generate(seed, general=True)[0])).meets(1e-9)
+
+
+def test_a_smoothing_whose_inverse_overflows(iris30):
+    problem = mc.Problem(*iris30, lam=0.01, loss="logistic", smoothing=1e-310)
+    try:
+        solution = mc.solve(problem, method="full", time_limit=0.5)
+    except mc.NotCertifiedError as error:
+        solution = error.solution
+    assert solution.lower <= 0.048805117747 and solution.upper >= 0.048805117746

@@ -55,7 +55,8 @@ def solve_model(
     lam, G = problem.lam / unit / typical, W.T @ relaxation.G @ W / unit / typical
     root, lam = (np.sqrt(lam), 1.0) if problem.penalty == "squared" else (1.0, lam)
     source, stretch = root * V.T @ problem.source @ V, root * coordinates.stretch
-    if not all(np.isfinite(part).all() for part in (rows.differences.lengths(), G, source, stretch, lam)):
+    sizes = (rows.differences.lengths() + rows.weight + 1) / (loss.h or 1)
+    if not all(np.isfinite(part).all() for part in (sizes, G, source, stretch, lam)):
         raise FloatingPointError("the model's data overflow")
 
     yield Note(f"{task.solver} on {len(rows):,} slacks", solver=task.solver, slacks=len(rows))
