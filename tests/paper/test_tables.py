@@ -131,7 +131,7 @@ def test_an_uncertified_solve_fails_the_script(table, folder, capsys, monkeypatc
     def give_up(problem, **options):
         raise mc.NotCertifiedError("planted", mc.certify(problem, np.eye(problem.d)))
 
-    monkeypatch.setattr("mhtl_cvx.estimator.transformer.solve", give_up)
+    monkeypatch.setattr("mhtl_cvx.estimator.learner.solve", give_up)
     assert command.main(table, [str(folder), *WINE]) == 1
     assert "Wine, run 2: ZERO (squared) is not certified" in capsys.readouterr().err
 
