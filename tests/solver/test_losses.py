@@ -113,3 +113,9 @@ def test_a_smoothing_whose_inverse_overflows(iris30):
     except mc.NotCertifiedError as error:
         solution = error.solution
     assert solution.lower <= 0.048805117747 and solution.upper >= 0.048805117746
+
+
+def test_the_logistic_loss_says_where_it_stops(iris30):
+    with pytest.raises(mc.NotCertifiedError, match="every stage has run") as caught:
+        mc.solve(mc.Problem(iris30[0][::3], iris30[1][::3], lam=0.01, loss="logistic"), tol=1e-100)
+    assert caught.value.solution.meets(1e-45)

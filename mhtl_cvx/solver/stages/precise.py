@@ -40,6 +40,9 @@ DOUBLES_END, MOST_DOUBLE_STEPS = 1e-10, 80
 FIRST_CHECKPOINT, CHECKPOINT = 1e-8, 1e-5
 """At this relative gap, and each time that it falls by the second factor, Newton's method gets a try."""
 
+ENCLOSED = 1e-65
+"""A relative gap below this is lost in the proof's enclosures of the logistic loss."""
+
 SHORT_STEP, MOST_SHORT_STEPS = 0.05, 25
 """After so many short steps in a row, the method has jammed."""
 
@@ -84,6 +87,8 @@ def _follow(task: Task, start: Point, path: _Path) -> Events:
             except BREAKDOWNS as error:
                 yield Note(error=error)
             checkpoint = min(path.duality / scale * CHECKPOINT, FIRST_CHECKPOINT)
+        if task.problem.loss_name == "logistic" and checkpoint < ENCLOSED:
+            raise FloatingPointError("the proof encloses the logistic loss no more tightly")
         if path.precise and (broken or short > MOST_SHORT_STEPS):
             return
         if not path.precise and (
