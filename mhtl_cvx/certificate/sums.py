@@ -58,10 +58,12 @@ class Distances:
 
     def between(self, i: Indices, j: Indices) -> Dyadic:
         if len(i) <= PAIRS_PER_ROW * len(self.U):
-            parts = [(i[part], j[part]) for part in _chunks(len(i), self.U.shape[1])]
-            return Dyadic.stack(
-                [((self.U[a] - self.U[b]) * (self.V[a] - self.V[b])).row_sums() for a, b in parts]
-            )
+            sums = []
+            for part in _chunks(len(i), self.U.shape[1]):
+                left = self.U[i[part]] - self.U[j[part]]
+                right = left if self.U is self.V else self.V[i[part]] - self.V[j[part]]
+                sums.append((left * right).row_sums())
+            return Dyadic.stack(sums)
         found = []
         for part in _chunks(len(i), self._limbs[0][0].size // 4):
             differences = [A[i[part]] - A[j[part]] for A in self._limbs]

@@ -221,7 +221,7 @@ class ProblemOptions:
 
     def check(self, data: DataOptions) -> None:
         """Refuse, before any file is read, options that do not go together."""
-        from mhtl_cvx.report.summary import SMOOTHED
+        from mhtl_cvx.arguments import SMOOTHED
 
         if self.smoothing != 1 and self.loss not in SMOOTHED:
             raise InputError(

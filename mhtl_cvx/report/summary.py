@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from mhtl_cvx.arguments import SMOOTHED
 from mhtl_cvx.certificate.rounding import to_decimal
 
 if TYPE_CHECKING:
@@ -20,8 +21,6 @@ LISTED_NAMES = 15
 SIDE_BY_SIDE_DIGITS = 30
 """Longer bounds go one above the other, so that the digits they share line up."""
 
-SMOOTHED = ("smooth_hinge", "logistic")
-"""The losses that depend on the smoothing."""
 
 Lines = list[tuple[str, str]]
 

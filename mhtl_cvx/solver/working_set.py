@@ -47,6 +47,7 @@ def solve_growing(task: Task, method: Method, start: Point, size: int) -> Events
 def _solve_band(task: Task, method: Method, start: Point, size: int) -> Generator[Any, None, Point | None]:
     """Returns the optimum of the band if it turns a sign outside, and None when the method has no more."""
     band, W, first = start.relaxation, task.coordinates().W, start
+    smooth = task.problem.loss_function.smooth
     assumed, keep = band.slopes(start.L), band.nearest(start.L, W, size)
     for _ in range(MOST_ROUNDS):
         yield Note(f"{keep.sum():,} open pairs", rounds=1)
@@ -56,13 +57,13 @@ def _solve_band(task: Task, method: Method, start: Point, size: int) -> Generato
                 continue
             point = point.lifted()
             wrong = ~keep & band.turned(point.L, assumed)
-            if task.problem.loss_function.smooth and band.partial and _turns_signs_outside(task, point):
+            if smooth and band.partial and _turns_signs_outside(task, point):
                 yield replace(point, final=False)  # A sample's optimum is seldom M*, and a proof is dear.
                 return point
             yield replace(point, final=not wrong.any())
             if wrong.any():
                 break
-            if band.partial and _turns_signs_outside(task, point):
+            if not smooth and band.partial and _turns_signs_outside(task, point):
                 return point
         else:
             return None

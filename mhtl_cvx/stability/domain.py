@@ -151,7 +151,7 @@ class Domain:
 
     def _distances(self, M: Floats) -> Estimate:
         A, B = distance_factors(self._pairs.centred, self._pairs.centred @ ((M + M.T) / 2))
-        return lambda block: A[block.rows] @ B[block.columns].T
+        return lambda block: block.products(A, B)
 
     def _losses(self, M: Floats) -> Estimate:
         distances = self._distances(M)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mhtl_cvx.solver import backends
 from mhtl_cvx.solver.linalg import psd_factor
 from mhtl_cvx.solver.relaxation import Point, Relaxation
 from mhtl_cvx.solver.stages import dual, guess
@@ -46,8 +47,6 @@ def solve_model(
     task: Task, relaxation: Relaxation, accuracy: float, steps: int
 ) -> Generator[Note, None, Point]:
     """The solver's proposal. Its variable is N, where M = W N Wᵀ, and a typical hinge has size 1."""
-    from mhtl_cvx.solver import backends
-
     problem, coordinates, unit = task.problem, task.coordinates(), task.problem.scale
     W, V, (rows, loss) = coordinates.W, coordinates.V, relaxation.normalised(coordinates.W)
     typical = rows.weight.mean()

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from mhtl_cvx.arguments import SMOOTHED
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import LOSSES
 from mhtl_cvx.problem.losses import named_loss
@@ -20,7 +21,6 @@ from mhtl_cvx.validation.feasibility import project
 NamedLoss = tuple[str, float | None]
 """A loss and its smoothing, which is None for a loss that has none."""
 
-SMOOTHED = ("smooth_hinge", "logistic")
 
 LOG_SHARES = np.log(np.geomspace(1e-4, 1, 9))
 """The search for h starts from these shares of the larger margin. With a far larger h, the optimum is one
