@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.limits import check_width
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -107,8 +108,10 @@ def real_array(name: str, value: Any) -> Floats:
     return array
 
 
-def data_matrix(X: Any) -> Floats:
-    """The examples, (n, d) with n ≥ 2 and d ≥ 1."""
+def data_matrix(X: Any, *, listed: bool = False) -> Floats:
+    """The examples, (n, d) with n ≥ 2 and d within the limit, for all pairs or `listed` ones."""
+    if hasattr(X, "toarray") and len(X.shape) == 2:  # Before it is made dense.
+        check_width(*X.shape, listed=listed)
     array = real_array("X", X)
     if array.ndim != 2 or array.shape[1] == 0:
         raise InputError(
@@ -117,6 +120,7 @@ def data_matrix(X: Any) -> Floats:
         )
     if len(array) < 2:
         raise InputError(f"X has {len(array)} row(s). A pair needs at least two rows.")
+    check_width(*array.shape, listed=listed)
     return frozen(array)
 
 

@@ -7,14 +7,14 @@ from mhtl_cvx.errors import InputError
 MAX_ROWS = 10_000
 """Every proof visits all n²/2 pairs, and the rules hold one number for each."""
 
-MAX_COLUMNS = 100
-"""Up to d(d+1)/2 pairs sit on their margins, and a Newton step costs the cube of that."""
+MAX_COLUMNS = 1024
+"""Each step costs an eigendecomposition of order d, and a certificate holds several d × d matrices."""
+
+MAX_ENTRIES = 1_000_000
+"""The rows times the columns, for all pairs."""
 
 MAX_LISTED_ROWS, MAX_LISTED_ENTRIES, MAX_LISTED_PAIRS = 100_000, 2_000_000, 1_000_000
 """With a list of pairs: the rows, the rows times the columns, and the pairs."""
-
-WIDEST_PROBLEM = 1024
-"""Up to here `from_rules` poses a problem even if `solve` refuses it: its d × d matrices cost little."""
 
 FULL_MODEL_BYTES = 8 * 2**30
 """The most memory that method="full" may be expected to need."""
@@ -36,9 +36,25 @@ def check_full_model(pairs: int, d: int) -> None:
         )
 
 
+def check_size(n: int, d: int = 1) -> None:
+    """Refuse data that are too large for all pairs."""
+    if n > MAX_ROWS:
+        raise InputError(
+            f"X has {n:,} rows, and the limit is {MAX_ROWS:,}. Solve on a random sample of the rows "
+            f"(--subsample {min(MAX_ROWS, MAX_ENTRIES // min(d, MAX_COLUMNS))} on the command line)."
+        )
+    check_width(n, d)
+    if n * d > MAX_ENTRIES:
+        raise InputError(
+            f"X has {n:,} rows of {d:,} columns, and the limit is {MAX_ENTRIES:,} values. Solve on a random "
+            f"sample of the rows (--subsample {MAX_ENTRIES // d}), or on fewer columns. "
+            + _pca_advice(n, MAX_ENTRIES)
+        )
+
+
 def check_list_size(n: int, d: int, pairs: int) -> None:
     """Refuse a list of pairs that is too long, or is over too large an X."""
-    check_size(2, d)
+    check_width(n, d, listed=True)
     most = min(MAX_LISTED_ROWS, MAX_LISTED_ENTRIES // d)
     if n > most:
         raise InputError(
@@ -51,21 +67,19 @@ def check_list_size(n: int, d: int, pairs: int) -> None:
         )
 
 
-def check_width(d: int) -> None:
-    """Refuse, before any d × d matrix is made, data that are far too wide."""
-    if d > WIDEST_PROBLEM:
-        check_size(2, d)
-
-
-def check_size(n: int, d: int = 1) -> None:
-    """Refuse data with more than `MAX_ROWS` rows or `MAX_COLUMNS` columns."""
-    if n > MAX_ROWS:
-        raise InputError(
-            f"X has {n:,} rows, and the limit is {MAX_ROWS:,}. Solve on a random sample of the rows "
-            f"(--subsample {MAX_ROWS} on the command line)."
-        )
+def check_width(n: int, d: int, *, listed: bool = False) -> None:
+    """Refuse too many columns. Whatever makes a d × d matrix does this first."""
     if d > MAX_COLUMNS:
-        raise InputError(
-            f"X has {d:,} columns, and the limit is {MAX_COLUMNS}. Reduce them first, for example by PCA "
-            "(--pca 20 on the command line)."
-        )
+        advice = _pca_advice(n, MAX_LISTED_ENTRIES if listed else MAX_ENTRIES)
+        raise InputError(f"X has {d:,} columns, and the limit is {MAX_COLUMNS:,}. {advice}")
+
+
+def _pca_advice(n: int, entries: int) -> str:
+    most = max(1, min(n - 1, MAX_COLUMNS, entries // max(n, 1)))
+    option = f"(--pca {most} on the command line)"
+    lossless = f"PCA to {n - 1:,} column(s) keeps every difference between the {n:,} rows"
+    if most == n - 1:
+        return f"{lossless} {option}."
+    if 0 < n - 1 <= MAX_COLUMNS:
+        return f"{lossless}, but so many rows may have only {most:,} {option}."
+    return f"PCA can reduce them to the {most:,} that {n:,} rows may have {option}."

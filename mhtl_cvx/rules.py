@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError, MhtlWarning
-from mhtl_cvx.limits import check_width
 from mhtl_cvx.problem import PENALTIES, Problem
 from mhtl_cvx.problem.scaled_source import SourceDistances, complexity_curve
 
@@ -41,9 +40,10 @@ def named_source(name: str, X: ArrayLike) -> Floats:
     if rank == d:
         factor = directions / values[:, None] / spread
     else:
+        remedy = "Give more rows than columns" if n <= d else "Drop constant or collinear columns"
         warnings.warn(
             f"The covariance of X is singular (rank {rank} of {d}), so the Mahalanobis source is its "
-            "pseudo-inverse. Drop constant or collinear columns to avoid this.",
+            f"pseudo-inverse. {remedy} to avoid this.",
             MhtlWarning,
             stacklevel=2,
         )
@@ -104,8 +104,8 @@ def from_rules(
     weight = 0.0 if search else arguments.number("beta (unless 'auto')", beta, positive=False)
     lam = None if lam is None else arguments.number("lam", lam, positive=True)
     margins = None if margins is None else arguments.margin_pair(margins)
-    check_width(arguments.data_matrix(X).shape[1])
-    matrix = named_source(source, X) if isinstance(source, str) else source
+    data = arguments.data_matrix(X, listed=pairs is not None)
+    matrix = named_source(source, data) if isinstance(source, str) else source
     listed: dict[str, Any] = {"pairs": pairs, "similar": similar, "weights": weights}
     base = Problem(X, y, source=matrix, lam=1e-300, loss=loss, smoothing=smoothing, **listed)
     rules = dict.fromkeys(("source", "beta", "lam", "margins"), "given")

@@ -215,10 +215,13 @@ def _rough_check(dropped: int, all_rows: bool, pca: int | None) -> Callable[[int
                 f"there are about {rows:,} rows, and the limit is {limits.MAX_ROWS:,}. "
                 "Solve on a random sample of the rows, for example with --subsample 2000."
             )
-        if pca is None and columns - dropped > limits.MAX_COLUMNS + SPARE_COLUMNS:
+        # Fewer rows are read and counted, since the advice to keep n − 1 components needs their number.
+        n, d = rows - SPARE_ROWS, columns - dropped - SPARE_COLUMNS
+        if all_rows and pca is None and n > limits.MAX_COLUMNS and n * d > limits.MAX_ENTRIES:
             raise InputError(
-                f"there are about {columns:,} columns, and the limit is {limits.MAX_COLUMNS}. "
-                "Reduce them first, for example with --pca 20."
+                f"there are about {rows:,} rows of {columns:,} columns, and the limits are "
+                f"{limits.MAX_COLUMNS:,} columns and {limits.MAX_ENTRIES:,} values. Reduce the columns, for "
+                f"example with --pca {limits.MAX_ENTRIES // (rows + 1)}, or the rows with --subsample."
             )
 
     return check

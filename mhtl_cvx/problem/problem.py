@@ -93,7 +93,7 @@ class Problem:
         similar: ArrayLike | None = None,
         weights: ArrayLike | None = None,
     ) -> None:
-        data = arguments.data_matrix(X)
+        data = arguments.data_matrix(X, listed=pairs is not None)
         d, names = data.shape[1], getattr(X, "columns", None)
         if pairs is None and similar is not None:
             raise InputError("similar has one value for each listed pair. Give pairs too, or leave it out.")

@@ -10,6 +10,7 @@ import zlib
 import h5py
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from mhtl_cvx import InputError
 from mhtl_cvx.data import limits, load_dataset
@@ -108,15 +109,17 @@ def test_hdf5_cannot_read_another_file(file):
         load_dataset(file(hdf5(shape=(2, 2), external=[(str(other), 0, 32)])))
 
 
-@pytest.mark.parametrize("rows", [4, 400])
-def test_wide_data_are_read_but_not_solvable(rows, file):
-    X, y = np.random.default_rng(0).integers(0, 9, (rows, 300)), np.arange(rows) % 2
+@pytest.mark.parametrize(("rows", "columns", "kept"), [(4, 1100, 3), (150, 1025, 149), (4000, 300, 249)])
+def test_wide_data_are_solvable_after_the_pca_that_is_advised(rows, columns, kept, file):
+    X, y = np.random.default_rng(0).integers(0, 9, (rows, columns)), np.arange(rows) % 2
     for content in (samples.mat(fts=X, labels=y), samples.saved(np.savetxt, np.c_[X, y], fmt="%d")):
         path = file(content)
-        assert load_dataset(path).X.shape == (rows, 300)
-        assert load_dataset(path, solvable=True, pca=3).X.shape == (rows, 3)
-        with pytest.raises(InputError, match=r"300 columns.*limit is 100.*--pca"):
+        with pytest.raises(InputError, match=rf"{columns:,} columns, and the limit.*--pca {kept}\b"):
             load_dataset(path, solvable=True)
+    assert load_dataset(path).X.shape == (rows, columns)
+    reduced = load_dataset(path, solvable=True, pca=kept).X
+    assert reduced.shape == (rows, kept)
+    assert np.allclose(pdist(reduced[:50]), pdist(X[:50])) == (kept == rows - 1)
 
 
 def test_the_largest_solvable_table_passes_the_rough_check(file):

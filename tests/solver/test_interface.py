@@ -38,7 +38,7 @@ def test_bad_options(problem, options, message):
 
 @pytest.mark.parametrize(
     ("shape", "method", "remedy"),
-    [((10_001, 2), "auto", "sample"), ((50, 101), "auto", "PCA"), ((2000, 20), "full", "method='auto'")],
+    [((10_001, 2), "auto", "sample"), ((10_000, 101), "auto", "PCA"), ((2000, 20), "full", "method='auto'")],
 )
 def test_limits(shape, method, remedy):
     with pytest.raises(mc.InputError, match=remedy):
