@@ -14,12 +14,14 @@ from numpy.typing import ArrayLike
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Indices
-from mhtl_cvx.certificate import smooth
+from mhtl_cvx.certificate import smooth, symmetric
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.hinges import Signs, active_hinges
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.rounding import sqrt_up
 from mhtl_cvx.certificate.sums import centred_data, weighted_sums
+from mhtl_cvx.certificate.symmetric import inner, squared_norm
+from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.blocks import Mask
 
@@ -120,9 +122,9 @@ class PairSums:
     problem: Problem
     witness: Witness
     """The given one, without the listed pairs whose α is the default anyway."""
-    M: Dyadic
     loss: Fraction
-    scatter: Dyadic
+    triangle: Dyadic
+    """That of `scatter`."""
     weight: Fraction
     """G = Σ w_p α_p s_p d_p d_pᵀ is `weight` times `scatter`."""
     offset: Fraction
@@ -133,39 +135,61 @@ class PairSums:
     @staticmethod
     def of(problem: Problem, witness: Witness) -> PairSums:
         X, L, keys, counts = centred_data(problem), witness.L, witness.pairs, witness.counts(problem)
-        Y, M, w = X @ L.T, L.T @ L, problem.pair_set.weight
+        Y, w = X @ L.T, problem.pair_set.weight
         if problem.loss_function.smooth:
             signs = Signs(problem, Y, Y)
             for bits in ENCLOSURE_BITS:
-                sums = _smooth_sums(problem, witness, X, signs, M, bits)
+                sums = _smooth_sums(problem, witness, X, signs, bits)
                 if sums._is_sharp():
                     break
             return sums
         active = active_hinges(problem, X, Y, Y, keys)
         departure = witness.alpha - Dyadic.of(active.listed)
         scatter, margin = weighted_sums(problem, X, keys, departure * counts)
-        loss, offset = (active.scatter * M).total() - active.margin.total(), (active.margin + margin).total()
+        loss, offset = inner(active.scatter, L.gram) - active.margin.total(), (active.margin + margin).total()
         trimmed = _only(witness, counts, departure.ints != 0)
-        return PairSums(problem, trimmed, M, w * loss, active.scatter + scatter, w, w * offset)
+        return PairSums(problem, trimmed, w * loss, active.scatter + scatter, w, w * offset)
+
+    @property
+    def M(self) -> Dyadic:
+        return _full(self.witness.L.gram)
+
+    @property
+    def scatter(self) -> Dyadic:
+        return _full(self.triangle)
+
+    @cached
+    def _source(self) -> Dyadic:
+        return Dyadic.of(symmetric.upper(self.problem.source))
+
+    @cached
+    def _shift(self) -> Fraction:
+        return symmetric.squared_distance(self.witness.L.gram, self._source)
 
     def _is_sharp(self) -> bool:
         """Whether the error of G is too small to matter. This only chooses the precision."""
         if self.error == 0:
             return True
-        lam, source = Fraction(self.problem.lam), Dyadic.of(self.problem.source)
-        terms = Terms(self.loss, _squared_norm(self.M - source), Fraction(0), Fraction(0))
-        _, upper = terms.interval(self.problem)
-        reach = sum(map(sqrt_up, (_squared_norm(self.M), _squared_norm(source), upper / lam))) + upper / lam
+        lam, sizes = Fraction(self.problem.lam), map(squared_norm, (self.witness.L.gram, self._source))
+        _, upper = Terms(self.loss, self._shift, Fraction(0), Fraction(0)).interval(self.problem)
+        reach = sum(map(sqrt_up, (*sizes, upper / lam))) + upper / lam
         return self.error * (reach + self.error / lam) <= ENCLOSURE * upper
 
     def terms(self, R: Dyadic) -> Terms:
-        source, w = Dyadic.of(self.problem.source), self.weight
-        H = self.scatter * w.numerator - (R.T @ R) * w.denominator  # H times the denominator is dyadic.
-        c, H_squared = (H * source).total() / w.denominator - self.offset, _squared_norm(H) / w.denominator**2
+        (p, q), c, H_squared = self.weight.as_integer_ratio(), -self.offset, Fraction(0)
+        Z = R.upper_product(R)
+        for part, times in symmetric.parts(len(Z)):
+            H = self.triangle[part] * p - Z[part] * q  # H times the denominator is dyadic.
+            c += times * H.dot(self._source[part]) / q
+            H_squared += times * H.dot(H) / q**2
         if self.error:
-            c -= self.error * sqrt_up(_squared_norm(source))
+            c -= self.error * sqrt_up(squared_norm(self._source))
             H_squared += self.error * (2 * sqrt_up(H_squared) + self.error)
-        return Terms(self.loss, _squared_norm(self.M - source), c, H_squared)
+        return Terms(self.loss, self._shift, c, H_squared)
+
+
+def _full(triangle: Dyadic) -> Dyadic:
+    return Dyadic(symmetric.full(triangle.ints), triangle.exponent)
 
 
 def _only(witness: Witness, counts: Indices, needed: Mask) -> Witness:
@@ -173,13 +197,11 @@ def _only(witness: Witness, counts: Indices, needed: Mask) -> Witness:
     return Witness(witness.L, witness.R, witness.pairs[needed], witness.alpha[needed], alike)
 
 
-def _smooth_sums(
-    problem: Problem, witness: Witness, X: Dyadic, signs: Signs, M: Dyadic, bits: int
-) -> PairSums:
+def _smooth_sums(problem: Problem, witness: Witness, X: Dyadic, signs: Signs, bits: int) -> PairSums:
     """The offset is ⟨G, M⟩ less the loss, plus the shortfalls ℓ(r) + ℓ*(α) − αr. Unlisted pairs have none."""
     loss, pair_set = problem.loss_function, problem.pair_set
-    keys, counts = witness.pairs, witness.counts(problem)
-    scatter, total, error = Dyadic.of(np.zeros((problem.d, problem.d))), Interval.of(0), Fraction(0)
+    keys, counts, M = witness.pairs, witness.counts(problem), witness.L.gram
+    scatter, total, error = Dyadic.of(0.0), Interval.of(0), Fraction(0)
     for batch in smooth.contributing(problem, signs):
         factors = Dyadic.of(pair_set.factors(*batch.T))
         part = smooth.losses(loss, smooth.residuals(problem, signs, batch), factors, bits)
@@ -194,12 +216,12 @@ def _smooth_sums(
     shortfall -= (factors * witness.alpha * r).total()
 
     w, weight = pair_set.weight, pair_set.weight / denominator.total()
-    longest = _squared_norm(Dyadic.of(problem.X.max(axis=0)) - Dyadic.of(problem.X.min(axis=0)))
+    longest = _squared_distance(problem.X.max(axis=0), problem.X.min(axis=0))
     error = w * (error + listed.error) * longest
-    product = weight * (scatter * M).total() + error * sqrt_up(_squared_norm(M))  # At least ⟨G, M⟩.
+    product = weight * inner(scatter, M) + (error and error * sqrt_up(squared_norm(M)))  # At least ⟨G, M⟩.
     offset = product + w * (shortfall.high - total.low)
     trimmed = _only(witness, counts, (departure.ints != 0) | (listed.error > 0))
-    return PairSums(problem, trimmed, M, w * total.high, scatter, weight, offset, error)
+    return PairSums(problem, trimmed, w * total.high, scatter, weight, offset, error)
 
 
 def evaluate(problem: Problem, witness: Witness) -> tuple[Terms, Witness]:
@@ -208,8 +230,9 @@ def evaluate(problem: Problem, witness: Witness) -> tuple[Terms, Witness]:
     return sums.terms(witness.R), sums.witness
 
 
-def _squared_norm(A: Dyadic) -> Fraction:
-    return (A * A).total()
+def _squared_distance(A: ArrayLike, B: ArrayLike) -> Fraction:
+    difference = Dyadic.of(A) - Dyadic.of(B)
+    return difference.dot(difference)
 
 
 def enclosed_loss(problem: Problem, M: ArrayLike) -> Interval:
@@ -218,7 +241,7 @@ def enclosed_loss(problem: Problem, M: ArrayLike) -> Interval:
     pair_set, total = problem.pair_set, Interval.of(0)
     if not problem.loss_function.smooth:
         active = active_hinges(problem, X, X, X @ exact, NO_PAIRS)
-        return Interval.of(pair_set.weight * ((active.scatter * exact).total() - active.margin.total()))
+        return Interval.of(pair_set.weight * (_full(active.scatter).dot(exact) - active.margin.total()))
     signs = Signs(problem, X, X @ exact)
     for batch in smooth.contributing(problem, signs):
         r, factors = smooth.residuals(problem, signs, batch), Dyadic.of(pair_set.factors(*batch.T))
@@ -237,7 +260,7 @@ def exact_loss(problem: Problem, M: ArrayLike) -> Fraction:
 def exact_objective(problem: Problem, M: ArrayLike) -> tuple[Fraction, Fraction]:
     """An interval round F(M) for any (d, d) matrix of doubles. Where that is rational, it is a point."""
     loss, lam = enclosed_loss(problem, M), Fraction(problem.lam)
-    shift = _squared_norm(Dyadic.of(arguments.square_matrix("M", M, problem.d)) - Dyadic.of(problem.source))
+    shift = _squared_distance(arguments.square_matrix("M", M, problem.d), problem.source)
     if problem.penalty == "squared" or shift == 0:
         return loss.low + lam * shift, loss.high + lam * shift
     root = sqrt_up(shift, NORM_BITS)

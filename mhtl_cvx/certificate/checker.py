@@ -18,6 +18,7 @@ import decimal
 import itertools
 import json
 import math
+import operator
 import re
 import sys
 from fractions import Fraction
@@ -25,11 +26,13 @@ from typing import Any, NamedTuple
 
 MAX_BYTES = {1: 64 * 2**20, 2: 256 * 2**20}  # By version.
 MAX_LISTS = {1: 2_000_000, 2: 8_000_000}
+MAX_COLUMNS = {1: 100, 2: 1024}
+MAX_FACTOR_ROWS = {1: 1000, 2: 2048}
 MAX_DEPTH = 32
 MAX_DIGITS = 4000
-MAX_ROWS, MAX_COLUMNS, MAX_FACTOR_ROWS = 10_000, 100, 1000
+MAX_ROWS, MAX_ENTRIES = 10_000, 1_000_000  # Of X.
 MAX_LISTED_ROWS, MAX_LISTED_ENTRIES, MAX_PAIRS = 100_000, 2_000_000, 1_000_000  # With a list of pairs.
-MAX_FACTOR_BITS = 50_000_000  # Of L, or R, written over one denominator.
+MAX_FACTOR_BITS = 50_000_000  # Of L, or R, written over one denominator. Version 2 takes any doubles.
 
 LOSSES = ("hinge", "squared_hinge", "smooth_hinge", "logistic")
 
@@ -131,8 +134,16 @@ def number(value: Any, name: str, rational: bool = False) -> Number:
 def matrix(rows: Any, name: str, most: int, d: int, rational: bool = False) -> Matrix:
     require(type(rows) is list and len(rows) <= most, f"{name} is not a list of at most {most} rows")
     require(all(type(row) is list and len(row) == d for row in rows), f"a row of {name} is not of length {d}")
-    result = [[number(value, name, rational) for value in row] for row in rows]
-    if rational and result:
+    return [
+        row if {*map(type, row)} == {float} and all(map(math.isfinite, row))  # The usual case, quickly.
+        else [number(value, name, rational) for value in row]
+        for row in rows
+    ]  # fmt: skip
+
+
+def factor(rows: Any, name: str, d: int, version: int) -> Matrix:
+    result = matrix(rows, name, MAX_FACTOR_ROWS[version], d, True)
+    if result and (version == 1 or any(Fraction in map(type, row) for row in result)):
         p, q = zip(*(value.as_integer_ratio() for row in result for value in row), strict=True)
         width = max(a.bit_length() - b.bit_length() for a, b in zip(p, q, strict=True)) + max(q).bit_length()
         require(len(p) * width <= MAX_FACTOR_BITS, f"{name} needs more than {MAX_FACTOR_BITS} bits")
@@ -173,10 +184,10 @@ def parse(document: Any) -> Certificate:
 
     require(type(X) is list and len(X) >= 2 and type(X[0]) is list, "X is not a list of two or more rows")
     n, d = len(X), len(X[0])
-    require(1 <= d <= MAX_COLUMNS, f"X has {d} columns, not 1 to {MAX_COLUMNS}")
-    most = MAX_ROWS if pairs is None else min(MAX_LISTED_ROWS, MAX_LISTED_ENTRIES // d)
+    require(1 <= d <= MAX_COLUMNS[version], f"X has {d} columns, not 1 to {MAX_COLUMNS[version]}")
+    most = min(MAX_ROWS, MAX_ENTRIES // d) if pairs is None else min(MAX_LISTED_ROWS, MAX_LISTED_ENTRIES // d)
     X, S = matrix(X, "X", most, d), matrix(S, "source", d, d)
-    L, R = matrix(L, "L", MAX_FACTOR_ROWS, d, True), matrix(R, "R", MAX_FACTOR_ROWS, d, True)
+    L, R = factor(L, "L", d, version), factor(R, "R", d, version)
     require(whole(y, n) or (y is None and pairs is not None), f"y is not {n} integers")
     require(len(S) == d, f"source does not have {d} rows")
     require(all(S[a][b] == S[b][a] for a in range(d) for b in range(a)), "source is not symmetric")
@@ -215,6 +226,15 @@ def integers(rows: Matrix) -> tuple[list[list[int]], int]:
     """Integers and one denominator. Every denominator is a power of two, so the largest serves."""
     unit = max((value.as_integer_ratio()[1] for row in rows for value in row), default=1)
     return [[int(Fraction(value) * unit) for value in row] for row in rows], unit
+
+
+def dot(u: list[int], v: list[int]) -> int:
+    return sum(map(operator.mul, u, v))
+
+
+def squared_distance(u: list[int], v: list[int]) -> int:
+    difference = list(map(operator.sub, u, v))
+    return dot(difference, difference)
 
 
 def each_pair(cert: Certificate) -> Any:
@@ -263,19 +283,19 @@ def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Frac
     w = Fraction(1, w_unit) if cert.weights else by_default  # w_p is this times its entry of `weights`.
     a_unit = integers([list(cert.alpha.values())])[1]  # A denominator for every a.
     a_unit *= {"hinge": 1, "logistic": 10**digits}.get(cert.loss, q_unit * g_unit * h.numerator)
-    Y = [[sum(u * v for u, v in zip(x, row, strict=True)) for row in L] for x in X]
+    Y = [[dot(x, row) for row in L] for x in X]
     loss = offset = sizes = Fraction(0)
     pull = [[0] * d for _ in X]  # sum_p w_p a_p s_p d_p d_p' = sum_i x_i pull_i'
     for i, j, s, place, listed in each_pair(cert):
         g, weight = near if s == 1 else far, weights[place]
-        excess = s * (sum((u - v) ** 2 for u, v in zip(Y[i], Y[j], strict=True)) * g_unit - g * q_unit)
+        excess = s * (squared_distance(Y[i], Y[j]) * g_unit - g * q_unit)
         if excess <= 0 and listed is None and cert.loss != "logistic":
             continue
         r = Fraction(excess, q_unit * g_unit)
         value, a, conjugate = loss_of(cert.loss, h, r, None if listed is None else Fraction(listed), digits)
         loss, offset = loss + weight * value, offset + weight * (Fraction(a * s * g, g_unit) + conjugate)
         if cert.loss == "logistic":
-            length = Fraction(sum((u - v) ** 2 for u, v in zip(X[i], X[j], strict=True)), x_unit**2)
+            length = Fraction(squared_distance(X[i], X[j]), x_unit**2)
             sizes += weight * (length + abs(r) + h + Fraction(g, g_unit))
         step = int(a * a_unit) * s * weight
         for k in range(d):
@@ -285,14 +305,13 @@ def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Frac
 
     error = w * sizes * 1000 / 10**digits  # Bounds that of the loss, of the offset and of each entry of H.
     c, shift, H_squared = -w * offset - error, Fraction(0), Fraction(0)
-    for k in range(d):
-        for m in range(d):
-            S = Fraction(cert.source[k][m])
-            G = w * Fraction(sum(X[i][k] * pull[i][m] for i in range(n)), a_unit * x_unit**2)
-            H = G - Fraction(sum(row[k] * row[m] for row in R), r_unit**2)
-            shift += (Fraction(sum(row[k] * row[m] for row in L), l_unit**2) - S) ** 2
-            c += H * S - error * abs(S)
-            H_squared += (abs(H) + error) ** 2
+    Xt, Pt, Lt, Rt = ([[row[k] for row in A] for k in range(d)] for A in (X, pull, L, R))
+    for k, m in itertools.combinations_with_replacement(range(d), 2):
+        S, times = Fraction(cert.source[k][m]), 1 if k == m else 2  # Every matrix here is symmetric.
+        H = w * Fraction(dot(Xt[k], Pt[m]), a_unit * x_unit**2) - Fraction(dot(Rt[k], Rt[m]), r_unit**2)
+        shift += times * (Fraction(dot(Lt[k], Lt[m]), l_unit**2) - S) ** 2
+        c += times * (H * S - error * abs(S))
+        H_squared += times * (abs(H) + error) ** 2
     return w * loss + error, shift, c, H_squared
 
 

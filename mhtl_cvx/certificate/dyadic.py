@@ -13,15 +13,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate import limbs
+from mhtl_cvx.frozen import cached
 
 SIGNIFICAND = 53
 
 FLINT_COST, LIMB_COST = 12, 3
 """Handing one entry to FLINT or the BLAS, or back, costs about this many multiplications in Python."""
 
-
 SHORT_BITS, MANY_PRODUCTS = 600, 20_000
 """The BLAS beats FLINT on integers up to this long, once there are so many multiplications."""
+
+FLINT_ENTRIES = 2**18
+"""FLINT holds all three matrices modulo many primes. Past so many entries the BLAS takes any integers."""
 
 
 def to_float(numerator: int, denominator: int) -> float:
@@ -39,6 +42,10 @@ class Dyadic:
     ints: NDArray[np.object_]
     exponent: int = 0
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is cached."""
+        return {"ints": self.ints, "exponent": self.exponent}
+
     @staticmethod
     def of(values: ArrayLike) -> Dyadic:
         """From finite doubles. A scalar becomes an array of one."""
@@ -54,11 +61,16 @@ class Dyadic:
         exponents = exponents.astype(np.int64) + spare - SIGNIFICAND
         least = int(exponents[nonzero].min())
         shifts = np.where(nonzero, exponents - least, 0)
+        if (shifts - spare).max() + SIGNIFICAND < 64:
+            return Dyadic((mantissas >> spare << shifts).astype(object), least)
         return Dyadic((mantissas >> spare).astype(object) << shifts.astype(object), least)
 
     @staticmethod
     def of_numbers(values: Any, shape: tuple[int, ...]) -> Dyadic:
         """From a flat run of floats and of Fractions whose denominators are powers of two."""
+        values = list(values)
+        if set(map(type, values)) == {float}:
+            return Dyadic.of(np.reshape(values, shape))
         ratios = [value.as_integer_ratio() for value in values]
         if any(q.bit_count() != 1 for _, q in ratios):
             raise ValueError("a denominator is not a power of two")
@@ -103,20 +115,45 @@ class Dyadic:
             return Dyadic(self.ints * other.ints, self.exponent + other.exponent)
         return Dyadic(self.ints * (other if isinstance(other, int) else other.astype(object)), self.exponent)
 
+    def _suits_the_blas(self, other: Dyadic) -> bool:
+        (rows, inner), columns = self.shape, other.shape[1]
+        entries = rows * inner + inner * columns + rows * columns
+        return rows * inner * columns > max(LIMB_COST * entries, MANY_PRODUCTS) and (
+            (entries > FLINT_ENTRIES and columns > 100)
+            or limbs.bit_length(self.ints) + limbs.bit_length(other.ints) <= SHORT_BITS
+        )
+
     def __matmul__(self, other: Dyadic) -> Dyadic:
         (rows, inner), columns = self.shape, other.shape[1]
         if inner == 0:
             return Dyadic(np.zeros((rows, columns), dtype=object))
-        work, entries = rows * inner * columns, rows * inner + inner * columns + rows * columns
-        many = work > max(LIMB_COST * entries, MANY_PRODUCTS)
-        if many and limbs.bit_length(self.ints) + limbs.bit_length(other.ints) <= SHORT_BITS:
+        if self._suits_the_blas(other):
             return Dyadic(limbs.matrix_product(self.ints, other.ints), self.exponent + other.exponent)
+        work, entries = rows * inner * columns, rows * inner + inner * columns + rows * columns
         if work <= FLINT_COST * entries:
             return Dyadic(self.ints.dot(other.ints), self.exponent + other.exponent)
         left = fmpz_mat(rows, inner, self.ints.ravel().tolist())
         found = (left * fmpz_mat(inner, columns, other.ints.ravel().tolist())).entries()
         ints = np.fromiter(map(int, found), dtype=object, count=rows * columns)
         return Dyadic(ints.reshape(rows, columns), self.exponent + other.exponent)
+
+    def upper_product(self, other: Dyadic) -> Dyadic:
+        """The upper triangle of selfᵀ other, row by row."""
+        if self.T._suits_the_blas(other):
+            return Dyadic(limbs.upper_product(self.ints, other.ints), self.exponent + other.exponent)
+        return (self.T @ other)[~np.tri(self.shape[1], k=-1, dtype=bool)]
+
+    @cached
+    def gram(self) -> Dyadic:
+        """The upper triangle of selfᵀ self. Since it is kept, neither array can be changed afterwards."""
+        product = self.upper_product(self)
+        self.ints.flags.writeable = product.ints.flags.writeable = False
+        return product
+
+    def dot(self, other: Dyadic) -> Fraction:
+        """The sum of the entries' products, which are never held."""
+        total = int(self.ints.ravel().dot(other.ints.ravel())) if self.ints.size else 0
+        return total * Fraction(2) ** (self.exponent + other.exponent)
 
     def row_sums(self) -> Dyadic:
         return Dyadic(self.ints.sum(axis=1, initial=0), self.exponent)

@@ -29,7 +29,7 @@ class ActiveHinges:
     """Sums over the pairs with r_p > 0."""
 
     scatter: Dyadic
-    """Σ f_p s_p d_p d_pᵀ, (d, d), where f_p is the factor of the pair's weight."""
+    """Σ f_p s_p d_p d_pᵀ as a triangle, where f_p is the factor of the pair's weight."""
     margin: Dyadic
     """Σ f_p s_p γ_p, (1,)."""
     listed: Mask
@@ -99,7 +99,7 @@ def _of_all_pairs(pair_set: AllPairs, X: Dyadic, signs: Signs, keys: Indices) ->
     """With edges of 0 and ±1, a row of Λ sums in size to less than 2n. That sets the limbs' width."""
     width, (within, between) = limbs.EXACT_BITS - (2 * len(X)).bit_length(), pair_set.factor
     pieces = limbs.split(X.ints, width)
-    products = {factor: LaplacianProduct(np.hstack([*pieces])) for factor in (within, between)}
+    products = {factor: LaplacianProduct(np.hstack([*pieces.values()])) for factor in (within, between)}
     listed, (i, j), counts = np.zeros(len(keys), dtype=bool), keys.T, np.zeros(2, dtype=np.intp)
     for block, similar in pair_set.blocks():
         active = signs.of_block(block, similar)
@@ -112,10 +112,11 @@ def _of_all_pairs(pair_set: AllPairs, X: Dyadic, signs: Signs, keys: Indices) ->
         here = np.flatnonzero((i >= block.start) & (i < block.stop))
         listed[here] = active[i[here] - block.start, j[here] - block.start]
 
-    scatter = Dyadic.of(0.0)
+    pulls = []
     for factor, product in products.items():
-        planes = np.hsplit(product.result().astype(np.int64), len(pieces))
-        scatter += X.T @ Dyadic(limbs.join(planes, width), X.exponent) * Dyadic.of(factor)
+        terms = zip(pieces, np.hsplit(product.result(), len(pieces)), strict=True)
+        pulls.append(Dyadic(limbs.join(terms, width), X.exponent) * Dyadic.of(factor))
+    scatter = X.upper_product(sum(pulls[1:], pulls[0]))
     return ActiveHinges(
         scatter, (signs.margins * Dyadic.of(pair_set.factor) * counts)[None].row_sums(), listed
     )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,57 +14,98 @@ from mhtl_cvx.arguments import Floats
 Integers = NDArray[np.object_]
 Planes = NDArray[np.int64]
 
+Limbs = dict[int, Floats]
+"""Σ limbs[k] · 2^(k·width). Limbs that are all 0 may be left out, but one is always there."""
+
+Terms = Iterable[tuple[int, Floats]]
+"""The same sum, in which a place k may come many times. Each entry is an integer of at most 2^53 in size."""
+
 EXACT_BITS = 53
 """Every integer up to 2 to this power is a double."""
 
-
 MOST_TERMS = 256
 """A sum of so many exact doubles stays below 2^62."""
+
+CHUNK_ENTRIES = 2**16
+"""So many integers are cut up, or put together, at once."""
+
+FEWEST_ROWS = 64
+"""Matrix products slow down on thinner blocks."""
 
 
 def bit_length(ints: Integers) -> int:
     return int(max(ints.max(initial=0), -ints.min(initial=0))).bit_length()
 
 
-def split(ints: Integers, width: int) -> Floats:
-    """Limbs along a new first axis, each at most 2^width in size, with Σ limbs[k] · 2^(k·width) = ints."""
-    count = bit_length(ints) // width + 1
-    size = count * width // 8 + 8
-    raw = b"".join([value.to_bytes(size, "little", signed=True) for value in ints.ravel().tolist()])
-    limbs = np.empty((count, ints.size))
-    for k in range(count if ints.size else 0):
-        byte, bit = divmod(k * width, 8)
-        window: Planes = np.ndarray(ints.size, "<i8", raw, byte, (size,)) >> bit
-        limbs[k] = window & ((1 << width) - 1) if k < count - 1 else window  # The last has the sign.
-    return limbs.reshape(count, *ints.shape)
+def _windows(ints: Integers, width: int) -> Iterator[Planes]:
+    """The two's complement of a flat array, `width` bits at a time. The last window has the sign."""
+    try:
+        short, size, bits = ints.astype(np.int64), 16, 63
+        raw = np.column_stack([short, short >> 63]).astype("<i8").tobytes()
+    except OverflowError:
+        size = (bits := bit_length(ints)) // 8 + 9
+        raw = b"".join([value.to_bytes(size, "little", signed=True) for value in ints.tolist()])
+    for start in range(0, bits + 1, width):
+        window: Planes = np.ndarray(len(ints), "<i8", raw, start // 8, (size,)) >> start % 8
+        yield window & ((1 << width) - 1) if start + width <= bits else window
 
 
-def _digits(planes: Iterable[Planes], width: int) -> Iterator[Planes]:
-    """Limbs as from `split` of Σ planes[k] · 2^(k·width), for planes below 2^62. The last is 0 or −1."""
-    carry = np.zeros((), np.int64)
-    for plane in planes:
-        carry = carry + plane
-        yield carry & ((1 << width) - 1)
+def split(ints: Integers, width: int) -> Limbs:
+    """Limbs of at most 2^(width − 1) in size. They have either sign, so a small integer has no high ones."""
+    flat, half = ints.ravel(), 1 << (width - 1)
+    limbs: Limbs = defaultdict(lambda: np.zeros(ints.size))
+    for start in range(0, ints.size, CHUNK_ENTRIES):
+        part, carry = slice(start, start + CHUNK_ENTRIES), np.zeros((), np.int64)
+        for place, window in enumerate(chain(_windows(flat[part], width), [np.zeros_like(carry)])):
+            value = window + carry
+            carry = (value + half) >> width
+            if (limb := value - (carry << width)).any():
+                limbs[place][part] = limb
+    return {place: limb.reshape(ints.shape) for place, limb in limbs.items()} or {0: np.zeros(ints.shape)}
+
+
+def _carried(planes: Mapping[int, Planes], width: int) -> dict[int, Planes]:
+    """The same sum, for planes below 2^62, in digits from 0 to 2^width − 1 and a last one of 0 or −1."""
+    digits: dict[int, Planes] = {}
+    carry, top = np.zeros_like(next(iter(planes.values()))), max(planes)
+    while (place := len(digits)) <= top or np.any((carry + 1) >> 1):
+        carry += planes.get(place, 0)
+        digits[place] = carry & ((1 << width) - 1)
         carry >>= width
-    while np.any((carry + 1) >> 1):
-        yield carry & ((1 << width) - 1)
-        carry >>= width
-    yield carry
+    return digits | {place: carry}
 
 
-def join(planes: Iterable[Planes], width: int) -> Integers:
-    """Σ planes[k] · 2^(k·width)."""
-    digits = [digit.view(np.uint64) for digit in _digits(planes, width)]
-    words = np.zeros(((len(digits) - 1) * width // 64 + 2, *digits[0].shape), dtype="<u8")
-    for k, digit in enumerate(digits):
-        word, bit = divmod(k * width, 64)
-        words[word] |= digit << np.uint64(bit)
-        words[word + 1] |= digit >> np.uint64(1) >> np.uint64(63 - bit)
-    # The last digit has filled the last word but one with the sign.
-    entries = np.ascontiguousarray(np.moveaxis(words[:-1], 0, -1))
-    rows = entries.view(f"V{8 * (len(words) - 1)}").ravel().tolist()
-    read = functools.partial(int.from_bytes, byteorder="little", signed=True)
-    return np.fromiter(map(read, rows), dtype=object, count=len(rows)).reshape(digits[0].shape)
+def _digits(terms: Terms, width: int) -> dict[int, Planes]:
+    """The sum of the terms, as from `_carried`."""
+    planes: dict[int, Planes] = {}
+    counts: Counter[int] = Counter()
+    for place, term in terms:
+        planes[place] = term.astype(np.int64) + planes.get(place, 0)
+        counts[place] += 1
+        if counts[place] == MOST_TERMS:
+            planes, counts = _carried(planes, width), Counter()
+    return _carried(planes, width)
+
+
+def summed(terms: Terms, width: int) -> Limbs:
+    """The sum of the terms, in limbs of at most 2^width in size."""
+    return {place: digit.astype(np.float64) for place, digit in _digits(terms, width).items()}
+
+
+def join(terms: Terms, width: int) -> Integers:
+    """The sum of the terms."""
+    found = _digits(terms, width)
+    shape, count = found[0].shape, (len(found) - 1) * width // 64 + 1
+    words = np.zeros((count + 1, found[0].size), dtype=np.uint64)
+    for place, digit in found.items():
+        (word, bit), unsigned = divmod(place * width, 64), digit.ravel().view(np.uint64)
+        words[word] |= unsigned << np.uint64(bit)
+        if bit + width > 64:
+            words[word + 1] |= unsigned >> np.uint64(64 - bit)
+    # The last digit has filled the rest of word `count` − 1 with the sign.
+    rows = words[count - 1 :: -1].T.astype(">u8", order="C").view(f"V{8 * count}").ravel().tolist()
+    ints: Integers = np.fromiter(map(int.from_bytes, rows), dtype=object, count=len(rows))
+    return np.subtract(ints, 1 << 64 * count, out=ints, where=digit.ravel() < 0).reshape(shape)
 
 
 def half_width(terms: int) -> int:
@@ -71,31 +113,33 @@ def half_width(terms: int) -> int:
     return (EXACT_BITS - terms.bit_length()) // 2
 
 
-def _planes(products: Iterable[Floats], width: int) -> Iterator[Planes]:
-    """The sums of limbs' products by their place. Item k has those of one's limb k with the other's limbs."""
-    window: list[Planes] = []
-    for k, product in enumerate(products):
-        window += [np.zeros(product.shape[1:], np.int64) for _ in range(len(product) - len(window))]
-        for plane, part in zip(window, product, strict=False):
-            plane += part.astype(np.int64)
-        if k % MOST_TERMS == MOST_TERMS - 1:
-            window = [*_digits(window, width)]
-        yield window.pop(0)
-    yield from window
+def row_blocks(rows: int, columns: int) -> Iterator[slice]:
+    """The blocks in which a matrix of this shape is worked out."""
+    size = max(CHUNK_ENTRIES // max(columns, 1), FEWEST_ROWS)
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
-def convolve(products: Iterable[Floats], width: int) -> Integers:
-    return join(_planes(products, width), width)
-
-
-def times_convolution(left: Floats, products: Iterable[Floats], width: int) -> Integers:
-    """A B, from the limbs of A and the products that make B, which is never held."""
-    return convolve(
-        (left @ limb.astype(np.float64) for limb in _digits(_planes(products, width), width)), width
-    )
+def _products(left: Limbs, right: Limbs) -> Iterator[tuple[int, Floats]]:
+    return ((a + b, one @ other) for a, one in left.items() for b, other in right.items())
 
 
 def matrix_product(A: Integers, B: Integers) -> Integers:
     width = half_width(len(B))
+    right, blocks = split(B, width), row_blocks(len(A), max(B.shape))
+    return np.concatenate([join(_products(split(A[rows], width), right), width) for rows in blocks])
+
+
+def upper_rows(left: Limbs, right: Limbs, start: int, width: int) -> Integers:
+    """Some rows of Aᵀ B from the diagonal on, flat. `left` has only those columns of A, from `start`."""
+    terms = _products({a: one.T for a, one in left.items()}, {b: B[:, start:] for b, B in right.items()})
+    shape = next(iter(left.values())).shape[1], next(iter(right.values())).shape[1] - start
+    upper = ~np.tri(*shape, k=-1, dtype=bool)
+    return join(((place, term[upper]) for place, term in terms), width)
+
+
+def upper_product(A: Integers, B: Integers) -> Integers:
+    """The upper triangle of Aᵀ B, row by row."""
+    width, d = half_width(len(B)), B.shape[1]
     right = split(B, width)
-    return convolve((limb @ right for limb in split(A, width)), width)
+    parts = (upper_rows(split(A[:, rows], width), right, rows.start, width) for rows in row_blocks(d, d))
+    return np.concatenate([*parts])

@@ -12,7 +12,7 @@ import numpy as np
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate import rounding, storage
+from mhtl_cvx.certificate import rounding, storage, symmetric
 from mhtl_cvx.certificate.bounds import Terms, Witness, allowed_gap, evaluate
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.errors import CertificateError, InputError
@@ -67,10 +67,6 @@ class Solution:
     def _interval(self) -> tuple[Fraction, Fraction]:
         return self.terms.interval(self.problem)
 
-    @cached
-    def _exact_M(self) -> Dyadic:
-        return self.witness.L.T @ self.witness.L
-
     @property
     def exact_lower(self) -> Fraction:
         return self._interval[0]
@@ -101,7 +97,7 @@ class Solution:
     @cached
     def M(self) -> Floats:
         """The metric, (d, d): the witness's LᵀL with each entry rounded to the nearest double."""
-        return arguments.frozen(self._exact_M.floats())
+        return arguments.frozen(symmetric.full(self.witness.L.gram.floats()))
 
     @cached
     def L(self) -> Floats:
@@ -115,19 +111,19 @@ class Solution:
         """A proven bound on ‖M − M*‖_F, the rounding of `M` included. Infinite for penalty="norm"."""
         if self.problem.penalty != "squared" or not np.isfinite(self.M).all():
             return math.inf
-        error = Dyadic.of(self.M) - self._exact_M
+        error = symmetric.squared_distance(Dyadic.of(symmetric.upper(self.M)), self.witness.L.gram)
         to_optimum = rounding.sqrt_up(self.exact_gap / Fraction(self.problem.lam))
-        return rounding.round_up(to_optimum + rounding.sqrt_up((error * error).total()))
+        return rounding.round_up(to_optimum + rounding.sqrt_up(error))
 
-    @property
+    @cached
     def rank(self) -> int:
         """The numerical rank of `M`, with the columns' units divided out. It is not proven of M*."""
         if not self.M.any():
             return 0
         L, X = self.witness.L, self.problem.X
-        factors = L, L * (Dyadic.of(X.max(axis=0)) - Dyadic.of(X.min(axis=0)))
-        scaled = (factor.scaled(-factor.magnitude()).floats() for factor in factors)
-        return max(int(np.linalg.matrix_rank(factor, rtol=RANK_TOLERANCE)) for factor in scaled)
+        if (rank := _rank(L)) == min(L.shape):
+            return rank
+        return max(rank, _rank(L * (Dyadic.of(X.max(axis=0)) - Dyadic.of(X.min(axis=0)))))
 
     @property
     def alpha(self) -> tuple[tuple[Any, ...], ...]:
@@ -154,7 +150,7 @@ class Solution:
     def _proven_bits(self) -> int | None:
         """The leading bits that the bounds share, or None where doubles show all that was asked for."""
         asked = math.ceil(-math.log2(self.info.get("tol", 1.0)))
-        if self.exact_gap == 0 or (storage.in_doubles(self.witness) and self.meets(2.0**-50)):
+        if self.exact_gap == 0 or (self.meets(2.0**-50) and storage.in_doubles(self.witness)):
             return asked if asked > 48 else None
         return max(rounding.log2(self.exact_upper / self.exact_gap), 0)
 
@@ -172,6 +168,10 @@ class Solution:
         else:
             claim = Fraction(rounding.round_down(lower)), Fraction(rounding.round_up(upper))
         storage.write(path, self.problem, self.witness, claim, {**self.notes, **(notes or {})})
+
+
+def _rank(factor: Dyadic) -> int:
+    return int(np.linalg.matrix_rank(factor.scaled(-factor.magnitude()).floats(), rtol=RANK_TOLERANCE))
 
 
 def load(path: PathLike) -> Solution:

@@ -13,6 +13,7 @@ import numpy as np
 
 from mhtl_cvx import arguments
 from mhtl_cvx._version import __version__
+from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate import checker
 from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic, to_float
@@ -36,19 +37,18 @@ def _plain(value: Fraction) -> float | Fraction:
 
 def plain_numbers(array: Dyadic) -> list[float | Fraction]:
     """The entries in a flat list: as a float where one is exact, else as a Fraction."""
-    if _in_doubles(array):
-        return [*array.floats().ravel().tolist()]
+    if _are_exact(floats := array.floats(), array):
+        return [*floats.ravel().tolist()]
     return [_plain(value) for value in array.fractions().ravel().tolist()]
 
 
-def _in_doubles(array: Dyadic) -> bool:
-    floats = array.floats()
+def _are_exact(floats: Floats, array: Dyadic) -> bool:
     return bool(np.isfinite(floats).all() and not (Dyadic.of(floats) - array).ints.any())
 
 
 def in_doubles(witness: Witness) -> bool:
     """Whether the witness needs no "p/q" string."""
-    return all(map(_in_doubles, (witness.L, witness.R, witness.alpha)))
+    return all(_are_exact(array.floats(), array) for array in (witness.L, witness.R, witness.alpha))
 
 
 def _encode(value: Any) -> Any:
@@ -96,7 +96,8 @@ def write(
 
 def _forms(problem: Problem, witness: Witness) -> Iterator[tuple[int, Witness]]:
     """The versions to try. Version 1 has a list for every pair, where version 2 has one for each kind."""
-    if problem.is_default and witness.counts(problem).sum() < checker.MAX_LISTS[1]:
+    narrow = problem.d <= checker.MAX_COLUMNS[1]
+    if narrow and problem.is_default and witness.counts(problem).sum() < checker.MAX_LISTS[1]:
         yield 1, witness.written_out(problem)
     yield 2, witness
 

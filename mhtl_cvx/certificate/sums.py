@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,11 +18,17 @@ from mhtl_cvx.problem import Problem
 PAIRS_PER_ROW = 2
 """With more pairs than this for each row of X, it pays to cut X into limbs."""
 
-DENSE = 0.1
-"""A graph with this share of all edges is multiplied quicker by the BLAS."""
+DENSE = 0.05
+"""With this share of the pairs of some rows, it is quicker to give the BLAS all of them."""
+
+WIDE = 48
+"""For distances, that takes this many columns too."""
 
 CHUNK_ENTRIES = 2**17
 """How many entries of differences are held at once."""
+
+PULL_ENTRIES, PULL_COLUMNS = 2**19, 128
+"""The most of Λ X that is held at once."""
 
 
 def centred_data(problem: Problem) -> Dyadic:
@@ -51,10 +58,21 @@ class Distances:
         return np.array([first.setdefault(tuple(row), k) for k, row in enumerate(rows)])
 
     @cached
-    def _limbs(self) -> list[Floats]:
-        """Each is (n, limbs, columns)."""
-        factors = [self.U] if self.U is self.V else [self.U, self.V]
-        return [np.ascontiguousarray(limbs.split(A.ints, self.width).transpose(1, 0, 2)) for A in factors]
+    def _limbs(self) -> tuple[list[int], Floats]:
+        """The places, and the limbs of U beside those of any other V: (n, limbs, columns)."""
+        U, V = self.U.ints, self.V.ints
+        pieces = limbs.split(U if self.U is self.V else np.hstack([U, V]), self.width)
+        return [*pieces], np.stack([*pieces.values()], axis=1)
+
+    def _products(self, A: Floats) -> Floats:
+        """For rows like those of `_limbs`: each limb of U times each of V, (limbs, limbs, rows)."""
+        k = self.U.shape[1]
+        products = A[:, :, :k] @ A[:, :, A.shape[2] - k :].transpose(0, 2, 1)
+        return np.ascontiguousarray(products.transpose(1, 2, 0))
+
+    @cached
+    def _own(self) -> Floats:
+        return self._products(self._limbs[1])
 
     def between(self, i: Indices, j: Indices) -> Dyadic:
         if len(i) <= PAIRS_PER_ROW * len(self.U):
@@ -64,16 +82,36 @@ class Distances:
                 right = left if self.U is self.V else self.V[i[part]] - self.V[j[part]]
                 sums.append((left * right).row_sums())
             return Dyadic.stack(sums)
-        found = []
-        for part in _chunks(len(i), self._limbs[0][0].size // 4):
-            differences = [A[i[part]] - A[j[part]] for A in self._limbs]
-            products = differences[0] @ differences[-1].transpose(0, 2, 1)
-            found.append(limbs.convolve(np.ascontiguousarray(products.transpose(1, 2, 0)), self.width))
-        return Dyadic(np.concatenate(found), self.U.exponent + self.V.exponent)
+        i, j = np.minimum(i, j), np.maximum(i, j)
+        (n, k), found, order = self.U.shape, np.empty(len(i), dtype=object), np.argsort(i, kind="stable")
+        size = max(CHUNK_ENTRIES // n, limbs.FEWEST_ROWS) if k >= WIDE else n
+        for block in np.split(order, np.searchsorted(i[order], np.arange(size, n, size))):
+            if k >= WIDE and len(block) > DENSE * size * (n - i[block].min(initial=n)):
+                found[block] = limbs.join(self._from_points(i[block], j[block]), self.width)
+            elif len(block):
+                for part in _chunks(len(block), self._limbs[1][0].size // 4):
+                    found[block[part]] = limbs.join(
+                        self._from_rows(i[block[part]], j[block[part]]), self.width
+                    )
+        return Dyadic(found, self.U.exponent + self.V.exponent)
+
+    def _from_rows(self, i: Indices, j: Indices) -> limbs.Terms:
+        places, A = self._limbs
+        for a, products in zip(places, self._products(A[i] - A[j]), strict=True):
+            yield from ((a + b, product) for b, product in zip(places, products, strict=True))
+
+    def _from_points(self, i: Indices, j: Indices) -> limbs.Terms:
+        """U_i·V_i + U_j·V_j − U_i·V_j − V_i·U_j for i ≤ j, from products of all the rows in their range."""
+        (places, A), k, first = self._limbs, self.U.shape[1], i.min()
+        near, far, cells = A[first : i.max() + 1], A[first:], (i - first) * (len(A) - first) + j - first
+        near = 2 * near if self.U is self.V else np.roll(near, k, axis=2)
+        for a, b in np.ndindex(len(places), len(places)):
+            own = self._own[a, b]
+            yield places[a] + places[b], own[i] + own[j] - (near[:, a] @ far[:, b].T).take(cells)
 
 
 def weighted_sums(problem: Problem, X: Dyadic, keys: Indices, values: Dyadic) -> tuple[Dyadic, Dyadic]:
-    """Σ c_p s_p d_p d_pᵀ and Σ c_p s_p γ_p over the given pairs, where c_p is its value times its factor."""
+    """Σ c_p s_p d_p d_pᵀ, as a triangle, and Σ c_p s_p γ_p. c_p is the pair's value times its factor."""
     used, pair_set = np.flatnonzero(values.ints != 0), problem.pair_set
     key = tuple(keys[used].T)
     (i, j), similar = pair_set.ends(*key), pair_set.similar(*key)
@@ -82,29 +120,31 @@ def weighted_sums(problem: Problem, X: Dyadic, keys: Indices, values: Dyadic) ->
     margin = (totals * Dyadic.of(pair_set.margins))[None].row_sums()
     if len(used) > PAIRS_PER_ROW * problem.n:
         return _by_laplacian(X, i, j, signed), margin
-    scatter = Dyadic.of(0.0)
-    for part in _chunks(len(used), problem.d // 4):
-        D = X[i[part]] - X[j[part]]
-        scatter += D.T @ (D * signed[part, None])
-    return scatter, margin
+    parts = ((X[i[part]] - X[j[part]], signed[part, None]) for part in _chunks(len(used), problem.d // 4))
+    return functools.reduce(Dyadic.__add__, (D.upper_product(D * c) for D, c in parts)), margin
 
 
 def _by_laplacian(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
-    """Xᵀ Λ X for the graph with these edges. An entry of Λ X sums two products for each edge at its point."""
+    """The triangle of Xᵀ Λ X for a graph. An entry of Λ X sums two products for each edge at its point."""
     (n, d), degrees = X.shape, np.bincount(i, minlength=len(X)) + np.bincount(j, minlength=len(X))
     width = limbs.half_width(max(2 * int(degrees.max()), n))
-    pieces, order = limbs.split(X.ints, width), np.argsort(i, kind="stable")
-    columns, starts = j[order], np.r_[0, np.bincount(i, minlength=n).cumsum()]
-    side_by_side = np.hstack([*pieces])
+    order = np.argsort(np.minimum(i, j), kind="stable")
+    i, j = np.minimum(i, j)[order], np.maximum(i, j)[order]
+    rows, starts = slice(i[0], i[-1] + 1), np.r_[0, np.bincount(i - i[0]).cumsum()]
+    pieces, edges = limbs.split(X.ints, width), limbs.split(weights.ints[order], width)
 
-    def products() -> Iterator[Floats]:
-        for limb in limbs.split(weights.ints[order], width):
-            graph: Any = csr_array((limb, columns, starts), shape=(n, n))
-            graph = graph.toarray() if len(i) > DENSE * n * n else graph
-            product = side_by_side * (graph.sum(axis=0) + graph.sum(axis=1))[:, None]
-            product -= graph @ side_by_side
-            product -= graph.T @ side_by_side
-            yield product.reshape(n, -1, d).transpose(1, 0, 2)
+    def pulls(columns: slice) -> limbs.Terms:
+        V = np.hstack([piece[:, columns] for piece in pieces.values()])
+        for a, limb in edges.items():
+            graph: Any = csr_array((limb, j, starts), shape=(len(starts) - 1, n))
+            graph = graph.toarray() if len(i) > DENSE * n * graph.shape[0] else graph
+            product = V * (np.bincount(i, limb, n) + np.bincount(j, limb, n))[:, None]
+            product[rows] -= graph @ V
+            product -= graph.T @ V[rows]
+            yield from zip((a + b for b in pieces), np.hsplit(product, len(pieces)), strict=True)
 
-    scatter = limbs.times_convolution(pieces.transpose(0, 2, 1), products(), width)
-    return Dyadic(scatter, 2 * X.exponent + weights.exponent)
+    parts, size = [], min(PULL_ENTRIES // n + 1, PULL_COLUMNS)
+    for start in range(0, d, size):
+        pull = limbs.summed(pulls(slice(start, start + size)), width)
+        parts.append(limbs.upper_rows(pull, pieces, start, width))
+    return Dyadic(np.concatenate(parts), 2 * X.exponent + weights.exponent)

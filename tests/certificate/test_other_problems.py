@@ -249,5 +249,5 @@ def test_a_scatter_over_many_rows_of_low_degree():
 
 
 def test_more_limbs_in_one_place_than_64_bits_can_sum():
-    products = (np.full((count, 1), 2.0**53) for count in range(1025, 0, -1))
-    assert limbs.convolve(products, 1)[0] == sum((place + 1) << (53 + place) for place in range(1025))
+    products = [(place, np.full(1, 2.0**53)) for place in (0, 3) * 1025]
+    assert limbs.join(products, 1)[0] == 1025 * 9 << 53

@@ -1,0 +1,46 @@
+"""Exact symmetric matrices, each held as its upper triangle, row by row, in a flat `Dyadic`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mhtl_cvx.certificate.dyadic import Dyadic
+
+PART_ENTRIES = 2**15
+"""Sums and differences of long integers are formed so many at a time."""
+
+
+def upper(matrix: NDArray[Any]) -> NDArray[Any]:
+    return matrix[~np.tri(len(matrix), k=-1, dtype=bool)]
+
+
+def full(triangle: NDArray[Any]) -> NDArray[Any]:
+    d = math.isqrt(2 * len(triangle))
+    matrix, mask = np.empty((d, d), triangle.dtype), ~np.tri(d, k=-1, dtype=bool)
+    matrix[mask] = matrix.T[mask] = triangle
+    return matrix
+
+
+def parts(size: int) -> Iterator[tuple[Any, int]]:
+    """Places in a triangle, with factors that make a sum over them one over the whole matrix."""
+    yield from ((slice(start, start + PART_ENTRIES), 2) for start in range(0, size, PART_ENTRIES))
+    yield size - np.arange(1, math.isqrt(2 * size) + 1).cumsum(), -1  # The diagonal counts once.
+
+
+def inner(A: Dyadic, B: Dyadic) -> Fraction:
+    return sum((times * A[part].dot(B[part]) for part, times in parts(len(A))), Fraction(0))
+
+
+def squared_norm(A: Dyadic) -> Fraction:
+    return inner(A, A)
+
+
+def squared_distance(A: Dyadic, B: Dyadic) -> Fraction:
+    differences = ((A[part] - B[part], times) for part, times in parts(len(A)))
+    return sum((times * D.dot(D) for D, times in differences), Fraction(0))
