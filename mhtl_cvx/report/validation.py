@@ -20,14 +20,12 @@ def describe_assessment(result: Assessment) -> str:
     """The verdict, the proven intervals and the diagnosis."""
     feasibility = result.feasibility
     share = f"{feasibility.relative_allowance:g}".replace("e-0", "e-")
+    psd = _yes(feasibility.psd) if feasibility.psd_decided else "undecided"
     rows = [
         ("F*", interval((result.reference.lower, result.reference.upper), digits=12)),
         *_measurements(result),
         ("symmetric", f"{_yes(feasibility.symmetric)}: ‖M − Mᵀ‖_F ≤ {bound(feasibility.asymmetry)}"),
-        (
-            "PSD",
-            f"{_yes(feasibility.psd)}: the least eigenvalue is in {interval(feasibility.least_eigenvalue)}",
-        ),
+        ("PSD", f"{psd}: the least eigenvalue is in {interval(feasibility.least_eigenvalue)}"),
         ("allowance", f"{feasibility.allowance:.2g} for each, which is {share} ‖M‖_F"),
     ]
     parts = [_headline(result), _indent(columns(rows))]

@@ -34,7 +34,8 @@ class Assessment:
     suboptimality  F(M) − F*, which an infeasible M can make negative
     error          |F(M) − F*| / max(F*, 1e-6 · problem.scale), the number that `tol` limits
     distance       ‖M − M*‖_F
-    decided        False if even the tightest reference leaves `tol` inside `error`; M then does not pass
+    decided        False if even the tightest reference leaves `tol` inside `error`, or if M may or may not be
+                   feasible; M then does not pass
     causes         the mistakes that explain M; `lam_factors` are the c for which M is optimal at c·λ
     other_losses   the (loss, smoothing) for which M is optimal; the smoothing is None where it plays no part
     rounding       whether M misses the cone, or the optimum, by no more than rounding would
@@ -66,9 +67,9 @@ class Assessment:
     @property
     def status(self) -> str:
         """One word: passed, suboptimal, infeasible or undecided."""
-        if not self.feasible:
-            return "infeasible"
-        return "passed" if self.passed else "suboptimal" if self.decided else "undecided"
+        if not self.decided:
+            return "undecided"
+        return "passed" if self.passed else "suboptimal" if self.feasible else "infeasible"
 
     def __bool__(self) -> bool:
         """So that `assert assess(...)` cannot pass by accident."""
@@ -144,14 +145,14 @@ def _measure(solution: Solution, M: np.ndarray, tol: float, share: float | None)
         suboptimality = suboptimality.nonnegative()
     return Assessment(
         passed=passed,
-        decided=decided,
+        decided=decided and feasibility.decided,
         tol=tol,
         objective=objective.floats(),
         suboptimality=suboptimality.floats(),
         error=error.floats(),
         distance=measures.distance(reference, M),
         feasibility=feasibility,
-        diagnosis=_verdict(passed, decided, tol, feasibility),
+        diagnosis=_verdict(passed, tol, feasibility) if decided else _out_of_reach(tol, error.floats()),
         reference=reference,
     )
 
@@ -161,15 +162,26 @@ def _is_sharp(reference: Solution) -> bool:
     return reference.meets(SHARP_ENOUGH[reference.problem.penalty])
 
 
-def _verdict(passed: bool, decided: bool, tol: float, feasibility: Feasibility) -> str:
+def _out_of_reach(tol: float, error: Span) -> str:
+    return (
+        f"The optimum could not be enclosed tightly enough to decide at {tol:g}: the relative error is "
+        f"between {error[0]!r} and {error[1]!r}. Use a larger tol."
+    )
+
+
+def _verdict(passed: bool, tol: float, feasibility: Feasibility) -> str:
     if passed:
         return f"M is feasible, and optimal to within {tol:g}."
-    if not decided:
-        return f"The optimum could not be enclosed tightly enough to decide at {tol:g}. Use a larger tol."
+    if not feasibility.decided:
+        return (
+            "With so many columns, the least eigenvalue could not be enclosed tightly enough to say whether "
+            f"M is PSD to within {feasibility.relative_allowance:g} ‖M‖_F. Allow more with feasibility "
+            "(--feasibility)."
+        )
     faults = []
     if not feasibility.symmetric:
         faults.append(f"not symmetric (‖M − Mᵀ‖ = {feasibility.asymmetry:.2g})")
-    if not feasibility.psd:
+    if feasibility.psd_decided and not feasibility.psd:
         faults.append(f"not PSD (least eigenvalue {feasibility.least_eigenvalue[1]:.2g})")
     return f"M is {' and '.join(faults)}." if faults else f"M is feasible, but not optimal to within {tol:g}."
 

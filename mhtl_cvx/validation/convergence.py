@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,17 +19,20 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation import measures
 from mhtl_cvx.validation.candidate import as_candidate
 from mhtl_cvx.validation.feasibility import as_allowance, check_feasibility
-from mhtl_cvx.validation.reference import as_reference, tight_enough
+from mhtl_cvx.validation.reference import as_reference, is_wide, tight_enough, tightest
 
 GROWTH = 1.02
 """A recorder keeps an iterate each time their count has grown by this factor: about 115 a decade."""
+
+KEPT_BYTES = 2**29
+"""Past this, a recorder drops every other iterate, and keeps half as many from then on."""
 
 
 class Recorder:
     """A callback that keeps a solver's iterates: call it with M once an iteration.
 
     The clock starts when it is made, and stops while it copies. It keeps the early iterates, ever fewer of
-    the later ones, and the last; or all of them, with `keep_all`.
+    the later ones, and the last, in at most 512 MiB; or all of them, with `keep_all`.
     """
 
     def __init__(self, *, keep_all: bool = False) -> None:
@@ -47,6 +51,9 @@ class Recorder:
         self.iterations.append(self._calls)
         self.seconds.append(now - self._origin)
         self._calls += 1
+        if self._growth > 1 and len(self.iterates) * self.iterates[-1].nbytes > KEPT_BYTES:
+            del self.iterates[1:-1:2], self.iterations[1:-1:2], self.seconds[1:-1:2]
+            self._growth = min(self._growth**2, 2)
         self._origin += time.perf_counter() - now
 
 
@@ -91,11 +98,13 @@ def trace(
         seconds = iterates.seconds if seconds is None else seconds
         iterates = iterates.iterates
     reference = as_reference(solution)
-    matrices = [_candidate(M, reference.problem.d, number) for number, M in enumerate(iterates)]
-    if not matrices:
+    rest = (_candidate(M, reference.problem.d, number) for number, M in enumerate(iterates))
+    # Wide iterates are too large to hold twice.
+    held = list(itertools.islice(rest, 1 if is_wide(reference.problem) else None))
+    if not held:
         raise InputError("there are no iterates. Have the solver call the recorder with M at each iteration.")
-    reference = tight_enough(reference, matrices)
-    rows = [_measure(reference, M, share) for M in matrices]
+    reference = tightest(reference) if is_wide(reference.problem) else tight_enough(reference, held)
+    rows = [_measure(reference, M, share) for M in itertools.chain(held, rest)]
     return Trace(
         str(name),
         _axis("iterations", range(len(rows)) if iterations is None else iterations, len(rows)),

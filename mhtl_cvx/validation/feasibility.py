@@ -1,6 +1,6 @@
 """Is a matrix of doubles symmetric and positive semidefinite, up to rounding?
 
-Floating point proposes eigenvectors; exact rational arithmetic decides.
+Floating point proposes eigenvectors; exact rational arithmetic decides, on upper triangles.
 """
 
 from __future__ import annotations
@@ -9,16 +9,24 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpz_mat
 
 from mhtl_cvx.arguments import number
+from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_down, round_up, sqrt_down, sqrt_up
+from mhtl_cvx.certificate.symmetric import full, inner, squared_distance, squared_norm, upper
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.solver.linalg import psd_factor, symmetric
 
 DOUBLE_ALLOWANCE, SINGLE_ALLOWANCE = 1e-9, 1e-5
 """The asymmetry and the negative eigenvalues that each precision may excuse, as a share of ‖M‖_F."""
+
+POLYNOMIAL_COLUMNS = 100
+"""Up to here the characteristic polynomial, which costs d⁵, settles what the eigenvalue's interval cannot."""
+
+FACTOR_BITS = 58
+"""A proposed factor is rounded to this many bits after the point, which keeps its exact square cheap."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,7 @@ class Feasibility:
     """`asymmetry` bounds ‖M − Mᵀ‖_F from above, and `least_eigenvalue` encloses that of (M + Mᵀ)/2.
 
     Each may miss by `allowance`, which is `relative_allowance` times ‖M‖_F. `relative_violation` is a share
-    of ‖M‖_F that would be enough.
+    of ‖M‖_F that would be enough. Without `psd_decided`, `psd` is False only for want of a proof.
     """
 
     symmetric: bool
@@ -36,10 +44,15 @@ class Feasibility:
     allowance: float
     relative_allowance: float = DOUBLE_ALLOWANCE
     relative_violation: float = 0.0
+    psd_decided: bool = True
 
     @property
     def feasible(self) -> bool:
         return self.symmetric and self.psd
+
+    @property
+    def decided(self) -> bool:
+        return self.psd_decided or not self.symmetric
 
 
 def as_allowance(feasibility: object) -> float | None:
@@ -63,17 +76,16 @@ def check_feasibility(M: np.ndarray, share: float | None = None) -> Feasibility:
     """Compare the asymmetry and the least eigenvalue of the d × d matrix `M` with `share` times ‖M‖_F."""
     if share is None:
         share = SINGLE_ALLOWANCE if is_single(M) else DOUBLE_ALLOWANCE
-    exact = _exact(M)
-    norm_squared = _squared_norm(exact)
+    above, below = Dyadic.of(upper(M)), Dyadic.of(upper(M.T))
+    symmetric_part, asymmetry_squared = (above + below).scaled(-1), squared_distance(above, below)
+    norm_squared = squared_norm(symmetric_part) + asymmetry_squared / 4
     allowance_squared = Fraction(str(share)) ** 2 * norm_squared
-    asymmetry_squared = _squared_norm(exact - exact.transpose())
     allowance = sqrt_down(allowance_squared)
-    symmetric_part = (exact + exact.transpose()) / 2
     least = _least_eigenvalue(M, symmetric_part)
-    if least.low < -allowance <= least.high:
-        psd = _is_psd(symmetric_part + _exact(np.eye(len(M))) * _rational(allowance))
-    else:
-        psd = least.low >= -allowance
+    psd, decided = least.low >= -allowance, not least.low < -allowance <= least.high
+    if not decided and len(M) <= POLYNOMIAL_COLUMNS:
+        identity = Dyadic.of(upper(np.eye(len(M))))
+        psd, decided = _is_psd(symmetric_part * allowance.denominator + identity * allowance.numerator), True
     violation_squared = max(asymmetry_squared, min(least.low, Fraction(0)) ** 2)
     return Feasibility(
         symmetric=asymmetry_squared <= allowance_squared,
@@ -83,6 +95,7 @@ def check_feasibility(M: np.ndarray, share: float | None = None) -> Feasibility:
         allowance=round_down(allowance),
         relative_allowance=share,
         relative_violation=round_up(sqrt_up(violation_squared / norm_squared)) if norm_squared else 0.0,
+        psd_decided=decided,
     )
 
 
@@ -97,35 +110,18 @@ def _scale(M: np.ndarray) -> float:
     return float(np.ldexp(0.5, np.frexp(np.abs(M).max())[1]))
 
 
-def _least_eigenvalue(M: np.ndarray, symmetric_part: fmpq_mat) -> Interval:
+def _least_eigenvalue(M: np.ndarray, symmetric_part: Dyadic) -> Interval:
     """For any μ, L and v ≠ 0:  μ − ‖S − μI − LᵀL‖_F ≤ λmin(S) ≤ vᵀSv / vᵀv."""
     scale = _scale(M)
     values, vectors = np.linalg.eigh(symmetric(M / scale))
-    S = symmetric_part / _rational(scale)
-    v = _exact(vectors[:, :1])
-    L = _exact(np.sqrt(values - values[0])[:, None] * vectors.T)
-    residual = S - _exact(values[0] * np.eye(len(M))) - L.transpose() * L
-    low = Fraction(values[0]) - sqrt_up(_squared_norm(residual))
-    high = _fraction((v.transpose() * S * v)[0, 0]) / _squared_norm(v)
-    return Interval(low, high) * Fraction(scale)
+    S = symmetric_part.scaled(1 - int(np.frexp(scale)[1]))
+    v, factor = Dyadic.of(vectors.T[:1]), np.sqrt(values - values[0])[:, None] * vectors.T
+    L = Dyadic.of(np.rint(np.ldexp(factor, FACTOR_BITS))).scaled(-FACTOR_BITS)
+    shifted = S - Dyadic.of(values[0] * upper(np.eye(len(M))))
+    low = Fraction(values[0]) - sqrt_up(squared_distance(shifted, L.gram))
+    return Interval(low, inner(S, v.gram) / v.dot(v)) * Fraction(scale)
 
 
-def _is_psd(S: fmpq_mat) -> bool:
+def _is_psd(S: Dyadic) -> bool:
     """det(tI + S) has real roots, so none is positive exactly when no coefficient is negative."""
-    return all(coefficient >= 0 for coefficient in (-S).charpoly().coeffs())
-
-
-def _exact(A: np.ndarray) -> fmpq_mat:
-    return fmpq_mat([[_rational(entry) for entry in row] for row in A.tolist()])
-
-
-def _squared_norm(A: fmpq_mat) -> Fraction:
-    return _fraction(sum((entry * entry for entry in A.entries()), fmpq(0)))
-
-
-def _rational(value: float | Fraction) -> fmpq:
-    return fmpq(*value.as_integer_ratio())
-
-
-def _fraction(value: fmpq) -> Fraction:
-    return Fraction(int(value.p), int(value.q))
+    return all(coefficient >= 0 for coefficient in (-fmpz_mat(full(S.ints).tolist())).charpoly().coeffs())

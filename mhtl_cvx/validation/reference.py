@@ -20,6 +20,13 @@ LAST_BIT_TOL = 1e-40
 SHARE_OF_DISTANCE = 1e-4
 """A radius that no plot or table of a distance shows."""
 
+NARROW_COLUMNS = 100
+"""With more, `solve` works in doubles only, and takes seconds."""
+
+
+def is_wide(problem: Problem) -> bool:
+    return problem.d > NARROW_COLUMNS
+
 
 def as_reference(given: Solution | Problem) -> Solution:
     """`given` if it is a solution, else its solution."""
@@ -48,7 +55,10 @@ def best_solution(
 
 
 def tightest(solution: Solution) -> Solution:
-    """`solution`, refined until M is right to its last bit. The unsquared penalty has no refinement."""
+    """`solution`, refined until M is right to its last bit, or if wide, as far as doubles go.
+
+    The unsquared penalty has no refinement.
+    """
     if solution.problem.penalty == "norm" or solution.meets(LAST_BIT_TOL):
         return solution
     return _narrower(solution, LAST_BIT_TOL)

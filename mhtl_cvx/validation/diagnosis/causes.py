@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,10 +14,11 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation.diagnosis.clearance import starting_points, yardstick
 from mhtl_cvx.validation.diagnosis.lam_factor import FactorSearch, usual_factors
-from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect
+from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, WIDE_SECONDS, Suspect
 from mhtl_cvx.validation.diagnosis.other_loss import NamedLoss, describe_losses, fitting_losses
 from mhtl_cvx.validation.diagnosis.unconstrained import is_small_enough, unconstrained_optimum
 from mhtl_cvx.validation.feasibility import project
+from mhtl_cvx.validation.reference import is_wide
 
 CAUSES = {
     "lam-factor": "the optimum for λ times a constant",
@@ -39,6 +44,8 @@ SINGULAR = 1e-4
 UNEXPLAINED = "No known mistake fits: M is merely unconverged, or unexplained."
 NOT_TRIED = " (no-psd and late-projection are tried only on small problems with the squared penalty.)"
 
+Found = TypeVar("Found")
+
 
 @dataclass(frozen=True)
 class Diagnosis:
@@ -56,12 +63,13 @@ def diagnose(reference: Solution, M: np.ndarray, *, feasible: bool) -> Diagnosis
         return Diagnosis(
             f"M has entries beyond {LARGEST_ENTRY:g}: the solver is unconverged, or has diverged."
         )
+    deadline = time.monotonic() + WIDE_SECONDS if is_wide(reference.problem) else math.inf
     noise = NOISE * np.linalg.norm(M)
     for name, start in starting_points(reference.problem).items():
         if np.linalg.norm(M - start) <= noise < np.linalg.norm(M - reference.M):
             return Diagnosis(f"M is {name}, where solvers often start: it is unconverged, or unexplained.")
     with np.errstate(all="ignore"):
-        suspect = Suspect(reference, M, yardstick(reference.problem, reference.M, M))
+        suspect = Suspect(reference, M, yardstick(reference.problem, reference.M, M), deadline)
         if suspect.yardstick > noise:
             return _compare(suspect, feasible)
     return Diagnosis(
@@ -89,17 +97,26 @@ def _describe_factors(factors: tuple[float, ...], problem: Problem) -> str:
 
 def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
     problem = suspect.problem
-    search = FactorSearch(suspect)
-    unsquared = _is_unsquared(search)
-    factors, losses = search.fitting_factors(), fitting_losses(suspect)
-    near, far = problem.margins
+    search, (near, far), untried = FactorSearch(suspect), problem.margins, []
+
+    def tried(cause: str, test: Callable[[], Found]) -> Found:
+        before, found = suspect.skipped, test()
+        if suspect.skipped > before and not found:
+            untried.append(cause)
+        return found
+
+    def matches(cause: str, **changes: Any) -> bool:
+        return tried(cause, lambda: suspect.matches(suspect.neighbour(**changes)))
+
+    # In this order, since on a wide problem the time may run out.
+    unsquared = tried("unsquared", lambda: _is_unsquared(search))
+    factors = tried("lam-factor", search.fitting_factors)
     fits = {
         "lam-factor": bool(factors),
         "unsquared": unsquared,
-        "other-loss": bool(losses),
-        "source-ignored": problem.source.any()
-        and suspect.matches(suspect.neighbour(source=0 * problem.source)),
-        "margins-swapped": near != far and suspect.matches(suspect.neighbour(margins=(far, near))),
+        "margins-swapped": near != far and matches("margins-swapped", margins=(far, near)),
+        "source-ignored": problem.source.any() and matches("source-ignored", source=0 * problem.source),
+        "other-loss": bool(losses := tried("other-loss", lambda: fitting_losses(suspect))),
         "factor-returned": is_factor(suspect.reference, suspect.M)
         and _factor_miss(suspect.reference.M, suspect.M) <= CLOSE * suspect.yardstick,
     }
@@ -113,6 +130,11 @@ def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
     words = CAUSES | {"other-loss": describe_losses(losses)}
     phrases = [_describe_factors(factors, problem) if c == "lam-factor" else words[c] for c in causes]
     text = f"M matches {'; it also matches '.join(phrases)}." if causes else UNEXPLAINED + remark
+    if untried:
+        text += (
+            f" With so many columns the diagnosis stops after {WIDE_SECONDS:g} s, and it did not finish "
+            f"trying {', '.join(untried)}."
+        )
     return Diagnosis(text, causes, factors, losses)
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from mhtl_cvx.arguments import SMOOTHED
-from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import LOSSES
 from mhtl_cvx.problem.losses import named_loss
 from mhtl_cvx.validation.diagnosis.clearance import subgradient, to_line
 from mhtl_cvx.validation.diagnosis.lam_factor import CLOSE_WHEN_FITTED, EXACT
 from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect, neighbour_of
 from mhtl_cvx.validation.feasibility import project
+from mhtl_cvx.validation.reference import is_wide
 
 NamedLoss = tuple[str, float | None]
 """A loss and its smoothing, which is None for a loss that has none."""
@@ -38,11 +38,11 @@ def fitting_losses(suspect: Suspect) -> tuple[NamedLoss, ...]:
     problem = suspect.problem
     usual = [_named(name, h) for name in LOSSES for h in (problem.smoothing, 1.0)]
     own = _named(problem.loss_name, problem.smoothing)
-    misses = {loss: suspect.miss(_optimum(suspect.reference, loss)) for loss in usual if loss != own}
+    misses = {loss: suspect.miss(_optimum(suspect, loss)) for loss in dict.fromkeys(usual) if loss != own}
     least = min(misses.values())
     if least > EXACT and len(problem.pair_set) <= MOST_PAIRS:
         for name in SMOOTHED:
-            h = _fitted_smoothing(suspect, name)
+            h = None if suspect.gives_up() else _fitted_smoothing(suspect, name)
             if h is not None and _is_telling(suspect, name, h, min(CLOSE, DIP * least)):
                 return ((name, h),)
     return tuple(loss for loss, miss in misses.items() if miss <= min(CLOSE, max(2 * least, EXACT)))
@@ -58,10 +58,13 @@ def _named(name: str, h: float) -> NamedLoss:
     return name, h if name in SMOOTHED else None
 
 
-@functools.lru_cache(maxsize=8)
-def _optimum(reference: Solution, loss: NamedLoss) -> np.ndarray | None:
-    """Kept, since one reference often judges many candidates."""
-    return neighbour_of(reference, loss=loss[0], smoothing=loss[1] or 1.0)
+def _optimum(suspect: Suspect, loss: NamedLoss) -> np.ndarray | None:
+    find = suspect.neighbour if is_wide(suspect.problem) else functools.partial(_kept, suspect.reference)
+    return find(loss=loss[0], smoothing=loss[1] or 1.0)
+
+
+_kept = functools.lru_cache(maxsize=8)(neighbour_of)
+"""One reference often judges many candidates."""
 
 
 def _is_telling(suspect: Suspect, name: str, h: float, close: float) -> bool:

@@ -8,6 +8,7 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.arithmetic import Doubles
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.mehrotra import Iterate, Program
+from mhtl_cvx.validation.reference import is_wide
 
 MAX_ENTRIES = 5_000_000
 """Pairs times unknowns. This many take a few seconds."""
@@ -18,7 +19,7 @@ FINAL_GAP = 1e-13
 
 
 def is_small_enough(problem: Problem) -> bool:
-    return len(problem.pair_set) * problem.d * (problem.d + 1) // 2 <= MAX_ENTRIES
+    return not is_wide(problem) and len(problem.pair_set) * problem.d * (problem.d + 1) // 2 <= MAX_ENTRIES
 
 
 def unconstrained_optimum(problem: Problem) -> np.ndarray:
