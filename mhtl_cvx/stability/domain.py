@@ -27,6 +27,9 @@ Estimate = Callable[[Block], Floats]
 EXACT_PAIRS = 32
 """With more near-ties than this at the top, the rounding bound stands in for their exact values."""
 
+PRODUCT_COST = 10
+"""An entry of an exact matrix product costs about as much as squaring this many differences."""
+
 SAFE_SCALE = 1e100
 """Between this and its inverse, products of three of k, ‖M‖ and the margins stay inside the doubles."""
 
@@ -64,9 +67,16 @@ class Domain:
             integers = integers.astype(np.int64)
         largest = 0
         for block in self._pairs.layout():
-            for place, near_top in enumerate(distances(block) >= threshold):
+            rivals, later = distances(block) >= threshold, integers[block.start :]
+            if integers.dtype == object and int(rivals.sum()) * self.pool.d > PRODUCT_COST * rivals.size:
+                # Sparse rows of unit length tie in most pairs. One product gives all their distances.
+                squares, rows = (later * later).sum(axis=1), len(rivals)
+                products = (Dyadic(later[:rows]) @ Dyadic(later).T).ints
+                largest = max(largest, (squares[:rows, None] + squares - 2 * products).max())
+                continue
+            for place, near_top in enumerate(rivals):
                 if near_top.any():
-                    differences = integers[block.start :][near_top] - integers[block.start + place]
+                    differences = later[near_top] - later[place]
                     largest = max(largest, int((differences * differences).sum(axis=1).max()))
         return largest * Fraction(4) ** points.exponent
 

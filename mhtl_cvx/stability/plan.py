@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.limits import MAX_ROWS
+from mhtl_cvx.limits import MAX_ENTRIES, MAX_ROWS
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import count_multisets
 from mhtl_cvx.stability.records import Rows
@@ -27,6 +27,9 @@ AUTO_REPLACEMENTS, MAX_REPLACEMENTS = 10_000, 1_000_000
 
 AUTO_SOLVES = 300
 """`design="auto"` enumerates when that takes no more solves than the default number of draws."""
+
+AUTO_ENTRIES, MAX_WIDE_ENTRIES, NARROW_COLUMNS = 3_000_000, 10_000_000, 100
+"""An enumeration holds and saves d² numbers for each sample. The second limit is for more columns."""
 
 SCAN_DRAWS = 25
 """Enough for a slope; the neighbours of a setting should not cost more than the setting itself."""
@@ -117,7 +120,13 @@ def make_settings(
         rows = fixed or tuple(np.random.default_rng([seed, size]).integers(pool.n, size=size).tolist())
         return Setting(size, lam, design, draws, rows, new)
 
-    asked = [setting(size, lam) for size in _sizes(n, fixed) for lam in weights]
+    asked = [setting(size, lam) for size in _sizes(n, fixed, pool.d) for lam in weights]
+    optima = sum(count_multisets(domain, one.n) for one in asked) if design == "exact" else 0
+    if pool.d > NARROW_COLUMNS and optima * pool.d**2 > MAX_WIDE_ENTRIES:
+        raise InputError(
+            f"the design exact keeps all {optima:,} optima, and with {pool.d:,} columns there is room for "
+            f"{MAX_WIDE_ENTRIES // pool.d**2:,}. Use the design random, fewer examples or fewer columns."
+        )
     return (*asked, *(_neighbours(domain, asked, design) if scan else ()))
 
 
@@ -133,8 +142,11 @@ def _listed(values: Any) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
-def _sizes(n: int | Iterable[int] | None, fixed: Rows) -> list[int]:
-    sizes = [] if n is None else sorted({whole("n", size, 2, MAX_ROWS) for size in _listed(n)})
+def _sizes(n: int | Iterable[int] | None, fixed: Rows, d: int) -> list[int]:
+    most = min(MAX_ROWS, MAX_ENTRIES // d)
+    sizes = [] if n is None else sorted({whole("n", size, 2, most) for size in _listed(n)})
+    if len(fixed) > most:
+        raise InputError(f"the sample has {len(fixed):,} rows, and {d:,} columns allow {most:,}. Give fewer.")
     if fixed and sizes not in ([], [len(fixed)]):
         raise InputError(f"the sample has {len(fixed)} examples, which n contradicts. Leave n out.")
     if not fixed and not sizes:
@@ -166,7 +178,8 @@ def _drawn(domain: Domain, n: int, lam: float, design: str, draws: int) -> Setti
             f"{points:,} distinct examples at n = {n} give about 1e{math.log10(solves):.0f} samples, too "
             "many to enumerate with their replacements. Use fewer examples, a smaller n or the design random."
         )
-    if design == "exact" or (solves <= AUTO_SOLVES and listed <= AUTO_REPLACEMENTS):
+    quick = solves <= min(AUTO_SOLVES, AUTO_ENTRIES // domain.pool.d**2) and listed <= AUTO_REPLACEMENTS
+    if design == "exact" or quick:
         return Setting(n, lam, "exact", 0)
     return Setting(n, lam, "random", draws)
 
