@@ -18,6 +18,7 @@ from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
+from mhtl_cvx.limits import check_size
 from mhtl_cvx.problem import Problem, require_default
 from mhtl_cvx.problem.scaled_source import INDEFINITE
 from mhtl_cvx.problem.source_models import as_source
@@ -145,6 +146,7 @@ def compare_sources(
         raise TypeError(f"compare_sources() got an unexpected keyword argument {min(unknown)!r}")
     if posed:
         require_default(Problem(X, y, **posed), "compare_sources")
+    check_size(*arguments.data_matrix(X).shape)
     if shared:
         common = from_rules(X, y, lam=lam, margins=margins, margin_rule=margin_rule)
         rules = {name: common.rules[name] for name in ("lam", "margins")}

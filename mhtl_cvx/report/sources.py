@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mhtl_cvx.arguments import data_matrix
+from mhtl_cvx.arguments import real_array
 from mhtl_cvx.certificate.rounding import to_decimal
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
@@ -83,7 +83,12 @@ def plot_points(views: Mapping[str, ArrayLike], y: ArrayLike, *, path: PathLike 
     figure, panels = _panels(len(views), share_y=False)
     labels = np.asarray(y)
     for axes, (title, view) in zip(panels, views.items(), strict=True):
-        points = _leading_plane(data_matrix(view))
+        rows = real_array("X", view)
+        if rows.ndim != 2 or len(rows) < 2 or not rows.size:
+            raise InputError(
+                f"{title!r} has shape {rows.shape}. Give at least two rows, of one column or more."
+            )
+        points = _leading_plane(rows)
         if labels.shape != (len(points),):
             raise InputError(f"{title!r} has {len(points)} rows. Give one row for each label in y.")
         for place, label in enumerate(np.unique(labels)):

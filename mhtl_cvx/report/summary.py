@@ -83,7 +83,7 @@ def _size(problem: Problem) -> str:
 
 
 def _omissions(dataset: Dataset) -> Lines:
-    dropped = list(dataset.dropped_columns)
+    dropped = [_first_few(dataset.dropped_columns, "; ")] if dataset.dropped_columns else []
     if dataset.dropped_rows:
         dropped.append(f"{_count(len(dataset.dropped_rows), 'row')} with a missing value")
     if sample := dataset.subsample:
@@ -127,12 +127,16 @@ def _list(listed: PairList | None) -> Lines:
 def _columns(positions: Sequence[int], names: Sequence[str]) -> str:
     if any(names):
         shown = [name or f"column {position}" for position, name in zip(positions, names, strict=True)]
-        more = len(shown) - LISTED_NAMES
-        return ", ".join(shown[:LISTED_NAMES]) + (f" and {more} more" if more > 0 else "")
+        return _first_few(shown)
     used = set(positions)
     starts, ends = ([k for k in positions if k + step not in used] for step in (-1, 1))
-    runs = (f"{start}-{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True))
-    return f"column{'s' * (len(positions) > 1)} {', '.join(runs)}"
+    runs = [f"{start}-{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True)]
+    return f"column{'s' * (len(positions) > 1)} {_first_few(runs)}"
+
+
+def _first_few(names: Sequence[str], separator: str = ", ") -> str:
+    more = len(names) - LISTED_NAMES
+    return separator.join(names[:LISTED_NAMES]) + (f" and {more} more" if more > 0 else "")
 
 
 def _parameters(problem: Problem, source: str) -> Lines:

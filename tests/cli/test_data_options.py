@@ -55,3 +55,17 @@ def test_replacements_take_the_categories_of_the_data(cli):
 def test_row_numbers_are_refused_with_a_subsample(cli):
     run = cli("stability", "iris", "--subsample", 20, "--sample", "1-5")
     assert run.status == 2 and "--subsample" in run.err
+
+
+def test_a_wide_summary_and_its_warnings_are_short(cli):
+    X = np.random.default_rng(0).normal(size=(6, 240))
+    np.savez("wide.npz", X=X, y=np.arange(6) % 2)
+    run = cli("solve", "wide.npz", *(f"--drop={k}" for k in range(1, 240, 2)))
+    assert run.status == 0 and run.out.count("and 105 more") == 2 and len(run.out) < 2000
+
+    with open("words.csv", "w") as file:
+        file.writelines(
+            ",".join([word] * 40) + f",{k % 2}\n" for k, word in enumerate(["on", "On", "off"] * 2)
+        )
+    run = cli("solve", "words.csv", "--no-header", "--one-hot=all", "--label=last", "--lam=1")
+    assert run.status == 0 and run.err.count("warning:") == 31 and "10 more warnings" in run.err

@@ -17,7 +17,7 @@ from mhtl_cvx.data.table import Declared
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.files import PathLike
 
-LISTED_COLUMNS = 15
+LISTED_COLUMNS, MOST_WARNINGS = 15, 30
 """How many names an error lists."""
 
 
@@ -143,6 +143,8 @@ class Frame:
 
     def warn(self, path: PathLike) -> None:
         """Issue the warnings gathered so far."""
+        if (more := len(self.doubts) - MOST_WARNINGS) > 1:  # Some come once for each column.
+            self.doubts[MOST_WARNINGS:] = [f"{more:,} more warnings are not shown."]
         while self.doubts:
             warnings.warn(f"{path}: {self.doubts.pop(0)}", MhtlWarning, stacklevel=3)
 
@@ -154,7 +156,8 @@ class Frame:
         """The column that a user means by a name, "first", "last" or a position."""
         named = self._named(wanted)
         if len(named) > 1:
-            positions = " and ".join(str(column.position) for column in named)
+            positions = " and ".join(str(column.position) for column in named[:LISTED_COLUMNS])
+            positions += " and more" * (len(named) > LISTED_COLUMNS)
             raise InputError(f"{option} {wanted}: columns {positions} have that name. Give a position.")
         placed = self._placed(wanted)
         if named and placed not in (None, named[0]):
