@@ -124,8 +124,8 @@ def read_domain(folder: Path, initial: str) -> Rows:
         raise _cannot_read(path, error, OFFICE_ORIGIN) from error
 
 
-def office_split(folder: Path, task: str, run: int) -> Split:
-    """A published split, after PCA on the source's training rows and all of the target's rows."""
+def office_split(folder: Path, task: str, run: int, dimensions: int | None = DIMENSIONS) -> Split:
+    """A published split. Any PCA is fitted on the source's training rows and all of the target's rows."""
     source_initial, target_initial = task.split("->")
     source, target = read_domain(folder, source_initial), read_domain(folder, target_initial)
     pair = f"{DOMAINS[source_initial][0]}-{DOMAINS[target_initial][0]}"
@@ -139,7 +139,9 @@ def office_split(folder: Path, task: str, run: int) -> Split:
         ]
     except _UNREADABLE as error:
         raise _cannot_read(path, error, OFFICE_ORIGIN) from error
-    pca = PCA(DIMENSIONS, svd_solver="covariance_eigh").fit(np.vstack([parts[0].X, target.X]))
+    if dimensions is None:
+        return Split(*parts)
+    pca = PCA(dimensions, svd_solver="covariance_eigh").fit(np.vstack([parts[0].X, target.X]))
     return Split(*(Rows(pca.transform(part.X), part.y) for part in parts))
 
 
