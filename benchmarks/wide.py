@@ -12,7 +12,8 @@ import mhtl_cvx as mc
 ROWS, COLUMNS = (10, 200), (101, 1024)
 KINDS = tuple(
     itertools.product(
-        ("dense", "sparse", "unit length", "low rank"), ("identity", "zero", "low rank", "mahalanobis", "full rank")
+        ("dense", "sparse", "unit length", "low rank"),
+        ("identity", "zero", "low rank", "mahalanobis", "full rank"),
     )
 )
 """Of the rows and of the source. The seeds go through them in turn."""
@@ -23,7 +24,9 @@ def _rows(kind: str, n: int, d: int, rng: np.random.Generator) -> tuple[np.ndarr
     y = rng.permutation(n) % min(classes, n // 2)
     rank = int(rng.integers(3, 40)) if kind == "low rank" else d
     spectrum = np.arange(1, rank + 1) ** -rng.uniform(0, 0.75)
-    latent = (rng.normal(size=(n, rank)) + rng.normal(size=(classes, rank))[y] * rng.uniform(0.2, 1)) * spectrum
+    latent = (
+        rng.normal(size=(n, rank)) + rng.normal(size=(classes, rank))[y] * rng.uniform(0.2, 1)
+    ) * spectrum
     X = latent @ rng.normal(size=(rank, d)) / np.linalg.norm(spectrum)
     if kind == "sparse":  # Counts of words, most of them 0.
         return rng.poisson(np.exp(X / 2 + rng.normal(-3, 1, d))).astype(float), y

@@ -108,10 +108,13 @@ class Differences:
     def _is_sparse(self) -> bool:
         return len(self) * self.d * GATHER_COST < len(self.X) ** 2 * (self.d + ENTRY_COST)
 
+    def graph_work(self, width: int) -> float:
+        """About the multiplications that `pulls` or `inner` takes, on points with so many columns."""
+        return len(self) * width * GATHER_COST if self._is_sparse else len(self.X) ** 2 * (width + ENTRY_COST)
+
     @property
     def _from_points(self) -> float:
-        n, d = len(self.X), self.d
-        return n * d * d + (len(self) * d * GATHER_COST if self._is_sparse else n * n * (d + ENTRY_COST))
+        return len(self.X) * self.d**2 + self.graph_work(self.d)
 
     @property
     def work(self) -> float:
@@ -158,6 +161,11 @@ class Differences:
         held = None if self.held is None else self.held @ W
         return Differences(self.X, self.i, self.j, W if self.W is None else self.W @ W, self.scale, held)
 
+    def among_own_points(self) -> Differences:
+        """The same, without the points that none of these pairs has."""
+        used, ends = np.unique(np.r_[self.i, self.j], return_inverse=True)
+        return replace(self, X=self.X[used], i=ends[: len(self)], j=ends[len(self) :])
+
     def scaled(self, scale: Floats) -> Differences:
         """The differences √scale_p d_p."""
         held = None if self.held is None else self.held * np.sqrt(scale)[:, None]
@@ -179,7 +187,29 @@ class Differences:
             return np.einsum("pa,pa->p", self.held @ T, self.held)
         return self._from_products(self.points @ T, self.points)
 
+    def between(self, Y: Floats) -> Floats:
+        """The rows that the pairs would have, if Y were their points."""
+        D = Y[self.i] - Y[self.j]
+        return D if self.scale is None else D * np.sqrt(self.scale)[:, None]
+
+    def inner(self, A: Floats, B: Floats) -> Floats:
+        """The products of `between(A)` and `between(B)`, row by row."""
+        own, i, j = np.einsum("ia,ia->i", A, B), self.i, self.j
+        if self._is_sparse:
+            return self._times_scale(
+                own[i] + own[j] - gathered_products(A, B, i, j) - gathered_products(A, B, j, i)
+            )
+        K = A @ B.T
+        return self._times_scale(own[i] + own[j] - K.take(self._places) - K.T.take(self._places))
+
+    def pulls(self, v: Floats, Y: Floats) -> Floats:
+        """Λ Y, for the Laplacian Λ with which the scatter is pointsᵀ Λ points."""
+        V = self._graph(self._times_scale(v), sparse=self._is_sparse)
+        V = V + V.T
+        return Y * V.sum(axis=1)[:, None] - V @ Y
+
     def _from_products(self, A: Floats, B: Floats) -> Floats:
+        """`inner`, where A Bᵀ is symmetric."""
         own = np.einsum("ia,ia->i", A, B)
         if self._is_sparse:
             return self._times_scale(own[self.i] + own[self.j] - 2 * gathered_products(A, B, self.i, self.j))

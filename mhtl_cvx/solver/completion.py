@@ -18,7 +18,7 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.sums import centred_data
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.coordinates import Coordinates
-from mhtl_cvx.solver.linalg import psd_factor, symmetric
+from mhtl_cvx.solver.linalg import NARROW, exact_factor, psd_factor, symmetric
 
 MOST_LISTED = 1_000_000
 """A certificate that lists more pairs than this would pass the limit on its size."""
@@ -39,8 +39,8 @@ def proofs(sums: PairSums, tol: float, coordinates: Callable[[], Coordinates]) -
     if problem.penalty == "norm":
         slope = problem.lam / np.linalg.norm(sums.M.floats() - problem.source)
     if np.isfinite(Z := G - slope * problem.source).all():
-        yield with_factor(Dyadic.of(psd_factor(Z)))
-    if problem.penalty == "squared" and len(R) == problem.d:
+        yield with_factor(exact_factor(psd_factor(Z)))
+    if problem.penalty == "squared" and len(R) == problem.d <= NARROW:
         for repaired in _repaired(sums, allowed_gap(problem, own.exact_upper, tol), coordinates().V):
             yield with_factor(Dyadic.of(repaired.floats()))
             yield with_factor(repaired)
@@ -69,15 +69,16 @@ def _repaired(sums: PairSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
         yield R
 
 
-def with_multipliers_of(problem: Problem, L: Dyadic, theirs: Witness) -> Witness | None:
-    """LᵀL with the α and Z of another witness, which means listing each pair whose default differs."""
-    X, pair_set, loss, alike = (
-        centred_data(problem),
+def with_multipliers_of(problem: Problem, L: Dyadic, other: Solution) -> Witness | None:
+    """LᵀL with the α and R of a solution on the same pairs. Each pair whose default differs is listed."""
+    pair_set, loss, alike, theirs = (
         problem.pair_set,
         problem.loss_function,
         problem.pairs is None,
+        other.witness,
     )
-    here, there = (Signs(problem, Y, Y) for Y in (X @ L.T, X @ theirs.L.T))
+    mapped = centred_data(problem) @ L.T, centred_data(other.problem) @ theirs.L.T
+    here, there = (Signs(problem, Y, Y) for Y in mapped)
     kinds = problem.all_pairs.kinds if alike else np.arange(len(pair_set))
     first, digits = kinds == np.arange(len(kinds)), [problem.n, 1] if alike else [1]
     listed, pairs, alpha = np.sort(kinds[theirs.pairs], axis=1) @ digits, [theirs.pairs], [theirs.alpha]

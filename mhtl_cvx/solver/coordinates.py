@@ -10,6 +10,7 @@ from scipy.linalg.lapack import dgejsv
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.solver.linalg import NARROW
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,8 @@ class Coordinates:
         """With V diag(e) Vᵀ the mean of d_p d_pᵀ: scale ∝ (2λ + e²/γ)^(−1/4), and N = I gives distances γ."""
         centred = problem.X - problem.X[0]
         centred = (centred - centred.mean(axis=0)) * np.sqrt(2 / (problem.n - 1))
-        padded = np.vstack([centred, np.zeros((max(problem.d - problem.n, 0), problem.d))])
-        # One-sided Jacobi keeps the small directions accurate when the columns differ much in scale.
-        values, _, V, work, _, failed = dgejsv(padded, joba=0, jobu=3, jobv=0)
-        if failed or not centred.any():
-            values, V, work = np.zeros(problem.d), np.eye(problem.d), np.ones(2)
-        margin = max(problem.margins)
-        e = (values * (work[0] / work[1])) ** 2
+        values, V = _axes(centred) if centred.any() else (np.zeros(problem.d), np.eye(problem.d))
+        margin, e = max(problem.margins), values**2
         floor = np.sqrt(2 * problem.lam) * (margin / np.sqrt(problem.scale))
         scale = 1 / np.sqrt(np.hypot(floor, e))
         # Where the penalty rules, N should be of order 1 at the source; elsewhere, at the margins.
@@ -56,3 +52,16 @@ class Coordinates:
     def stretch(self) -> Floats:
         """‖M − M_S‖ = ‖stretch ∘ N − Vᵀ M_S V‖."""
         return np.outer(self.scale, self.scale)
+
+
+def _axes(A: Floats) -> tuple[Floats, Floats]:
+    """All d singular values, and the right singular vectors."""
+    n, d = A.shape
+    if d <= NARROW:  # One-sided Jacobi is slower, but accurate when the columns differ much in scale.
+        values, _, V, work, _, failed = dgejsv(
+            np.pad(A, ((0, max(d - n, 0)), (0, 0))), joba=0, jobu=3, jobv=0
+        )
+        if not failed:
+            return values * (work[0] / work[1]), V
+    _, values, basis = np.linalg.svd(A, full_matrices=n < d)
+    return np.pad(values, (0, d - len(values))), basis.T

@@ -18,6 +18,7 @@ from mhtl_cvx.solver import completion, plan
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.linalg import graded_factor
 from mhtl_cvx.solver.relaxation import Point
+from mhtl_cvx.solver.span import Span
 from mhtl_cvx.solver.stages.source import bare_witness
 from mhtl_cvx.solver.task import BREAKDOWNS, Note, OutOfTime, Request, Task
 
@@ -56,6 +57,7 @@ class Driver:
     def __init__(self, request: Request, log: Log) -> None:
         self.request, self.problem, self.log = request, request.problem, log
         self.coordinates = functools.cache(lambda: Coordinates.of(request.problem))
+        self.span = functools.cache(lambda: Span.of(request.problem))
         self.best: Solution | None = None
         self.reached: dict[str, Point] = {}
         self.unproven: list[Point] = []
@@ -74,6 +76,7 @@ class Driver:
         return Task(
             **vars(self.request),
             coordinates=self.coordinates,
+            span=self.span,
             seconds_left=self.log.seconds_left,
             subsolve=lambda request: Driver(request, self.log).solve(),
             reached=dict(self.reached),

@@ -121,7 +121,7 @@ def certify(problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None) 
     with threads.alone(), np.errstate(all="ignore"):
         driver = Driver(request, log)
         if not driver.prove(witness).meets(request.tol) and alpha is None:
-            optimum = Driver(request, log).solve().witness
+            optimum = Driver(request, log).solve()
             if borrowed := completion.with_multipliers_of(problem, witness.L, optimum):
                 driver.prove(borrowed)
         return replace(driver.finish(), info=log.info(request))

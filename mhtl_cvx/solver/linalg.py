@@ -11,10 +11,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import qr
 from scipy.linalg.lapack import dpotrf, dpotrs, dtpqrt
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.problem.differences import Differences, products, triangle
+
+NARROW = 100
+"""Up to so many columns, a matrix of order d(d+1)/2 can be factored. With more, a problem is *wide*."""
+
+GRID_BITS = 55
+"""Rounding a column to this many bits below its largest entry is less than the error that it has."""
 
 Array = NDArray[Any]
 """Of doubles, or of FLINT's numbers."""
@@ -38,6 +46,16 @@ def graded_factor(A: Floats) -> Floats:
     if A[scale == 0].any() or np.abs(equilibrated).max() > 2 or np.linalg.eigvalsh(equilibrated)[0] < -1e-13:
         return psd_factor(A)
     return psd_factor(equilibrated) * scale
+
+
+def exact_factor(F: Floats) -> Dyadic:
+    """F for a witness. If wide, it is made triangular and put on a grid, which shortens the proof."""
+    if F.shape[1] <= NARROW or len(F) == 0 or not np.isfinite(F).all():
+        return Dyadic.of(F)
+    F = qr(F, mode="r", check_finite=False)[0]
+    shift = GRID_BITS - np.frexp(np.abs(F).max(axis=0))[1]
+    F = np.ldexp(np.ldexp(F, shift).round(), -shift)
+    return Dyadic.of(F[F.any(axis=1)])
 
 
 def projection_slopes(values: Floats) -> Floats:

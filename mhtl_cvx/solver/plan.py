@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 from mhtl_cvx.limits import model_bytes
 from mhtl_cvx.solver.backends import SMALL_MODEL
 from mhtl_cvx.solver.band import band_size
-from mhtl_cvx.solver.stages import conic, dual, guess, interior, newton, norm, precise, source
+from mhtl_cvx.solver.linalg import NARROW
+from mhtl_cvx.solver.stages import conic, dual, guess, interior, newton, norm, precise, reduced, source
 from mhtl_cvx.solver.task import Events, Task
 
 DOUBLES = 1e-12
@@ -38,6 +38,22 @@ class Step(NamedTuple):
 
 def always(task: Task) -> bool:
     return True
+
+
+def narrow(task: Task) -> bool:
+    return task.problem.d <= NARROW
+
+
+def reducible(task: Task) -> bool:
+    """A narrow problem is reduced only if that halves it, and doubles are enough."""
+    problem = task.problem
+    worth = not narrow(task) or (problem.d > max(PRECISE_COLUMNS, 2 * problem.n) and task.tol >= DOUBLES)
+    return worth and task.method in ("auto", "certify") and len(task.span().outside) > 0
+
+
+def whole(task: Task) -> bool:
+    """Where a wide problem's reduction falls short, the same methods on all columns would too."""
+    return narrow(task) or not reducible(task)
 
 
 def hinge(task: Task) -> bool:
@@ -69,7 +85,7 @@ def after(stage: str) -> Callable[[Task], bool]:
     return lambda task: [*task.reached][-1:] == [stage]
 
 
-def near(fewest_columns: int, most_columns: float) -> Callable[[Task], bool]:
+def near(fewest_columns: int, most_columns: int) -> Callable[[Task], bool]:
     """The last point is close enough for Newton's method, which is for the hinge."""
     return lambda task: (
         fewest_columns <= task.problem.d <= most_columns
@@ -89,23 +105,25 @@ def small_enough(task: Task) -> bool:
 SQUARED = (
     #     name                stage               when                                 budget  enough
     Step("source",            source.run,         source_may_do),
-    Step("guess",             guess.run,          always,                              20,     DOUBLES),
+    Step("reduction",         reduced.run,        reducible),
+    Step("guess",             guess.run,          whole,                               20,     DOUBLES),
     Step("conic",             conic.reduced,      few_slacks,                          250,    DOUBLES),
     Step("conic",             conic.full,         all_slacks,                          1000,   DOUBLES),
     Step("conic",             conic.other_solver, no_conic_answer,                     1000,   DOUBLES),
     Step("polish",            dual.run,           after("conic"),                      16,     DOUBLES),
     Step("dual method",       dual.run,           after("guess"),                      16,     DOUBLES),
-    Step("exact Newton",      newton.quick,       near(PRECISE_COLUMNS + 1, math.inf), 4),
-    Step("interior point",    interior.run,       always,                              80,     DOUBLES),
+    Step("exact Newton",      newton.quick,       near(PRECISE_COLUMNS + 1, NARROW),   4),
+    Step("interior point",    interior.run,       narrow,                              80,     DOUBLES),
     Step("exact Newton",      newton.dense,       near(1, DENSE_COLUMNS),              4),
     Step("high precision",    precise.run,        small_enough,                        1200),
 )
 
 NORM = (
     Step("source",            source.run,         source_may_do),
+    Step("reduction",         reduced.run,        reducible),
     Step("conic",             conic.full,         all_slacks,                          2500),
     Step("conic",             conic.other_solver, all_slacks,                          2500),
-    Step("squared problems",  norm.run,           always,                              60),
+    Step("squared problems",  norm.run,           whole,                               60),
 )
 # fmt: on
 

@@ -15,6 +15,7 @@ from mhtl_cvx.problem.blocks import Mask
 from mhtl_cvx.problem.differences import squared_rows
 from mhtl_cvx.problem.losses import Loss
 from mhtl_cvx.problem.pairs import PairList, PairSet
+from mhtl_cvx.solver.linalg import exact_factor
 
 CLEAR = 1e-10
 """A residual above this share of its terms has the same sign in exact arithmetic, barring bad luck."""
@@ -136,7 +137,7 @@ class Relaxation:
         members = (listed & (self.rows.weight > 0))[self.row_of]
         pairs, alike = self.pair_set.original(self.pairs[members])
         values = Dyadic.of(alpha[self.row_of[members]].clip(0, self.problem.loss_function.top))
-        return Witness(with_ties_broken(self.problem, Dyadic.of(L)), Dyadic.of(R), pairs, values, alike)
+        return Witness(with_ties_broken(self.problem, exact_factor(L)), exact_factor(R), pairs, values, alike)
 
 
 @dataclass(frozen=True, eq=False)

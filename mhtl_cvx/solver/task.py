@@ -14,6 +14,7 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.linalg import psd_factor
 from mhtl_cvx.solver.relaxation import Point
+from mhtl_cvx.solver.span import Span
 
 BREAKDOWNS = (ArithmeticError, np.linalg.LinAlgError)
 """How floating point gives way. These go into the trace, and the next stage has its turn."""
@@ -39,6 +40,7 @@ class Task(Request):
     """The request, and where the stages before have got to."""
 
     coordinates: Callable[[], Coordinates]
+    span: Callable[[], Span]
     seconds_left: Callable[[], float]
     subsolve: Callable[[Request], Solution]
     """Runs the plan on another problem, by the same clock."""

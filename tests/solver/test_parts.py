@@ -74,7 +74,7 @@ def test_the_dual_direction_solves_its_system(count):
     rng = np.random.default_rng(0)
     U, A, B = Differences.of_rows(rng.normal(size=(count, 4))), rng.uniform(0.1, 0.5, (4, 4)), rng.random(4)
     kernel, gradient = A + A.T, np.outer(B, B)
-    T, _ = dual._direction(U, kernel, 3.0, gradient)
+    T, _ = dual._direction(U, B, kernel, 3.0, gradient, lambda: None)
     assert T / kernel + 3 * U.scatter(U.distances(T)) == pytest.approx(-gradient, abs=1e-10)
 
 
@@ -158,5 +158,5 @@ def test_a_poor_Z_is_repaired_and_every_proof_is_of_its_own_witness(optimum):
 @pytest.mark.parametrize("factor", [0.5, 1.3])
 def test_borrowed_multipliers_keep_their_lower_bound(optimum, factor):
     L = Dyadic.of(factor * optimum.L)
-    borrowed = completion.with_multipliers_of(optimum.problem, L, optimum.witness)
+    borrowed = completion.with_multipliers_of(optimum.problem, L, optimum)
     assert mc.Solution.prove(optimum.problem, borrowed).exact_lower == optimum.exact_lower

@@ -11,11 +11,10 @@ but it converges from any start, and ties do no harm.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.problem.differences import Differences, triangle
@@ -24,6 +23,7 @@ from mhtl_cvx.solver.band import MOST_PAIRS
 from mhtl_cvx.solver.relaxation import Point
 from mhtl_cvx.solver.stages import interior
 from mhtl_cvx.solver.task import Events, Note, Task
+from mhtl_cvx.solver.thin import CALL_WORK, ThinSystem
 from mhtl_cvx.solver.working_set import solve_growing
 
 GROWTH = (8.0, 3.0, 2.0, 1.5, 1.2)
@@ -40,6 +40,9 @@ ROUNDING_GAP = 1e-13
 
 AIM = 1e-15
 """The last steps converge so quickly that a wider tolerance would save next to nothing."""
+
+EARLY = 10
+"""But a wide problem's steps are dear, so it is proven once it is this many times within the tolerance."""
 
 ROUGH = 1e-6
 """A run that ends above this relative gap has failed, and more pairs would not help it."""
@@ -64,8 +67,9 @@ LIKELY_CG_STEPS, MOST_CG_STEPS = 100, 300
 
 
 def run(task: Task) -> Events:
-    """The budget is the work of so many interior-point steps."""
-    total, smooth = task.budget * interior.step_work(task.problem), task.problem.loss_function.smooth
+    """The budget is the work of so many interior-point steps. A wide problem has none to hand over to."""
+    problem, smooth = task.problem, task.problem.loss_function.smooth
+    total = task.budget * interior.step_work(problem) if problem.d <= linalg.NARROW else np.inf
     work = _Allowance(total)
 
     def method(start: Point) -> Events:
@@ -124,8 +128,9 @@ class _Lagrangian:
     def at(self, M: Floats, r: Floats | None = None) -> _State:
         r = self.sign * (self.U.distances(M) - self.margin) if r is None else r
         values, vectors = np.linalg.eigh(self.Z - self.sigma * M)
-        Z = (vectors * np.maximum(values, 0)) @ vectors.T
-        return _State(M, r, self.multipliers(r), values, vectors, Z)
+        first = int(np.searchsorted(values, 0))
+        root = vectors[:, first:] * np.sqrt(values[first:])
+        return _State(M, r, self.multipliers(r), values, vectors, root @ root.T)
 
     def multipliers(self, r: Floats) -> Floats:
         return np.minimum(np.maximum(self.a + self.sigma * r, 0), self.cap)
@@ -146,10 +151,12 @@ class _Lagrangian:
     def movement(self, state: _State) -> float:
         return float(np.sum((state.a - self.a) ** 2) + np.sum((state.Z - self.Z) ** 2))
 
-    def newton_step(self, state: _State, gradient: Floats) -> _State:
+    def newton_step(self, state: _State, gradient: Floats, check_time: Callable[[], None]) -> _State:
         V = state.vectors
         kernel = 1 / (1 + self.sigma * linalg.projection_slopes(state.values))
-        rotated, work = _direction(self.bending(state).mapped(V), kernel, self.sigma, V.T @ gradient @ V)
+        rotated, work = _direction(
+            self.bending(state).mapped(V), state.values, kernel, self.sigma, V.T @ gradient @ V, check_time
+        )
         self.work.spent += work + STEP_WORK + 3 * self.U.work + 100 * len(V) ** 3
         step = V @ rotated @ V.T
         slope, curvature = float(np.vdot(gradient, step)), float(np.vdot(rotated, rotated / kernel))
@@ -228,35 +235,32 @@ class _SmoothLagrangian(_Lagrangian):
         )
 
 
-def _direction(U: Differences, kernel: Floats, sigma: float, gradient: Floats) -> tuple[Floats, float]:
+def _direction(
+    U: Differences,
+    values: Floats,
+    kernel: Floats,
+    sigma: float,
+    gradient: Floats,
+    check_time: Callable[[], None],
+) -> tuple[Floats, float]:
     """T with T/kernel + σ AᵀA(T) = −gradient, and the multiplications that it took.
 
     The system is factored in the smaller of its two spaces, unless conjugate gradients should cost less.
     """
-    p, (a, b) = len(U), triangle(len(kernel))
+    p, d = len(U), len(kernel)
     if p == 0:
         return -kernel * gradient, 0
-    m, right = len(a), U.distances(kernel * gradient)
+    m, right = d * (d + 1) // 2, U.distances(kernel * gradient)
     work = min(p * p * (m / 2 + p / 6) + 100 * p * m, U.newton_work + m**3 / 6)
-    if work > LIKELY_CG_STEPS * (2 * U.work + STEP_WORK / 10):
-        diagonal, steps = Differences.of_rows(U.rows() ** 2).distances(kernel) + 1 / sigma, []
-        system = LinearOperator((p, p), lambda v: U.distances(kernel * U.scatter(v)) + v / sigma, dtype=float)
-        jacobi = LinearOperator((p, p), lambda v: v / diagonal, dtype=float)
+    if d > linalg.NARROW or work > LIKELY_CG_STEPS * (2 * U.work + CALL_WORK):
+        system = ThinSystem(U, values, kernel, 1 / sigma)
         # The residual comes back into the step multiplied by σ.
         atol = 0.1 * np.sqrt(np.vdot(gradient, kernel * gradient)) / sigma
-        v, _ = cg(
-            system,
-            right,
-            rtol=1e-14,
-            atol=atol,
-            maxiter=MOST_CG_STEPS,
-            M=jacobi,
-            callback=lambda _: steps.append(1),
-        )
-        work = len(steps) * (2 * U.work + STEP_WORK / 10)
+        v, work = system.solve(right, atol, MOST_CG_STEPS, check_time), system.work
     elif p <= m:
         v = linalg.multiplier_solver(U, kernel, 1 / sigma)(right)
     else:
+        a, b = triangle(d)
         ridge = np.where(a == b, 1, 0.5) / kernel[a, b] / sigma
         solve = linalg.cholesky_solver(U.newton_matrix(np.ones(p)), ridge)
         return linalg.unpack(solve(-gradient[a, b] / sigma), len(kernel)), work
@@ -267,6 +271,7 @@ def _descend(task: Task, best: Point, work: _Allowance) -> Iterator[Point | Note
     """Each point that is the best so far, and the last of them again as final, unless it is rough."""
     kind = _SmoothLagrangian if task.problem.loss_function.smooth else _Lagrangian
     lagrangian, M, stalls = kind(best, work), best.L.T @ best.L, 0
+    early = task.tol / EARLY if task.problem.d > linalg.NARROW else 0.0
     try:
         lagrangian.sigma = lagrangian.first_sigma(M)
         while work.lasts(best) and stalls < 2 and not best.within(AIM):
@@ -276,6 +281,9 @@ def _descend(task: Task, best: Point, work: _Allowance) -> Iterator[Point | Note
             stalls = stalls + 1 if at_the_floor and point.gap > best.gap / 2 else 0
             if point.gap < best.gap:
                 yield (best := point)
+                if best.within(early) and not best.within(AIM):
+                    yield replace(best, final=True)
+                    early = best.gap / best.value / EARLY
             M, lagrangian.a, lagrangian.Z = state.M, state.a, state.Z
             lagrangian.sigma = min(lagrangian.sigma * GROWTH[min(taken, len(GROWTH)) - 1], LARGEST_SIGMA)
     except np.linalg.LinAlgError as error:
@@ -290,7 +298,7 @@ def _minimise(task: Task, lagrangian: _Lagrangian, M: Floats, best: Point) -> tu
     gradient = lagrangian.gradient(state)
     while taken < MOST_INNER_STEPS:
         task.check_time()
-        before, state, taken = state, lagrangian.newton_step(state, gradient), taken + 1
+        before, state, taken = state, lagrangian.newton_step(state, gradient, task.check_time), taken + 1
         gradient = lagrangian.gradient(state)
         most = INEXACT * lagrangian.movement(state) / lagrangian.sigma
         solved = np.vdot(gradient, gradient) <= max(most, lagrangian.enough * best.gap / lagrangian.lam)

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.solver import band
-from mhtl_cvx.solver.linalg import psd_factor
+from mhtl_cvx.solver.linalg import NARROW, psd_factor
 from mhtl_cvx.solver.relaxation import Relaxation
 from mhtl_cvx.solver.task import Events, Note, Task
 
@@ -26,7 +26,9 @@ def run(task: Task) -> Events:
     """The budget counts passes over all pairs."""
     problem, L = task.problem, task.start
     pair_set, size = problem.pair_set.distinct, band.band_size(problem.d)
-    if len(pair_set) > size and not problem.loss_function.smooth:
+    if problem.d > NARROW and len(pair_set) <= band.MOST_PAIRS:  # The dual method is quicker by itself.
+        L = psd_factor(problem.source) if L is None else L
+    elif len(pair_set) > size and not problem.loss_function.smooth:
         yield from _by_passes(task, size)
         return
     if L is None:

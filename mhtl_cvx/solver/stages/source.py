@@ -8,7 +8,7 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.solver.linalg import graded_factor
+from mhtl_cvx.solver.linalg import exact_factor, graded_factor
 from mhtl_cvx.solver.task import Events, Task
 
 SAMPLED_PAIRS = 1000
@@ -22,7 +22,7 @@ def run(task: Task) -> Events:
 def bare_witness(problem: Problem, L: Floats) -> Witness:
     """The metric LᵀL alone. The driver finds it a Z."""
     keys = NO_PAIRS[:, : 2 if problem.pairs is None else 1]
-    return Witness(Dyadic.of(L), Dyadic.of(L[:0]), keys, Dyadic.of([]))
+    return Witness(exact_factor(L), Dyadic.of(L[:0]), keys, Dyadic.of([]))
 
 
 def may_be_optimal(problem: Problem) -> bool:
