@@ -89,13 +89,15 @@ def decode(raw: bytes) -> Any:
         require(len(text) <= MAX_DIGITS, f"a number has more than {MAX_DIGITS} digits")
         return text
 
+    zeros = bytes.maketrans(b"123456789+-.eE", b"0" * 14)
+    long = b"0" * MAX_DIGITS in raw.translate(zeros)  # Without such a run, no number needs measuring.
     within_limits(2 if re.search(rb'"version"\s*:\s*2', raw) else 1)
     try:
         document = json.loads(
             raw.decode("utf-8-sig"),
             object_pairs_hook=unique,
             parse_int=lambda text: int(short(text)),
-            parse_float=lambda text: float(short(text)),
+            parse_float=(lambda text: float(short(text))) if long else float,
             parse_constant=lambda text: require(False, f"{text} is not a finite number"),
         )
     except RecursionError:

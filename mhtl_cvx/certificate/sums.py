@@ -130,21 +130,26 @@ def _by_laplacian(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
     width = limbs.half_width(max(2 * int(degrees.max()), n))
     order = np.argsort(np.minimum(i, j), kind="stable")
     i, j = np.minimum(i, j)[order], np.maximum(i, j)[order]
-    rows, starts = slice(i[0], i[-1] + 1), np.r_[0, np.bincount(i - i[0]).cumsum()]
+    first, size, starts = i[0], i[-1] + 1 - i[0], np.r_[0, np.bincount(i - i[0]).cumsum()]
     pieces, edges = limbs.split(X.ints, width), limbs.split(weights.ints[order], width)
 
     def pulls(columns: slice) -> limbs.Terms:
         V = np.hstack([piece[:, columns] for piece in pieces.values()])
         for a, limb in edges.items():
-            graph: Any = csr_array((limb, j, starts), shape=(len(starts) - 1, n))
-            graph = graph.toarray() if len(i) > DENSE * n * graph.shape[0] else graph
+            graph: Any = csr_array((limb, j - first, starts), shape=(size, n - first))
             product = V * (np.bincount(i, limb, n) + np.bincount(j, limb, n))[:, None]
-            product[rows] -= graph @ V
-            product -= graph.T @ V[rows]
+            done = 0
+            if len(i) > DENSE * size * (
+                n - first
+            ):  # Then the edges among the first rows go both ways at once.
+                graph, done = graph.toarray(), size
+                graph[:, :size] += graph[:, :size].T
+            product[first : first + size] -= graph @ V[first:]
+            product[first + done :] -= (graph[:, done:] if done else graph).T @ V[first : first + size]
             yield from zip((a + b for b in pieces), np.hsplit(product, len(pieces)), strict=True)
 
-    parts, size = [], min(PULL_ENTRIES // n + 1, PULL_COLUMNS)
-    for start in range(0, d, size):
-        pull = limbs.summed(pulls(slice(start, start + size)), width)
+    parts, step = [], min(PULL_ENTRIES // n + 1, PULL_COLUMNS)
+    for start in range(0, d, step):
+        pull = limbs.summed(pulls(slice(start, start + step)), width)
         parts.append(limbs.upper_rows(pull, pieces, start, width))
     return Dyadic(np.concatenate(parts), 2 * X.exponent + weights.exponent)
