@@ -12,6 +12,7 @@ import numpy as np
 
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import MAX_ENTRIES, MAX_ROWS
+from mhtl_cvx.solver.linalg import NARROW
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import count_multisets
 from mhtl_cvx.stability.records import Rows
@@ -28,8 +29,8 @@ AUTO_REPLACEMENTS, MAX_REPLACEMENTS = 10_000, 1_000_000
 AUTO_SOLVES = 300
 """`design="auto"` enumerates when that takes no more solves than the default number of draws."""
 
-AUTO_ENTRIES, MAX_WIDE_ENTRIES, NARROW_COLUMNS = 3_000_000, 10_000_000, 100
-"""An enumeration holds and saves d² numbers for each sample. The second limit is for more columns."""
+AUTO_ENTRIES, MAX_WIDE_ENTRIES = 3_000_000, 10_000_000
+"""An enumeration holds and saves d² numbers for each sample. The second limit is for wide pools."""
 
 SCAN_DRAWS = 25
 """Enough for a slope; the neighbours of a setting should not cost more than the setting itself."""
@@ -122,7 +123,7 @@ def make_settings(
 
     asked = [setting(size, lam) for size in _sizes(n, fixed, pool.d) for lam in weights]
     optima = sum(count_multisets(domain, one.n) for one in asked) if design == "exact" else 0
-    if pool.d > NARROW_COLUMNS and optima * pool.d**2 > MAX_WIDE_ENTRIES:
+    if pool.d > NARROW and optima * pool.d**2 > MAX_WIDE_ENTRIES:
         raise InputError(
             f"the design exact keeps all {optima:,} optima, and with {pool.d:,} columns there is room for "
             f"{MAX_WIDE_ENTRIES // pool.d**2:,}. Use the design random, fewer examples or fewer columns."

@@ -10,6 +10,7 @@ import mhtl_cvx as mc
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError, NotCertifiedError
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.solver.linalg import NARROW
 
 TIGHTER_TOLERANCES = (1e-9, 1e-13, 1e-20, 1e-40, 1e-100, 1e-300)
 """Tried in turn while the reference's own interval leaves a verdict open."""
@@ -20,12 +21,10 @@ LAST_BIT_TOL = 1e-40
 SHARE_OF_DISTANCE = 1e-4
 """A radius that no plot or table of a distance shows."""
 
-NARROW_COLUMNS = 100
-"""With more, `solve` works in doubles only, and takes seconds."""
-
 
 def is_wide(problem: Problem) -> bool:
-    return problem.d > NARROW_COLUMNS
+    """Whether `solve` works in doubles only, and takes seconds."""
+    return problem.d > NARROW
 
 
 def as_reference(given: Solution | Problem) -> Solution:

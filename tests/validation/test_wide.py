@@ -20,8 +20,7 @@ def solution():
 def test_the_optimum_passes_unless_the_tolerance_is_out_of_reach(solution):
     assert validation.assert_optimal(solution, solution.M).passed
     result = validation.assess(solution, solution.M, tol=1e-30)
-    assert not result.passed and result.decided == (result.error[0] > 1e-30)
-    assert result.decided or repr(result.error[1]) in result.diagnosis
+    assert result.status == "undecided" and repr(result.error[1]) in result.diagnosis
 
 
 @pytest.mark.parametrize("least", [0.0, 1e-6, -1e-6, 2.0**-1000])
@@ -45,6 +44,8 @@ def test_an_eigenvalue_on_the_edge_is_undecided(solution):
 
 def test_a_diagnosis_says_what_it_had_no_time_for(solution, monkeypatch):
     wrong = mc.solve(solution.problem.with_changes(lam=2 * solution.problem.lam)).M
+    result = validation.assess(solution, wrong)
+    assert result.lam_factors == (2,) and "did not finish" not in result.diagnosis
     monkeypatch.setattr(causes, "WIDE_SECONDS", 0)
     result = validation.assess(solution, wrong)
     assert result.status == "suboptimal" and not result.causes

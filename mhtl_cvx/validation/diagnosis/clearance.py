@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 from scipy.optimize import brentq
 
@@ -66,12 +68,14 @@ def _to_projected_step(M: np.ndarray, start: np.ndarray, descent: np.ndarray) ->
     def step(length: float) -> np.ndarray:
         return project(start + (length * reach) * (descent / slope))
 
+    @functools.cache  # Each costs an eigendecomposition.
     def excess(length: float) -> float:
         return float(np.linalg.norm(step(length) - start) - reach)
 
     if not excess(0) < 0 < excess(LONGEST_STEP):
         return float(np.linalg.norm(step(LONGEST_STEP) - M))
-    return float(np.linalg.norm(step(brentq(excess, 0, LONGEST_STEP, disp=False)) - M))
+    end = next(length for length in (2, 10, 1000, LONGEST_STEP) if excess(length) > 0)
+    return float(np.linalg.norm(step(brentq(excess, 0, end, xtol=1e-9, disp=False)) - M))
 
 
 def subgradient(problem: Problem, M: np.ndarray, loss: Loss) -> np.ndarray:
