@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
@@ -19,7 +20,7 @@ from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import replaced
 from mhtl_cvx.stability.folder import WORST, Folder, describe
 from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Task, make_settings, tasks, whole
-from mhtl_cvx.stability.records import Batch
+from mhtl_cvx.stability.records import Batch, Rows
 from mhtl_cvx.stability.results import Result, Sweep, WorstCase
 from mhtl_cvx.stability.summary import SUPREMA, measured, summarise
 from mhtl_cvx.stability.work import Job, run_task
@@ -98,7 +99,12 @@ def sweep(
         summarise(domain, setting, [batches[task.name] for task in planned if task.index == index])
         for index, setting in enumerate(settings)
     )
-    worst = {key: case for key in SUPREMA if (case := _worst_case(job, results, key))}
+
+    @functools.cache  # One replacement is often the worst in two ways.
+    def compare(lam: float, *samples: Rows) -> measure.Comparison:
+        return measure.compare(*(measure.subsample(pool, rows, lam) for rows in samples), **options)
+
+    worst = {key: case for key in SUPREMA if (case := _worst_case(compare, results, key))}
     if store is not None:
         for key, case in worst.items():
             for side, solution in (("before", case.before), ("after", case.after)):
@@ -181,7 +187,9 @@ def _gather(
     return batches
 
 
-def _worst_case(job: Job, results: tuple[Result, ...], key: str) -> WorstCase | None:
+def _worst_case(
+    compare: Callable[..., measure.Comparison], results: tuple[Result, ...], key: str
+) -> WorstCase | None:
     """The trial proven to come nearest to the sharper bound, solved again for its certificates."""
     candidates = []
     for result in results:
@@ -194,9 +202,5 @@ def _worst_case(job: Job, results: tuple[Result, ...], key: str) -> WorstCase | 
         return None
     _, setting, span, trial = max(candidates, key=lambda candidate: candidate[0])
     sample = trial.sample or setting.sample
-    problems = (
-        measure.subsample(job.domain.pool, rows, setting.lam)
-        for rows in (sample, replaced(sample, trial.places, trial.rows))
-    )
-    pair = measure.compare(*problems, **job.options)
+    pair = compare(setting.lam, sample, replaced(sample, trial.places, trial.rows))
     return WorstCase(setting, sample, trial.places, trial.rows, span, pair.first, pair.second)

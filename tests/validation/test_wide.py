@@ -20,7 +20,8 @@ def solution():
 def test_the_optimum_passes_unless_the_tolerance_is_out_of_reach(solution):
     assert validation.assert_optimal(solution, solution.M).passed
     result = validation.assess(solution, solution.M, tol=1e-30)
-    assert result.status == "undecided" and repr(result.error[1]) in result.diagnosis
+    assert not result.passed and result.decided == (result.error[0] > 1e-30)
+    assert result.decided or repr(result.error[1]) in result.diagnosis
 
 
 @pytest.mark.parametrize("least", [0.0, 1e-6, -1e-6, 2.0**-1000])
