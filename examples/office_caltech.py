@@ -22,16 +22,17 @@ import mhtl_cvx as mc
 from examples.paper import datasets
 from mhtl_cvx.report.symbols import spell_out_symbols
 
-METRICS = ("Euclidean", "source alone", "transferred")
+METRICS = ("Euclidean", "source alone", "target alone", "transferred")
 
 
 def accuracies(split: datasets.Split) -> list[float]:
     """For each of `METRICS`, the per cent of test rows that 1-NN on the target's labelled rows gets right."""
     train, test = split.train, split.test
     source = mc.MHTL(source="identity").fit(split.source.X, split.source.y)
+    target = mc.MHTL(source="identity").fit(train.X, train.y)
     transferred = mc.MHTL(source=source).fit(train.X, train.y)
     scores = []
-    for metric in (FunctionTransformer(), source, transferred):
+    for metric in (FunctionTransformer(), source, target, transferred):
         nearest = KNeighborsClassifier(1).fit(metric.transform(train.X), train.y)
         scores.append(100 * nearest.score(metric.transform(test.X), test.y))
     return scores

@@ -102,7 +102,7 @@ def sweep(
 
     @functools.cache  # One replacement is often the worst in two ways.
     def compare(lam: float, *samples: Rows) -> measure.Comparison:
-        return measure.compare(*(measure.subsample(pool, rows, lam) for rows in samples), **options)
+        return measure.compare(*(measure.subsample(pool, rows, lam) for rows in samples), **job.options)
 
     worst = {key: case for key in SUPREMA if (case := _worst_case(compare, results, key))}
     if store is not None:

@@ -1,6 +1,7 @@
 import dataclasses
 import importlib.util
 import json
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from sklearn.datasets import load_wine
 from sklearn.neighbors import KNeighborsClassifier
 
 import mhtl_cvx as mc
+from examples import office_caltech
 from examples.paper import command, datasets, table1, table2
 from examples.paper.datasets import Rows
 from examples.paper.experiment import Fit, Run, accuracy, fit_method
@@ -171,3 +173,11 @@ def test_plain_1nn_is_within_two_points_of_the_paper(data_folder, name):
     splits = [table1.read_split(data_folder, name, run) for run in range(table1.TABLE.runs)]
     printed, _ = read_printed(data_folder / "table1.csv")[name, "1-NN"]
     assert np.mean([accuracy(split.train, split.test) for split in splits]) == pytest.approx(printed, abs=2)
+
+
+def test_learning_on_all_800_columns_beats_the_euclidean_distance(data_folder, capsys):
+    office_caltech.main(data_folder, ["W->D"], 1)
+    wide, reduced = (
+        [*map(float, re.findall(r"\d+\.\d", line))] for line in capsys.readouterr().out.splitlines()
+    )
+    assert wide[-1] > wide[0] + 20 and reduced[-1] > reduced[0]
