@@ -21,6 +21,9 @@ LAST_BIT_TOL = 1e-40
 SHARE_OF_DISTANCE = 1e-4
 """A radius that no plot or table of a distance shows."""
 
+REFINING_SECONDS = 120.0
+"""For tightening a wide reference. What is proven by then has to do."""
+
 
 def is_wide(problem: Problem) -> bool:
     """Whether `solve` works in doubles only, and takes seconds."""
@@ -87,5 +90,6 @@ def ever_tighter(solution: Solution) -> Iterator[Solution]:
 
 
 def _narrower(solution: Solution, tol: float) -> Solution:
-    again = best_solution(solution.problem, tol=tol, start=solution)
+    seconds = REFINING_SECONDS if is_wide(solution.problem) else None
+    again = best_solution(solution.problem, tol=tol, start=solution, time_limit=seconds)
     return min(solution, again, key=lambda found: found.exact_gap)

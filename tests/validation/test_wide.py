@@ -6,7 +6,7 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx import validation
 from mhtl_cvx.report.validation import describe_assessment
-from mhtl_cvx.validation import convergence
+from mhtl_cvx.validation import convergence, reference
 from mhtl_cvx.validation.diagnosis import causes
 from mhtl_cvx.validation.feasibility import check_feasibility
 
@@ -21,7 +21,6 @@ def test_the_optimum_passes_unless_the_tolerance_is_out_of_reach(solution):
     assert validation.assert_optimal(solution, solution.M).passed
     result = validation.assess(solution, solution.M, tol=1e-30)
     assert not result.passed and result.decided == (result.error[0] > 1e-30)
-    assert result.decided or repr(result.error[1]) in result.diagnosis
 
 
 @pytest.mark.parametrize("least", [0.0, 1e-6, -1e-6, 2.0**-1000])
@@ -63,3 +62,10 @@ def test_a_recorder_keeps_to_its_memory(solution, monkeypatch):
     assert (run.iterations[0], run.iterations[-1]) == (0, 99) and run.first_within(1e-6) is not None
     true = 0.5**run.iterations * 104**0.5
     assert np.all((run.distance[:, 0] <= true + 1e-12) & (true <= run.distance[:, 1] + 1e-12))
+
+
+def test_a_reference_that_cannot_be_tightened_in_time_leaves_the_verdict_open(solution, monkeypatch):
+    monkeypatch.setattr(reference, "REFINING_SECONDS", 1e-9)
+    rough = mc.certify(solution.problem, 2 * solution.M, alpha=[])
+    result = validation.assess(rough, solution.M)
+    assert result.status == "undecided" and repr(result.error[1]) in result.diagnosis
