@@ -19,7 +19,7 @@ from scipy.spatial.distance import pdist
 from sklearn.datasets import load_wine
 
 import mhtl_cvx as mc
-from benchmarks import conditioning, losses, robustness, sdpa, textbook
+from benchmarks import conditioning, losses, robustness, sdpa, textbook, wide
 from benchmarks.measuring import Row, gaussian_classes, in_fresh_process, peak_gib
 
 SIZES = (100, 300, 1000, 3000, 5000, 10_000)
@@ -119,12 +119,15 @@ def main() -> int:
         "lists": losses.list_rows,
         "general": lambda: robustness.rows(options.count, options.jobs, general=True),
         "general-ordinary": lambda: conditioning.ordinary_rows(options.data, 100, general=True),
+        "surf": lambda: wide.surf_rows(options.data),
+        "wide": wide.generated_rows,
+        "largest": wide.largest_rows,
     }
     parser.add_argument("sections", nargs="*", help=f"out of {', '.join(sections)}; by default all")
     parser.add_argument("--no-plain", action="store_true", help="give no generated problem to plain solvers")
     parser.add_argument("--count", type=int, default=1000, help="how many problems to generate")
     parser.add_argument("--jobs", type=int, default=2, help="processes for the generated problems")
-    parser.add_argument("--data", type=Path, help="the paper's data, for the ordinary problems")
+    parser.add_argument("--data", type=Path, help="the paper's data, for the sections ordinary and surf")
     parser.add_argument("--plot", type=Path, help="draw time and memory against n")
     options = parser.parse_args()
     if not set(options.sections) <= set(sections):

@@ -6,6 +6,7 @@ the proof does not rest on them.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +58,13 @@ class Doubles:
         system = linalg.add_kronecker(self.rows.newton_matrix(weights), terms)
         solve = linalg.cholesky_solver(system, RIDGE * system.diagonal())
         return lambda right: linalg.unpack(solve(right[triangle(len(N))]), len(N))
+
+
+@dataclass(frozen=True)
+class Iterative(Doubles):
+    """For a wide problem, whose Newton matrix cannot be held. `mehrotra` solves for the multipliers."""
+
+    check_time: Callable[[], None]
 
 
 class CarefulDoubles(Doubles):

@@ -17,7 +17,8 @@ import numpy as np
 
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem.losses import Loss
-from mhtl_cvx.solver.arithmetic import Doubles, Precise
+from mhtl_cvx.solver import multipliers
+from mhtl_cvx.solver.arithmetic import Doubles, Iterative, Precise
 from mhtl_cvx.solver.linalg import Array, symmetric
 
 TO_BOUNDARY = 0.97
@@ -28,6 +29,10 @@ HUGE = 1e30
 
 REFINED = 1e-3
 """A direction is refined until its error in Z, as a share of Z, is too small to shorten a step."""
+
+
+SLACK_SHARE, MOST_CG_STEPS = 1.0, 2000
+"""The error of a wide problem's direction, in the 2-norm and relative to the slacks, and its price."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +125,8 @@ class Iterate:
 
     def step(self, least_gap: float = 0.0) -> Iterate:
         """One step, which aims no lower than `least_gap`. LinAlgError on a breakdown."""
-        x, program, system = self.x, self.program, _System(self)
+        x, program = self.x, self.program
+        system = (_WideSystem if isinstance(program.arithmetic, Iterative) else _System)(self)
         affine = system.direction(-x.Z, -x.eta, -x.xi)
         reach = min(system.reach(affine), 1.0)
         aim = self.gap * max(float(x.moved(affine, reach).complementarity() / self.gap) ** 2, 1e-6)
@@ -128,7 +134,7 @@ class Iterate:
         damping = (1.0 if reach > 0.3 else reach) * (aim > least_gap)
         mu, N_inverse = max(aim, least_gap) / program.degree, system.N_inverse
         aims = (
-            N_inverse * (mu * program.cone) - x.Z - symmetric(N_inverse @ affine.N @ affine.Z) * damping,
+            N_inverse * (mu * program.cone) - x.Z - system.second_order(affine) * damping,
             (program.weight * mu - affine.a * affine.eta * damping) / x.a - x.eta,
             (program.weight * mu - affine.b * affine.xi * damping) / x.b - x.xi,
         )
@@ -167,16 +173,29 @@ class _System:
         self.stiffness = 1 / (self.eta_per_a + self.xi_per_b + bend)
         self.surplus = program.weight - x.a - x.b if program.loss.top == 1 else 0
         self.miss = x.xi - x.eta + lean - program.residuals(x.N) - self.xi_per_b * self.surplus
-        terms = [(program.P * program.curvature, program.P), (self.N_inverse, x.Z)]
-        self.solve = arithmetic.solver(
-            terms, self.stiffness, x.N, iterate.gap / program.degree * program.cone
-        )
         self.error = 0.0
+        self._prepare()
+
+    def _prepare(self) -> None:
+        iterate, x, program = self.iterate, self.iterate.x, self.iterate.program
+        terms = [(program.P * program.curvature, program.P), (self.N_inverse, x.Z)]
+        mu = iterate.gap / program.degree * program.cone
+        self.solve = program.arithmetic.solver(terms, self.stiffness, x.N, mu)
+
+    def second_order(self, step: Variables) -> Array:
+        """What the step's product dN dZ takes from the aim for Z."""
+        return symmetric(self.N_inverse @ step.N @ step.Z)
 
     def direction(self, for_Z: Array, for_eta: Array, for_xi: Array) -> Variables:
         """dZ + sym(N⁻¹ dN Z), dη + (η/a) da and dξ + (ξ/b) db take the given values."""
+        dN, dZ, da = self._solve(for_Z, for_eta - for_xi - self.miss)
+        db = self.surplus - da
+        return Variables(dN, dZ, for_xi - self.xi_per_b * db, for_eta - self.eta_per_a * da, da, db)
+
+    def _solve(self, for_Z: Array, for_r: Array) -> tuple[Array, Array, Array]:
+        """dN, dZ and da, where da is the stiffness times `for_r` plus the change in r."""
         program, Z = self.iterate.program, self.iterate.x.Z
-        dN, da = Z * 0, (for_eta - for_xi - self.miss) * self.stiffness
+        dN, da = Z * 0, for_r * self.stiffness
         error = for_Z - self.iterate.stationarity - program.slope(dN, da)
         for _ in range(1 + program.arithmetic.refinements):
             change = self.solve(error)
@@ -187,10 +206,7 @@ class _System:
             self.error = _size(self.factors[1] @ error @ self.factors[1].T) if program.cone else 0.0
             if self.error < REFINED:
                 break
-        db = self.surplus - da
-        return Variables(
-            dN, dZ if program.cone else Z, for_xi - self.xi_per_b * db, for_eta - self.eta_per_a * da, da, db
-        )
+        return dN, dZ if program.cone else Z, da
 
     def centred(
         self, aims: tuple[Array, Array, Array], ahead: Variables, mu: float
@@ -214,6 +230,46 @@ class _System:
         parts = zip(self.iterate.x[2:], step[2:], strict=True)
         rates += [np.asarray(dx / x, dtype=float).min(initial=0) for x, dx in parts]
         return float(-1 / min(np.min(rates), -1e-9))
+
+
+class _WideSystem(_System):
+    """In the Nesterov-Todd direction, which has S⁻¹ dN S⁻¹ for sym(N⁻¹ dN Z), where S Z S = N.
+
+    In a basis B with S = B Bᵀ and Bᵀ P B diagonal, dN follows from da entry by entry.
+    """
+
+    def _prepare(self) -> None:
+        iterate, x, program = self.iterate, self.iterate.x, self.iterate.program
+        assert isinstance(program.arithmetic, Iterative)
+        C = np.linalg.cholesky(x.N)
+        half = np.linalg.cholesky(x.Z).T @ C
+        squares, V = np.linalg.eigh(half.T @ half)
+        self.values = np.sqrt(squares)
+        G, self.G_inverse = C @ V / np.sqrt(self.values), (V * np.sqrt(self.values)).T @ self.factors[0]
+        _, roots, Q = np.linalg.svd(np.linalg.cholesky(program.P).T @ G)
+        self.G, self.B, self.kernel = G, G @ Q.T, 1 / (1 + np.outer(roots, roots) ** 2)
+        # A pair's residual is measured against its slacks, so that an inexact step stays inside.
+        self.scale = np.sqrt(self.stiffness / (program.weight * iterate.gap / program.degree))
+        self.U = program.arithmetic.rows.mapped(self.B).scaled(self.scale)
+        ridge, split = self.scale**2 / self.stiffness, int(np.sum(roots > 1))
+        self.system = multipliers.System(self.U, self.kernel, split, ridge, program.arithmetic.check_time)
+        self.last = np.zeros(len(ridge))
+
+    def second_order(self, step: Variables) -> Array:
+        product = self.G_inverse @ step.N @ step.Z @ self.G
+        return (
+            self.G_inverse.T
+            @ ((product + product.T) / np.add.outer(self.values, self.values))
+            @ self.G_inverse
+        )
+
+    def _solve(self, for_Z: Array, for_r: Array) -> tuple[Array, Array, Array]:
+        program, B = self.iterate.program, self.B
+        free = self.kernel * symmetric(B.T @ (for_Z - self.iterate.stationarity) @ B)
+        right = self.U.distances(free) + self.scale * program.sign * for_r
+        self.last = v = self.system.solve(right, SLACK_SHARE, MOST_CG_STEPS, self.last)
+        dN, da = symmetric(B @ (free - self.kernel * self.U.scatter(v)) @ B.T), program.sign * self.scale * v
+        return dN, self.iterate.stationarity + program.slope(dN, da), da
 
 
 def _size(A: Array) -> float:

@@ -25,10 +25,13 @@ PRECISE_COLUMNS = 32
 """A step in high precision costs d⁶, and a run takes dozens of them."""
 
 
+Condition = Callable[[Task], bool]
+
+
 class Step(NamedTuple):
     name: str
     stage: Callable[[Task], Events]
-    when: Callable[[Task], bool]
+    when: Condition
     budget: int = 0
     """When to hand over: in passes for the guess, iterations for SCS, interior-point steps or their worth of
     work for the three methods, Jacobians for Newton's, and solves for the norm."""
@@ -44,10 +47,18 @@ def narrow(task: Task) -> bool:
     return task.problem.d <= NARROW
 
 
+def wide(task: Task) -> bool:
+    return not narrow(task)
+
+
+def both(one: Condition, other: Condition) -> Condition:
+    return lambda task: one(task) and other(task)
+
+
 def reducible(task: Task) -> bool:
     """A narrow problem is reduced only if that halves it, and doubles are enough."""
     problem = task.problem
-    worth = not narrow(task) or (problem.d > max(PRECISE_COLUMNS, 2 * problem.n) and task.tol >= DOUBLES)
+    worth = wide(task) or (problem.d > max(PRECISE_COLUMNS, 2 * problem.n) and task.tol >= DOUBLES)
     return worth and task.method in ("auto", "certify") and len(task.span().outside) > 0
 
 
@@ -80,12 +91,12 @@ def no_conic_answer(task: Task) -> bool:
     return all_slacks(task) and "conic" not in task.reached
 
 
-def after(stage: str) -> Callable[[Task], bool]:
+def after(stage: str) -> Condition:
     """That stage was the last to find a point."""
     return lambda task: [*task.reached][-1:] == [stage]
 
 
-def near(fewest_columns: int, most_columns: int) -> Callable[[Task], bool]:
+def near(fewest_columns: int, most_columns: int) -> Condition:
     """The last point is close enough for Newton's method, which is for the hinge."""
     return lambda task: (
         fewest_columns <= task.problem.d <= most_columns
@@ -111,9 +122,10 @@ SQUARED = (
     Step("conic",             conic.full,         all_slacks,                          1000,   DOUBLES),
     Step("conic",             conic.other_solver, no_conic_answer,                     1000,   DOUBLES),
     Step("polish",            dual.run,           after("conic"),                      16,     DOUBLES),
-    Step("dual method",       dual.run,           after("guess"),                      16,     DOUBLES),
+    Step("dual method",       dual.run,           both(narrow, after("guess")),        16,     DOUBLES),
+    Step("dual method",       dual.run,           both(wide, after("guess")),          24,     DOUBLES),
     Step("exact Newton",      newton.quick,       near(PRECISE_COLUMNS + 1, NARROW),   4),
-    Step("interior point",    interior.run,       narrow,                              80,     DOUBLES),
+    Step("interior point",    interior.run,       whole,                               80,     DOUBLES),
     Step("exact Newton",      newton.dense,       near(1, DENSE_COLUMNS),              4),
     Step("high precision",    precise.run,        small_enough,                        1200),
 )

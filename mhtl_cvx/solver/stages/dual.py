@@ -20,10 +20,10 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.problem.differences import Differences, triangle
 from mhtl_cvx.solver import linalg
 from mhtl_cvx.solver.band import MOST_PAIRS
+from mhtl_cvx.solver.multipliers import CALL_WORK, ThinSystem
 from mhtl_cvx.solver.relaxation import Point
 from mhtl_cvx.solver.stages import interior
 from mhtl_cvx.solver.task import Events, Note, Task
-from mhtl_cvx.solver.thin import CALL_WORK, ThinSystem
 from mhtl_cvx.solver.working_set import solve_growing
 
 GROWTH = (8.0, 3.0, 2.0, 1.5, 1.2)
@@ -41,7 +41,7 @@ ROUNDING_GAP = 1e-13
 AIM = 1e-15
 """The last steps converge so quickly that a wider tolerance would save next to nothing."""
 
-EARLY = 10
+EARLY = 2
 """But a wide problem's steps are dear, so it is proven once it is this many times within the tolerance."""
 
 ROUGH = 1e-6
@@ -67,9 +67,8 @@ LIKELY_CG_STEPS, MOST_CG_STEPS = 100, 300
 
 
 def run(task: Task) -> Events:
-    """The budget is the work of so many interior-point steps. A wide problem has none to hand over to."""
-    problem, smooth = task.problem, task.problem.loss_function.smooth
-    total = task.budget * interior.step_work(problem) if problem.d <= linalg.NARROW else np.inf
+    """The budget is the work of so many interior-point steps."""
+    total, smooth = task.budget * interior.step_work(task.problem), task.problem.loss_function.smooth
     work = _Allowance(total)
 
     def method(start: Point) -> Events:
@@ -157,7 +156,7 @@ class _Lagrangian:
         rotated, work = _direction(
             self.bending(state).mapped(V), state.values, kernel, self.sigma, V.T @ gradient @ V, check_time
         )
-        self.work.spent += work + STEP_WORK + 3 * self.U.work + 100 * len(V) ** 3
+        self.work.spent += work + STEP_WORK + 3 * self.U.work + V.size * min(100 * len(V), 12 * len(V) + 8800)
         step = V @ rotated @ V.T
         slope, curvature = float(np.vdot(gradient, step)), float(np.vdot(rotated, rotated / kernel))
         return self._line_search(state, (step + step.T) / 2, slope, curvature) if slope < 0 else state
@@ -253,10 +252,10 @@ def _direction(
     m, right = d * (d + 1) // 2, U.distances(kernel * gradient)
     work = min(p * p * (m / 2 + p / 6) + 100 * p * m, U.newton_work + m**3 / 6)
     if d > linalg.NARROW or work > LIKELY_CG_STEPS * (2 * U.work + CALL_WORK):
-        system = ThinSystem(U, values, kernel, 1 / sigma)
+        system = ThinSystem(U, kernel, int(np.searchsorted(values, 0)), np.full(p, 1 / sigma), check_time)
         # The residual comes back into the step multiplied by σ.
         atol = 0.1 * np.sqrt(np.vdot(gradient, kernel * gradient)) / sigma
-        v, work = system.solve(right, atol, MOST_CG_STEPS, check_time), system.work
+        v, work = system.solve(right, atol, MOST_CG_STEPS), system.work
     elif p <= m:
         v = linalg.multiplier_solver(U, kernel, 1 / sigma)(right)
     else:
@@ -283,7 +282,7 @@ def _descend(task: Task, best: Point, work: _Allowance) -> Iterator[Point | Note
                 yield (best := point)
                 if best.within(early) and not best.within(AIM):
                     yield replace(best, final=True)
-                    early = best.gap / best.value / EARLY
+                    early = 0.0
             M, lagrangian.a, lagrangian.Z = state.M, state.a, state.Z
             lagrangian.sigma = min(lagrangian.sigma * GROWTH[min(taken, len(GROWTH)) - 1], LARGEST_SIGMA)
     except np.linalg.LinAlgError as error:

@@ -7,7 +7,7 @@ Its α are all strictly inside [0, 1], and a certificate would have to list them
 from __future__ import annotations
 
 import itertools
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,11 +16,11 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.blocks import Mask
-from mhtl_cvx.problem.differences import newton_work
+from mhtl_cvx.problem.differences import GATHER_COST, newton_work
 from mhtl_cvx.solver import mehrotra
-from mhtl_cvx.solver.arithmetic import CarefulDoubles, Doubles
+from mhtl_cvx.solver.arithmetic import CarefulDoubles, Doubles, Iterative
 from mhtl_cvx.solver.band import MOST_PAIRS, widest_band
-from mhtl_cvx.solver.linalg import psd_factor, symmetric
+from mhtl_cvx.solver.linalg import NARROW, psd_factor, symmetric
 from mhtl_cvx.solver.mehrotra import Iterate, Program, Variables
 from mhtl_cvx.solver.relaxation import Point, Relaxation
 from mhtl_cvx.solver.task import Events, Note, Task
@@ -28,6 +28,9 @@ from mhtl_cvx.solver.working_set import solve_growing
 
 PAIR_WORK = 4000
 """What a step spends on each pair, counted in multiplications."""
+
+WIDE_PRODUCTS = 100
+"""A wide problem's step, with its preconditioner, costs about as much as so many products with its system."""
 
 AIMS = 1e-12, 1e-8
 """It aims well below the tolerance, to leave room for rounding M to its rank, but within this range."""
@@ -47,9 +50,13 @@ SHORT_STEP, MOST_SHORT_STEPS = 0.02, 5
 
 def step_work(problem: Problem) -> float:
     """About the multiplications that a step takes, the interpreter's share included."""
-    pair_set, m = problem.pair_set.distinct, problem.d * (problem.d + 1) // 2
-    pairs = min(len(pair_set), MOST_PAIRS)
-    return min(newton_work(len(pair_set.X), problem.d, pairs)) + m**3 / 6 + PAIR_WORK * pairs + 5e7
+    pair_set, d = problem.pair_set.distinct, problem.d
+    n, pairs = len(pair_set.X), min(len(pair_set), MOST_PAIRS)
+    if d <= NARROW:
+        system = min(newton_work(n, d, pairs)) + (d * (d + 1) // 2) ** 3 / 6
+    else:
+        system = 100 * d**3 + WIDE_PRODUCTS * 2 * (n * d * d + min(n * n, GATHER_COST * pairs) * d)
+    return system + PAIR_WORK * pairs + 5e7
 
 
 def run(task: Task) -> Events:
@@ -77,7 +84,7 @@ def starts(task: Task, near: Point) -> Iterator[tuple[Floats, Floats]]:
 def _solve(task: Task, start: Point) -> Iterator[Point | Note]:
     aim = float(np.clip(task.tol / 40, *AIMS))
     for W, W_inverse in itertools.islice(starts(task, start), 0, 3, 2):
-        path = _Path.of(start.relaxation, W, W_inverse)
+        path = _Path.of(start.relaxation, W, W_inverse, task.check_time)
         path = yield from _follow(task, path, max(aim, CROSSOVER), aim, task.budget)
         if path.point.within(100 * CROSSOVER):
             yield from _cross_over(task, path, aim)
@@ -130,11 +137,14 @@ class _Path:
     """What the gradient's residual adds to the gap. It is carried along, since rounding would swamp it."""
     roots: Floats
     """How much the axes have been stretched since the start."""
+    check_time: Callable[[], None]
 
     @staticmethod
-    def of(relaxation: Relaxation, W: Floats, W_inverse: Floats) -> _Path:
-        program = _program(relaxation, W, None)
-        return _Path(relaxation, W, W_inverse, Iterate.first(program, 1.0), 0.0, np.ones(len(W)))._measured()
+    def of(relaxation: Relaxation, W: Floats, W_inverse: Floats, check_time: Callable[[], None]) -> _Path:
+        program = _program(relaxation, W, None, check_time)
+        return _Path(
+            relaxation, W, W_inverse, Iterate.first(program, 1.0), 0.0, np.ones(len(W)), check_time
+        )._measured()
 
     def _measured(self) -> _Path:
         problem = self.relaxation.problem
@@ -154,10 +164,12 @@ class _Path:
         relaxation, x = self.relaxation.narrowed(keep, self.relaxation.slopes(self.point.L)), self.iterate.x
         vectors, roots, _ = np.linalg.svd(np.linalg.cholesky(x.N))
         T, T_inverse = vectors * roots, (vectors / roots).T
-        program = _program(relaxation, self.W @ T, self.iterate.program.cone)
+        program = _program(relaxation, self.W @ T, self.iterate.program.cone, self.check_time)
         Z = np.linalg.cholesky(x.Z).T @ T
         iterate = Iterate(program, Variables(np.eye(len(T)), Z.T @ Z, *(part[keep] for part in x[2:])))
-        return _Path(relaxation, self.W @ T, T_inverse @ self.W_inverse, iterate, 0.0, roots)._measured()
+        return _Path(
+            relaxation, self.W @ T, T_inverse @ self.W_inverse, iterate, 0.0, roots, self.check_time
+        )._measured()
 
     @cached
     def point(self) -> Point:
@@ -181,9 +193,12 @@ class _Path:
         yield point
 
 
-def _program(relaxation: Relaxation, W: Floats, cone: float | None) -> Program:
+def _program(
+    relaxation: Relaxation, W: Floats, cone: float | None, check_time: Callable[[], None]
+) -> Program:
     problem, (rows, loss) = relaxation.problem, relaxation.normalised(W)
     P = W.T @ W * np.sqrt(2 * problem.lam / problem.scale)
     C = symmetric(W.T @ (relaxation.G - 2 * problem.lam * problem.source) @ W / problem.scale)
     cone = cone or mehrotra.cone_weight(rows.weight, len(W))
-    return Program(Doubles(rows.differences), rows.sign, rows.margin, rows.weight, C, P, 1.0, cone, loss)
+    arithmetic = Doubles(rows.differences) if len(W) <= NARROW else Iterative(rows.differences, check_time)
+    return Program(arithmetic, rows.sign, rows.margin, rows.weight, C, P, 1.0, cone, loss)

@@ -1,0 +1,165 @@
+"""Newton systems in the space of the multipliers, by conjugate gradients. No matrix has order d².
+
+    (A ∘ kernel ∘ Aᵀ + diag(ridge)) v = right,     A(T)_p = u_pᵀ T u_p
+
+The u_p are in a basis of eigenvectors. Those before `split` belong to M, and the others to Z, or the other
+way round. On each side the kernel has about rank one, and across them it varies smoothly.
+"""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.problem.differences import Differences
+from mhtl_cvx.solver.linalg import Solver, cholesky_solver
+
+CALL_WORK = 1e6
+"""The interpreter's share of a product, counted in multiplications."""
+
+BIN = 4.0
+"""The preconditioner takes rows of the kernel as equal when they are within this factor."""
+
+FEWEST_FACTORED, MOST_FACTORED, GROWTH = 32, 6000, 3
+"""How many pairs the preconditioner factors, and the factor between one try and the next."""
+
+FIRST_STEPS = 15
+"""The first factorisation costs about as much as so many products."""
+
+LIGHT = 1e-3
+"""A pair whose own entry is below this share of its ridge is not worth factoring."""
+
+PASS_WORK, STRIP = 100, 128
+"""Each term passes over the matrix, at so many multiplications' worth an entry, in strips of so many rows."""
+
+
+class System:
+    """The preconditioner factors the stiffest pairs, and has the diagonal for the others.
+
+    It takes in more of them whenever the products so far have cost as much as that would.
+    """
+
+    def __init__(
+        self, U: Differences, kernel: Floats, split: int, ridge: Floats, check_time: Callable[[], None]
+    ) -> None:
+        self.U, self.kernel, self.ridge, self.check_time = U.among_own_points(), kernel, ridge, check_time
+        sides = slice(0, split), slice(split, len(kernel))
+        self.thin, self.thick = sides if 2 * split < len(kernel) else sides[::-1]
+        self.terms = self._terms()
+        own = np.zeros(len(U))
+        for A, B in self.terms:
+            own += self.U.inner(A, A).clip(0) * self.U.inner(B, B).clip(0)
+        self.diagonal = own + ridge
+        self.stiffest = np.argsort(-own / ridge)[: min(np.count_nonzero(own > LIGHT * ridge), MOST_FACTORED)]
+        self.factor: Solver = np.asarray
+        self.factored, self.work = 0, 0.0
+
+    @property
+    def product_work(self) -> float:
+        return 2 * self.U.work + CALL_WORK
+
+    def times(self, v: Floats) -> Floats:
+        return self.U.distances(self.kernel * self.U.scatter(v)) + self.ridge * v
+
+    def solve(self, right: Floats, atol: float, most_steps: int, start: Floats | None = None) -> Floats:
+        """A v whose residual is below `atol`, if so many steps find one. `work` grows by what it took."""
+
+        def count(_: Floats) -> None:
+            self.work += self.product_work
+            self.check_time()
+
+        p, v = len(right), np.zeros_like(right) if start is None else start
+        system, inverse = (LinearOperator((p, p), f, dtype=float) for f in (self.times, self._precondition))
+        if self.work == 0:
+            sizes = range(1, len(self.stiffest) + 1)
+            self._factor(bisect.bisect(sizes, FIRST_STEPS * self.product_work, key=self._factor_work))
+        while True:
+            more = max(GROWTH * self.factored, FEWEST_FACTORED)
+            more = len(self.stiffest) if 1.5 * more > len(self.stiffest) else more
+            steps = (
+                most_steps if more == self.factored else int(self._factor_work(more) / self.product_work) + 1
+            )
+            steps = min(steps, most_steps)
+            v, unfinished = cg(
+                system, right, v, rtol=1e-14, atol=atol, maxiter=steps, M=inverse, callback=count
+            )
+            most_steps -= steps
+            if not unfinished or most_steps == 0:
+                return v
+            self._factor(more)
+
+    def _precondition(self, residual: Floats) -> Floats:
+        v, chosen = residual / self.diagonal, self.stiffest[: self.factored]
+        v[chosen] = self.factor(residual[chosen])
+        return v
+
+    def _terms(self) -> list[tuple[Floats, Floats]]:
+        """Points A and B with A ∘ kernel ∘ Aᵀ ≈ Σ (a_p·a_q)(b_p·b_q), within a small factor."""
+        P, root = self.U.points, np.sqrt(self.kernel.diagonal())
+        thin, thick = ((P[:, side] * np.sqrt(root[side])) for side in (self.thin, self.thick))
+        if thin.size == 0:
+            return [(thick, thick)]
+        across = self.kernel[self.thick, self.thin] / np.outer(root[self.thick], root[self.thin])
+        terms, logs, first = [(thick, thick), (thin, thin)], np.log(across), 0
+        for row in range(1, len(across) + 1):
+            if row == len(across) or np.ptp(logs[row] - logs[first]) > np.log(BIN):
+                shape = (logs[first] + logs[row - 1]) / 2
+                excess = logs[first:row] - shape
+                size = (excess.max(axis=1) + excess.min(axis=1)) / 2
+                terms.append((thick[:, first:row] * np.exp(size / 2), thin * np.sqrt(2 * np.exp(shape))))
+                first = row
+        return terms
+
+    def _factor_work(self, size: int) -> float:
+        return size * size * (size / 6 + sum(A.shape[1] + B.shape[1] + PASS_WORK for A, B in self.terms) / 2)
+
+    def _factor(self, size: int) -> None:
+        if size == 0:
+            return
+        self.factor, chosen = np.asarray, self.stiffest[:size]  # The old factor's memory is freed first.
+        U, system = self.U.take(chosen), np.zeros((size, size))
+        for A, B in self.terms:
+            self.check_time()
+            left = U.between(A)
+            right = left if B is A else U.between(B)
+            for start in range(0, size, STRIP):
+                strip = slice(start, start + STRIP)
+                part = left[strip] @ left[start:].T
+                part *= part if B is A else right[strip] @ right[start:].T
+                system[strip, start:] += part
+        self.factor = cholesky_solver(system, self.ridge[chosen] + 1e-14 * system.diagonal())
+        self.factored, self.work = size, self.work + self._factor_work(size)
+
+
+class ThinSystem(System):
+    """For a kernel that is constant on each side, as the derivative of Π₊ makes it.
+
+    On the larger side a product then needs only the points' inner products. The rest of the kernel is thin.
+    """
+
+    def __init__(
+        self, U: Differences, kernel: Floats, split: int, ridge: Floats, check_time: Callable[[], None]
+    ) -> None:
+        super().__init__(U, kernel, split, ridge, check_time)
+        P = self.U.points
+        self.block = np.ascontiguousarray(P[:, self.thick])
+        self.by_gram = len(P) < 2 * self.block.shape[1]
+        self.Y = np.hstack([P[:, self.thin], self.block @ self.block.T if self.by_gram else self.block])
+        self.level, self.rim = kernel[self.thick, self.thick][-1, -1], 2 * kernel[self.thin]
+        self.rim[:, self.thin] /= 2
+
+    @property
+    def product_work(self) -> float:
+        inside = self.rim.size + (0 if self.by_gram else self.block.shape[1] ** 2)
+        return 2 * self.U.graph_work(self.Y.shape[1]) + 2 * len(self.Y) * inside + CALL_WORK
+
+    def times(self, v: Floats) -> Floats:
+        P, r = self.U.points, len(self.rim)
+        pulls = self.U.pulls(v, self.Y)
+        thick = pulls[:, r:].T if self.by_gram else self.block @ (self.block.T @ pulls[:, r:])
+        F = np.hstack([P @ (self.rim * (pulls[:, :r].T @ P)).T, self.level * thick])
+        return self.U.inner(self.Y, F) + self.ridge * v
