@@ -22,8 +22,8 @@ from mhtl_cvx.problem import Problem, check_solvable, require_problem
 from mhtl_cvx.solver import completion, threads
 from mhtl_cvx.solver.backends import solver_name
 from mhtl_cvx.solver.driver import Driver, Log
-from mhtl_cvx.solver.linalg import graded_factor
-from mhtl_cvx.solver.plan import CONIC_COLUMNS
+from mhtl_cvx.solver.linalg import NARROW, graded_factor
+from mhtl_cvx.solver.plan import CONIC_COLUMNS, DOUBLES
 from mhtl_cvx.solver.stages.source import bare_witness
 from mhtl_cvx.solver.task import Request
 
@@ -48,7 +48,7 @@ def solve(
             takes the first step, if there is no `start` and there are at most 24 columns.
         method: "auto" keeps slacks only for the pairs near their margins; "full" has one for every pair.
         tol: 1e-9 by default, and 1e-6 for penalty="norm". Below about 1e-15 the witness is refined
-            beyond double precision.
+            beyond double precision, if there are at most 100 columns.
         time_limit: seconds, a wait for another thread's solve included. One proof may come after them.
         start: a Solution or a (d, d) matrix to begin from, such as the optimum of a nearby problem.
         progress: called with a short phrase as each stage begins.
@@ -79,12 +79,17 @@ def solve(
         driver = Driver(request, log)
         solution = driver.solve() if in_time else driver.finish()
     solution = replace(solution, info=log.info(request))
-    reason = f"the time limit of {limit:g} s ran out" if log.seconds_left() <= 0 else "every stage has run"
     if not solution.meets(tol):
+        reason, remedy = "every stage has run", "Ask for a wider tolerance, or standardise the columns."
+        if problem.d > NARROW and tol < DOUBLES:
+            reason = f"with more than {NARROW} columns the witness has only the precision of doubles"
+            remedy = f"Ask for tol={DOUBLES:g} or more, or reduce the columns by PCA."
+        elif log.seconds_left() <= 0:
+            reason = f"the time limit of {limit:g} s ran out"
+            remedy = "Allow more time, ask for a wider tolerance, or standardise the columns."
         raise NotCertifiedError(
             f"Not certified to tol={tol:g}: {reason}. What is proven is {solution.lower!r} ≤ F* ≤ "
-            f"{solution.upper!r} (gap {solution.gap:.2g}). Allow more time, ask for a wider tolerance, or "
-            "standardise the columns.",
+            f"{solution.upper!r} (gap {solution.gap:.2g}). {remedy}",
             solution,
         )
     return solution

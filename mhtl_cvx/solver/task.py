@@ -26,7 +26,10 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True)
 class Request:
-    """What the caller asked for. `start` is a factor of the caller's own first metric."""
+    """What the caller asked for. `start` is a factor of the caller's own first metric.
+
+    Two more methods use no conic solver: "certify", and "reduced" for a problem in the span of its data.
+    """
 
     problem: Problem
     tol: float

@@ -1,12 +1,14 @@
 """Each stage with no fallback behind it, against optima that an independent prototype enclosed."""
 
 import itertools
+import sys
 
 import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.solver import band, mehrotra, plan
+from mhtl_cvx.problem.differences import Differences
+from mhtl_cvx.solver import band, mehrotra, multipliers, plan
 from mhtl_cvx.solver.stages import conic, dual, interior, newton
 
 GRID = np.array(list(itertools.product(range(1, 6), repeat=4)))[::5]
@@ -110,6 +112,19 @@ def test_the_interior_point_method(only, known, monkeypatch, variant):
     solution = assert_solves(known)
     assert len(solution.witness.pairs) < len(known[0].pair_set) / 10  # The crossover worked.
     assert variant == "a band" or len(steps) <= 20
+
+
+@pytest.mark.parametrize("stage", ["dual method", "interior point"])
+@pytest.mark.parametrize("factored", [0, 10, 6000])
+def test_the_methods_for_wide_problems(only, known, monkeypatch, stage, factored):
+    only("guess", stage)
+    for name, module in sys.modules.items():
+        if name.startswith("mhtl_cvx.solver.") and hasattr(module, "NARROW"):
+            monkeypatch.setattr(module, "NARROW", 1)
+    monkeypatch.setattr(plan, "reducible", lambda _: False)
+    monkeypatch.setattr(multipliers, "MOST_FACTORED", factored)
+    monkeypatch.setattr(Differences, "newton_matrix", None)
+    assert_solves(known)
 
 
 def test_a_tiny_lam_needs_only_doubles(only, iris30):
