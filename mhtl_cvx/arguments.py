@@ -108,7 +108,7 @@ def real_array(name: str, value: Any) -> Floats:
     return array
 
 
-def data_matrix(X: Any, *, listed: bool = False) -> Floats:
+def data_matrix(X: Any, *, listed: bool = False, any_width: bool = False) -> Floats:
     """The examples, (n, d) with n ≥ 2 and d within the limit, for all pairs or `listed` ones."""
     if hasattr(X, "toarray") and len(X.shape) == 2:  # Before it is made dense.
         check_width(*X.shape, listed=listed)
@@ -120,7 +120,8 @@ def data_matrix(X: Any, *, listed: bool = False) -> Floats:
         )
     if len(array) < 2:
         raise InputError(f"X has {len(array)} row(s). A pair needs at least two rows.")
-    check_width(*array.shape, listed=listed)
+    if not any_width:
+        check_width(*array.shape, listed=listed)
     return frozen(array)
 
 

@@ -93,7 +93,8 @@ class Problem:
         similar: ArrayLike | None = None,
         weights: ArrayLike | None = None,
     ) -> None:
-        data = arguments.data_matrix(X, listed=pairs is not None)
+        # Who brings a source has a d × d matrix already, and may want only the objective.
+        data = arguments.data_matrix(X, listed=pairs is not None, any_width=source is not None)
         d, names = data.shape[1], getattr(X, "columns", None)
         if pairs is None and similar is not None:
             raise InputError("similar has one value for each listed pair. Give pairs too, or leave it out.")

@@ -43,3 +43,10 @@ def test_too_many_values_can_be_posed_but_not_solved():
     problem = mc.Problem(np.eye(10_000, 101), np.arange(10_000) % 2)
     with pytest.raises(mc.InputError, match="1,000,000 values"):
         mc.solve(problem)
+
+
+def test_with_a_source_too_many_columns_can_be_posed_but_not_solved():
+    problem = mc.Problem(np.eye(2, 1025), [0, 0], source=np.eye(1025))
+    assert problem.objective(problem.source) == 0.5
+    with pytest.raises(mc.InputError, match="PCA to 1 column"):
+        mc.solve(problem)
