@@ -11,7 +11,7 @@ from mhtl_cvx.errors import CertificateError, InputError, MhtlError, MhtlWarning
 if TYPE_CHECKING:
     from mhtl_cvx import stability, validation
     from mhtl_cvx.certificate.solution import Solution, load
-    from mhtl_cvx.estimator import MHTL, MHTLPairs
+    from mhtl_cvx.estimator import MHTL, MHTLCV, MHTLPairs
     from mhtl_cvx.problem import Problem
     from mhtl_cvx.rules import from_rules
     from mhtl_cvx.sdp import to_cvxpy
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MHTL",
+    "MHTLCV",
     "CertificateError",
     "InputError",
     "MHTLPairs",
@@ -40,6 +41,7 @@ __all__ = [
 
 _HOMES = {
     "MHTL": "estimator",
+    "MHTLCV": "estimator",
     "MHTLPairs": "estimator",
     "Problem": "problem",
     "Solution": "certificate.solution",

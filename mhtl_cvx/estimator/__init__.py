@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mhtl_cvx.estimator.pairs import MHTLPairs
-    from mhtl_cvx.estimator.transformer import MHTL
+    from mhtl_cvx.estimator.transformer import MHTL, MHTLCV
 
-__all__ = ["MHTL", "MHTLPairs"]
+__all__ = ["MHTL", "MHTLCV", "MHTLPairs"]
 
-_HOMES = {"MHTL": "transformer", "MHTLPairs": "pairs", "_distance": "learner"}
+_HOMES = {"MHTL": "transformer", "MHTLCV": "transformer", "MHTLPairs": "pairs", "_distance": "learner"}
 
 
 def __getattr__(name: str) -> Any:

@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.source_models import as_source
 from mhtl_cvx.rules import from_rules
 from mhtl_cvx.solver import solve
@@ -65,9 +66,11 @@ class Learner(BaseEstimator):
     def _learn(self, X: Floats, **supervision: Any) -> None:
         """Solve, and set the fitted attributes. `supervision` goes to `from_rules`."""
         kept = _component_count(self.n_components, X.shape[1])
-        passed_on = ("beta", "lam", "margins", "margin_rule", "loss", "smoothing")
-        problem = from_rules(
+        passed_on = ("beta", "margins", "margin_rule", "loss", "smoothing")
+        options: dict[str, Any] = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
+        problem = self._pose(
             X,
+            options,
             source=as_source(self.source, feature_names=getattr(self, "feature_names_in_", None)),
             **{name: getattr(self, name) for name in passed_on},
             **supervision,
@@ -79,9 +82,13 @@ class Learner(BaseEstimator):
                 MhtlWarning,
                 stacklevel=3,
             )
-        self.solution_ = solve(problem, solver=self.solver, tol=self.tol, time_limit=self.time_limit)
+        self.solution_ = solve(problem, **options)
         self.components_ = np.array(self.solution_.L) if kept is None else _leading(self.solution_.L, kept)
         self.beta_, self.lam_, self.margins_ = problem.beta, problem.lam, problem.margins
+
+    def _pose(self, X: Floats, options: dict[str, Any], **keywords: Any) -> Problem:
+        """The problem, with its λ. `options` are for any solve that finding it takes."""
+        return from_rules(X, lam=self.lam, **keywords)
 
     def transform(self, X: ArrayLike) -> Floats:
         """The rows X (m, d) in the learned space: X Lᵀ."""

@@ -13,9 +13,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from mhtl_cvx import arguments
+from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError
+from mhtl_cvx.estimator import tuning
 from mhtl_cvx.estimator.learner import ROWS, Learner, as_input_error, dense, refuse_masked
 from mhtl_cvx.limits import check_size
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.rules import from_rules
 
 
 class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
@@ -71,6 +75,59 @@ class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
+
+
+class MHTLCV(MHTL):
+    """`MHTL` with λ chosen by stratified cross-validation of k-NN accuracy, and then a certified solve.
+
+    The margins and β are set once, from all the rows and the rule's λ. The other arguments are `MHTL`'s.
+
+    Args:
+        lams: the values to try. By default seven, from a thousandth of the rule's to a thousand times it.
+        cv: the number of folds, or any splitter of scikit-learn's.
+        n_neighbors: the k of k-NN.
+        random_state: the seed of the folds.
+
+    Attributes:
+        lams_, scores_: the grid, and the mean accuracy at each value. `lam_` is the best; of equals, the one
+            nearest the middle of the grid.
+        curve_: the same with each fold's accuracy, for `mhtl_cvx.report.tuning.describe_curve`.
+    """
+
+    def __init__(
+        self,
+        lams: ArrayLike | None = None,
+        *,
+        cv: Any = 3,
+        n_neighbors: int = 1,
+        random_state: Any = 0,
+        source: Any = "identity",
+        beta: float | str = "auto",
+        margins: tuple[float, float] | None = None,
+        margin_rule: str = "distance",
+        solver: str = "SCS",
+        tol: float = 1e-9,
+        time_limit: float | None = None,
+        loss: str = "hinge",
+        smoothing: float = 1.0,
+        n_components: int | None = None,
+    ) -> None:
+        self.lams, self.cv, self.n_neighbors, self.random_state = lams, cv, n_neighbors, random_state
+        self.source, self.beta, self.margins, self.margin_rule = source, beta, margins, margin_rule
+        self.solver, self.tol, self.time_limit = solver, tol, time_limit
+        self.loss, self.smoothing, self.n_components = loss, smoothing, n_components
+
+    def _pose(self, X: Floats, options: dict[str, Any], **keywords: Any) -> Problem:
+        grid = None if self.lams is None else tuning.as_grid(self.lams)
+        # The rule can fail, so it is not asked where neither the grid nor β needs it.
+        problem = from_rules(
+            X, lam=None if grid is None or isinstance(self.beta, str) else grid[0], **keywords
+        )
+        self.curve_ = tuning.choose_lam(
+            problem, grid, self.cv, self.n_neighbors, self.random_state, **options
+        )
+        self.lams_, self.scores_ = self.curve_.lams, self.curve_.accuracy
+        return self.curve_.problem
 
 
 def _refuse_pandas_na(y: Any) -> None:

@@ -1,0 +1,104 @@
+"""Choosing λ by cross-validation."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import mhtl_cvx as mc
+from mhtl_cvx.estimator import tuning
+from mhtl_cvx.report.tuning import describe_curve
+
+
+@pytest.fixture(scope="module")
+def noisy():
+    """The class is in the first column, and the others are loud noise. So a small λ is better."""
+    rng, y = np.random.default_rng(0), np.arange(24) % 3
+    return np.column_stack([y + rng.normal(size=24) / 10, 3 * rng.normal(size=(24, 3))]), y
+
+
+def test_the_curve_is_that_of_scikit_learns_own_cross_validation(noisy):
+    model, fixed = mc.MHTLCV(beta=1, n_neighbors=3, random_state=5).fit(*noisy), mc.MHTL(beta=1).fit(*noisy)
+    assert model.lams_ == pytest.approx(fixed.lam_ * np.logspace(-3, 3, 7)) and np.ptp(model.scores_) > 0.3
+    for lam, scores in zip(model.lams_, model.curve_.fold_accuracy, strict=True):
+        steps = make_pipeline(mc.MHTL(beta=1, lam=lam, margins=fixed.margins_), KNeighborsClassifier(3))
+        assert cross_val_score(
+            steps, *noisy, cv=StratifiedKFold(3, shuffle=True, random_state=5)
+        ) == pytest.approx(scores)
+    assert model.lam_ == model.lams_[model.scores_ == model.scores_.max()].max() < fixed.lam_
+    assert model.solution_.meets(1e-9) and model.solution_.problem.n == 24
+    assert "3-fold" in model.solution_.problem.rules["lam"]
+    [chosen] = [line for line in describe_curve(model.curve_).splitlines() if "chosen" in line]
+    assert f"{model.lam_:.3g}" in chosen and f"{model.scores_.max():.1%}" in chosen
+
+
+def test_beta_and_the_margins_do_not_move_with_lam(wine_standardised, monkeypatch):
+    X, y = (part[::6] for part in wine_standardised)
+    fixed, posed = mc.MHTL().fit(X, y), []
+    assert fixed.beta_ > 0 == mc.from_rules(X, y, beta="auto", lam=1e4).beta
+    monkeypatch.setattr(tuning, "solve", lambda p, **o: posed.append((p, o["start"])) or mc.solve(p, **o))
+    model = mc.MHTLCV(lams=[1e3, 1e4]).fit(X, y)
+    assert (model.beta_, model.margins_) == (fixed.beta_, fixed.margins_)
+    assert {(p.source[0, 0], p.margins) for p, _ in posed} == {(fixed.beta_, fixed.margins_)}
+    assert [(p.lam, start is None) for p, start in posed] == [(1e4, True), (1e3, False)] * 3
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_a_few_labels_a_class(noisy, labels):
+    X, y = (part[: 3 * labels] for part in noisy)
+    model = mc.MHTLCV(beta=1).fit(X, np.array(["a", "b", "c"])[y])
+    assert model.curve_.fold_accuracy.shape == (7, labels)
+    again = pickle.loads(pickle.dumps(clone(model).fit(X, y)))
+    assert np.array_equal(again.transform(X), model.transform(X))
+
+
+def test_equal_accuracies_leave_lam_to_the_rule():
+    X, y = [[0], [0.1], [0.3], [9], [9.2], [9.3]], [0, 0, 0, 1, 1, 1]
+    model = mc.MHTLCV(beta=1, margins=(0.01, 50), cv=LeaveOneOut()).fit(X, y)
+    assert set(model.scores_) == {1} and model.lam_ == mc.from_rules(X, y, margins=(0.01, 50)).lam
+
+
+def test_given_weights_keep_their_balance_with_lam(noisy):
+    curves = [
+        tuning.choose_lam(mc.from_rules(*noisy, weights=w), [0.003, 0.01, 0.03, 0.1])
+        for w in (None, 2 / 24**2)
+    ]
+    assert np.array_equal(*(curve.fold_accuracy for curve in curves))
+
+
+def test_what_is_left_out_is_said(noisy):
+    with pytest.warns(mc.MhtlWarning, match="1 class.* one label only"):
+        mc.MHTLCV([1.0], beta=1).fit(noisy[0], [*noisy[1][:-1], 7])
+    with pytest.warns(mc.MhtlWarning, match="3 of the 3 solves"):
+        tuning.choose_lam(mc.from_rules(*noisy), [1.0], time_limit=1e-9)
+    with pytest.raises(mc.InputError, match="list of pairs"):
+        tuning.choose_lam(mc.from_rules(*noisy, pairs=[(0, 1), (0, 3), (2, 5)]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (slice(3), {}, "at least two labels a class"),
+        (slice(0, None, 3), {}, "only 1 class"),
+        (slice(9), {"n_neighbors": 7}, "only 6 rows"),
+        (slice(9), {"cv": 1}, "cv must be"),
+        (slice(9), {"cv": "five"}, "cv"),
+        (slice(9), {"random_state": -1}, "Seed"),
+        (slice(9), {"lams": []}, "lams is empty"),
+        (slice(9), {"lams": [1, 0]}, r"lams\[1\]"),
+    ],
+)
+def test_what_cannot_work_says_why(noisy, rows, options, message):
+    with pytest.raises(mc.InputError, match=message):
+        mc.MHTLCV(beta=1, **options).fit(noisy[0][rows], noisy[1][rows])
+
+
+@pytest.mark.filterwarnings("ignore::mhtl_cvx.MhtlWarning")
+@parametrize_with_checks([mc.MHTLCV([1.0], cv=2, beta=1)])
+def test_scikit_learns_contract(estimator, check):
+    check(estimator)
