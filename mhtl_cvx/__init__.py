@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mhtl_cvx import stability, validation
     from mhtl_cvx.certificate.solution import Solution, load
     from mhtl_cvx.estimator import MHTL, MHTLCV, MHTLPairs
+    from mhtl_cvx.explanation import explain
     from mhtl_cvx.problem import Problem
     from mhtl_cvx.rules import from_rules
     from mhtl_cvx.sdp import to_cvxpy
@@ -30,6 +31,7 @@ __all__ = [
     "Solution",
     "__version__",
     "certify",
+    "explain",
     "from_rules",
     "load",
     "solve",
@@ -46,6 +48,7 @@ _HOMES = {
     "Problem": "problem",
     "Solution": "certificate.solution",
     "certify": "solver",
+    "explain": "explanation",
     "from_rules": "rules",
     "load": "certificate.solution",
     "solve": "solver",

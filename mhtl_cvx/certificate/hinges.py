@@ -56,6 +56,7 @@ class Signs:
             left = right = U.scaled(-top // 2).floats()
         else:
             left, right = U.scaled(-U.magnitude()).floats(), V.scaled(U.magnitude() - top).floats()
+        self.exponent = top  # `near`, `far`, `error` and the products of A and B are in units of 2 to this.
         self.near, self.far = self.margins.scaled(-top).floats()
         self.A, self.B = distance_factors(left, right)
         sizes = (left**2).sum(axis=1) + (right**2).sum(axis=1)

@@ -1,0 +1,54 @@
+"""Which features gained or lost weight against the source."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.data.preprocessing import Preprocessing
+from mhtl_cvx.errors import InputError
+
+
+class Feature(NamedTuple):
+    """One column of X. Its weight is its entry on the diagonal of the metric."""
+
+    name: str
+    source: float
+    learned: float
+    effect: float
+    """The change of weight times the column's variance, so that columns in different units compare."""
+    status: str
+    """At the optimum: "gained" or "lost" where the radius proves it, and otherwise "undecided"."""
+
+
+def features(solution: Solution) -> tuple[Feature, ...]:
+    """One for each column, in their order."""
+    before, after, radius = np.diag(solution.problem.source), np.diag(solution.M), solution.radius
+    with np.errstate(all="ignore"):
+        effects = (after - before) * solution.problem.X.var(axis=0)
+
+    def status(old: float, new: float) -> str:
+        if math.isinf(radius) or abs(Fraction(new) - Fraction(old)) <= Fraction(radius):
+            return "undecided"
+        return "gained" if new > old else "lost"
+
+    rows = zip(_names(solution), before.tolist(), after.tolist(), effects.tolist(), strict=True)
+    return tuple(Feature(name, old, new, effect, status(old, new)) for name, old, new, effect in rows)
+
+
+def _names(solution: Solution) -> tuple[str, ...]:
+    """From the notes, if they are there and suit the problem."""
+    d, word = solution.problem.d, "feature"
+    try:
+        recorded = Preprocessing.from_notes(solution.notes)
+    except InputError:
+        recorded = None
+    if recorded is not None and recorded.components is not None:
+        word = "component" if len(recorded.components) == d else word
+    elif recorded is not None and len(recorded.encoded_names) == d:
+        return recorded.encoded_names
+    return tuple(f"{word} {k + 1}" for k in range(d))
