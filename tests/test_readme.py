@@ -12,7 +12,7 @@ import mhtl_cvx as mc
 from mhtl_cvx.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "examples/paper/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -38,6 +38,12 @@ def test_the_python_examples(page):
     names = {}
     exec("\n".join(blocks(page, "python")), names)
     assert names["solution"].meets(1e-9)
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    page = runpy.run_path(str(ROOT / "docs" / "reference.py"))["page"]()
+    assert (ROOT / "docs" / "reference.md").read_text("utf-8") == page, "run python docs/reference.py"
+    assert all(name in page for name in mc.__all__ if name != "__version__")
 
 
 def test_the_certificate_on_its_page(tmp_path):

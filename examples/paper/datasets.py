@@ -17,7 +17,7 @@ from mhtl_cvx import InputError
 UCI_ORIGIN = """\
 FOLDER/uci/ holds breast-cancer-wisconsin.data, pima-indians-diabetes.data,
 balance-scale.data and wine.data: comma-separated, with no header, as the UCI
-Machine Learning Repository gave them out. docs/experiments.md lists copies."""
+Machine Learning Repository gave them out. examples/paper/README.md lists copies."""
 
 OFFICE_ORIGIN = """\
 FOLDER/office-caltech/ holds the SURF features of Gong et al. (2012), the four
