@@ -19,7 +19,9 @@ PACKAGES = ("data", "validation", "stability", "sources")
 INTERNAL = {"with_origin", "is_default", "pair_set", "all_pairs", "get_params", "set_params", "fit"}
 """Members that serve the package or scikit-learn."""
 
-HEAD = "# Reference\n\n`python docs/reference.py` writes this page from the docstrings. `help()` has the rest."
+HEAD = (
+    "# Reference\n\n`python docs/reference.py` writes this page from the docstrings. `help()` has the rest."
+)
 
 
 def _call(name: str, thing: Any, *, defaults: bool = False) -> str:
@@ -62,7 +64,9 @@ def _parts() -> Iterator[str]:
     errors = {name: thing for name, thing in _public(mc).items() if name.endswith(("Error", "Warning"))}
     for name, thing in sorted(_public(mc).items(), key=lambda item: item[0].startswith("MHTL")):
         if name not in errors:
-            call = [] if name in ("Solution", "MHTLPairs") else [_call(name, thing, defaults=name != "MHTLCV")]
+            call = (
+                [] if name in ("Solution", "MHTLPairs") else [_call(name, thing, defaults=name != "MHTLCV")]
+            )
             yield from (f"## {name}", *call, _markdown(inspect.getdoc(thing) or ""))
             if inspect.isclass(thing) and (members := "\n".join(_members(thing, seen))):
                 yield f"Members:\n\n{members}"

@@ -64,7 +64,7 @@ class Driver:
 
     def solve(self) -> Solution:
         """The narrowest interval that the plan and the time allow."""
-        for step in plan.PLANS[self.problem.penalty]:
+        for step in plan.steps(self.problem):
             if self.log.seconds_left() <= 0:
                 break
             task = self._task(step)

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mhtl_cvx.limits import model_bytes
+from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.backends import SMALL_MODEL
 from mhtl_cvx.solver.band import band_size
 from mhtl_cvx.solver.linalg import NARROW
-from mhtl_cvx.solver.stages import conic, dual, guess, interior, newton, norm, precise, reduced, source
+from mhtl_cvx.solver.stages import (
+    conic,
+    dual,
+    guess,
+    interior,
+    newton,
+    norm,
+    precise,
+    reduced,
+    source,
+    subspace,
+)
 from mhtl_cvx.solver.task import Events, Task
 
 DOUBLES = 1e-12
@@ -43,28 +55,29 @@ def always(task: Task) -> bool:
     return True
 
 
-def narrow(task: Task) -> bool:
-    return task.problem.d <= NARROW
-
-
-def wide(task: Task) -> bool:
-    return not narrow(task)
-
-
-def both(one: Condition, other: Condition) -> Condition:
-    return lambda task: one(task) and other(task)
-
-
 def reducible(task: Task) -> bool:
     """A narrow problem is reduced only if that halves it, and doubles are enough."""
     problem = task.problem
-    worth = wide(task) or (problem.d > max(PRECISE_COLUMNS, 2 * problem.n) and task.tol >= DOUBLES)
+    worth = problem.d > NARROW or (problem.d > max(PRECISE_COLUMNS, 2 * problem.n) and task.tol >= DOUBLES)
     return worth and task.method in ("auto", "certify") and len(task.span().outside) > 0
 
 
-def whole(task: Task) -> bool:
-    """Where a wide problem's reduction falls short, the same methods on all columns would too."""
-    return narrow(task) or not reducible(task)
+def all_columns(task: Task) -> bool:
+    """Where a wide problem's reduction falls short, the same methods on all its columns would too."""
+    return task.problem.d <= NARROW or not reducible(task)
+
+
+def few_rows(task: Task) -> bool:
+    cold = task.start is None and task.method != "reduced"
+    return cold and all_columns(task) and subspace.is_small(task.problem)
+
+
+def no_point_yet(task: Task) -> bool:
+    return not task.reached and all_columns(task)
+
+
+def has_point(task: Task) -> bool:
+    return bool(task.reached)
 
 
 def hinge(task: Task) -> bool:
@@ -117,17 +130,27 @@ SQUARED = (
     #     name                stage               when                                 budget  enough
     Step("source",            source.run,         source_may_do),
     Step("reduction",         reduced.run,        reducible),
-    Step("guess",             guess.run,          whole,                               20,     DOUBLES),
+    Step("guess",             guess.run,          always,                              20,     DOUBLES),
     Step("conic",             conic.reduced,      few_slacks,                          250,    DOUBLES),
     Step("conic",             conic.full,         all_slacks,                          1000,   DOUBLES),
     Step("conic",             conic.other_solver, no_conic_answer,                     1000,   DOUBLES),
     Step("polish",            dual.run,           after("conic"),                      16,     DOUBLES),
-    Step("dual method",       dual.run,           both(narrow, after("guess")),        16,     DOUBLES),
-    Step("dual method",       dual.run,           both(wide, after("guess")),          24,     DOUBLES),
+    Step("dual method",       dual.run,           after("guess"),                      16,     DOUBLES),
     Step("exact Newton",      newton.quick,       near(PRECISE_COLUMNS + 1, NARROW),   4),
-    Step("interior point",    interior.run,       whole,                               80,     DOUBLES),
+    Step("interior point",    interior.run,       always,                              80,     DOUBLES),
     Step("exact Newton",      newton.dense,       near(1, DENSE_COLUMNS),              4),
     Step("high precision",    precise.run,        small_enough,                        1200),
+)
+
+WIDE = (  # The squared penalty on more than NARROW columns.
+    Step("source",            source.run,         source_may_do),
+    Step("reduction",         reduced.run,        reducible),
+    Step("subspace",          subspace.run,       few_rows,                            0,      DOUBLES),
+    Step("guess",             guess.run,          no_point_yet,                        20,     DOUBLES),
+    Step("conic",             conic.full,         all_slacks,                          1000,   DOUBLES),
+    Step("conic",             conic.other_solver, no_conic_answer,                     1000,   DOUBLES),
+    Step("dual method",       dual.run,           has_point,                           24,     DOUBLES),
+    Step("interior point",    interior.run,       all_columns,                         80,     DOUBLES),
 )
 
 NORM = (
@@ -135,8 +158,12 @@ NORM = (
     Step("reduction",         reduced.run,        reducible),
     Step("conic",             conic.full,         all_slacks,                          2500),
     Step("conic",             conic.other_solver, all_slacks,                          2500),
-    Step("squared problems",  norm.run,           whole,                               60),
+    Step("squared problems",  norm.run,           all_columns,                         60),
 )
 # fmt: on
 
-PLANS = {"squared": SQUARED, "norm": NORM}
+PLANS = {"squared": SQUARED, "wide": WIDE, "norm": NORM}
+
+
+def steps(problem: Problem) -> Sequence[Step]:
+    return PLANS["wide" if problem.penalty == "squared" and problem.d > NARROW else problem.penalty]

@@ -35,11 +35,7 @@ class Span:
         differences = problem.X - problem.X[0]
         B = (vectors * ((values - beta) / size)).T[departs]
         rows = np.vstack([differences / (np.linalg.norm(differences) or 1.0), B])
-        if len(B) < problem.d - 1:
-            _, lengths, basis = np.linalg.svd(rows, full_matrices=len(rows) < problem.d)
-            rank = max(int(np.sum(lengths > ROUNDING / 10)), 1)
-            return Span(basis[:rank], basis[rank:], beta)
-        return Span(vectors.T, vectors[:0], beta)
+        return Span(*row_basis(rows), beta) if len(B) < problem.d - 1 else Span(vectors.T, vectors[:0], beta)
 
     def reduced(self, problem: Problem) -> Problem:
         """Equal rows stay equal."""
@@ -50,6 +46,13 @@ class Span:
     def lifted(self, L: Floats) -> Floats:
         """A factor of M from one of N."""
         return np.vstack([L @ self.inside, np.sqrt(self.beta) * self.outside[: None if self.beta else 0]])
+
+
+def row_basis(rows: Floats) -> tuple[Floats, Floats]:
+    """Orthonormal rows that span the given ones, at least one, and those that complete the basis."""
+    _, lengths, basis = np.linalg.svd(rows, full_matrices=len(rows) < rows.shape[1])
+    rank = max(int(np.sum(lengths > lengths[0] * ROUNDING / 10)), 1)
+    return basis[:rank], basis[rank:]
 
 
 def _commonest(values: Floats, width: float) -> float:

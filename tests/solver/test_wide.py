@@ -105,10 +105,26 @@ def test_each_method_by_itself_on_a_source_of_full_rank(loss):
     problem, found = mc.from_rules(*data(), source=gram(2 * D), loss=loss), []
     for stage in "dual method", "interior point":
         with pytest.MonkeyPatch.context() as patch:
-            patch.setitem(plan.PLANS, "squared", [s for s in plan.SQUARED if s.name in ("guess", stage)])
+            patch.setitem(plan.PLANS, "wide", [s for s in plan.WIDE if s.name in ("guess", stage)])
             found.append(mc.solve(problem))
         assert stages(found[-1]) == ("guess", stage)
     assert_agree(*found)
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_subspace_gives_a_close_start(monkeypatch, listed):
+    X, y = data(n=6)
+    pairs = np.random.default_rng(0).integers(12, size=(50, 2)) if listed else None
+    problem = mc.from_rules(
+        np.tile(X, (2, 1)), np.tile(y, 2), source=gram(2 * D), pairs=pairs, margins=(50, 300), lam=0.01
+    )
+    optimum = mc.solve(problem)
+    assert stages(optimum)[0] == "subspace" and optimum.rank < D and len(optimum.alpha) > 0
+    monkeypatch.setitem(plan.PLANS, "wide", [step for step in plan.WIDE if step.name == "subspace"])
+    with pytest.raises(mc.NotCertifiedError) as caught:
+        mc.solve(problem, tol=1e-15)
+    assert caught.value.solution.meets(1e-2)
+    assert_agree(caught.value.solution, optimum)
 
 
 def test_neither_the_rows_nor_a_matrix_of_order_d_squared_are_held():
