@@ -135,6 +135,7 @@ class PairSums:
     @staticmethod
     def of(problem: Problem, witness: Witness) -> PairSums:
         X, L, keys, counts = centred_data(problem), witness.L, witness.pairs, witness.counts(problem)
+        _require_width(L, problem)
         Y, w = X @ L.T, problem.pair_set.weight
         if problem.loss_function.smooth:
             signs = Signs(problem, Y, Y)
@@ -176,6 +177,7 @@ class PairSums:
         return self.error * (reach + self.error / lam) <= ENCLOSURE * upper
 
     def terms(self, R: Dyadic) -> Terms:
+        _require_width(R, self.problem)
         (p, q), c, H_squared = self.weight.as_integer_ratio(), -self.offset, Fraction(0)
         Z = R.upper_product(R)
         for part, times in symmetric.parts(len(Z)):
@@ -186,6 +188,12 @@ class PairSums:
             c -= self.error * sqrt_up(squared_norm(self._source))
             H_squared += self.error * (2 * sqrt_up(H_squared) + self.error)
         return Terms(self.loss, self._shift, c, H_squared)
+
+
+def _require_width(factor: Dyadic, problem: Problem) -> None:
+    """The triangle of a single column would broadcast, and the sums over it would be wrong."""
+    if factor.shape[1:] != (problem.d,):
+        raise ValueError("a witness's factors have one column for each of X")
 
 
 def _full(triangle: Dyadic) -> Dyadic:
