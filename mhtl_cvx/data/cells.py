@@ -6,8 +6,10 @@ import functools
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 PADDING = " \t\n\0\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 """Invisible characters round a value."""
@@ -31,7 +33,7 @@ DATE = re.compile(
 LONGEST_NUMBER = 1_100
 """The exact decimal expansion of any double fits."""
 
-SHOWN_CHARACTERS, SHOWN_LINES = 40, 5
+SHOWN_CHARACTERS, SHOWN_LINES, SHOWN_VALUES = 40, 5, 15
 
 HEADER_ROWS = 3
 """The names are in one of this many rows above the data. The others hold groups or units."""
@@ -131,9 +133,36 @@ def canonical(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def places_among(values: Iterable[Any], known: Iterable[Any]) -> np.ndarray:
+    """Where each of `values` is among the `known` classes or categories, or −1.
+
+    They are compared as text, and else as numbers: 1, 1.0 and "1" stand for the only one that spells 1.
+    """
+
+    def text(value: Any) -> str:
+        return canonical(str(value).strip(PADDING))
+
+    def number(cell: str) -> float | None:
+        found = read_number(cell)
+        return found.point if found and abs(found.point or 0) < 2**53 else None
+
+    places: dict[str | float | None, int] = {}
+    for k, name in enumerate(map(text, known)):
+        for key in (name, number(name)):
+            places[key] = -1 if key in places else k
+    places[None] = -1
+    return np.array([places.get(cell, places.get(number(cell), -1)) for cell in map(text, values)], dtype=int)
+
+
 def quoted(cell: str) -> str:
     """`cell` as a message shows it."""
     return repr(cell[:SHOWN_CHARACTERS] + "…" * (len(cell) > SHOWN_CHARACTERS))
+
+
+def listed(values: Sequence[Any]) -> str:
+    """Some names, classes or categories, as a message shows them."""
+    shown = ", ".join(quoted(str(value)) for value in values[:SHOWN_VALUES])
+    return shown + ", …" * (len(values) > SHOWN_VALUES)
 
 
 def numbered(numbers: Sequence[int], thing: str = "line") -> str:

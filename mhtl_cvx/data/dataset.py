@@ -17,12 +17,20 @@ from mhtl_cvx.data.inference.features import refuse_totals
 from mhtl_cvx.data.inference.frame import Column, Frame
 from mhtl_cvx.data.inference.label_file import find_labels
 from mhtl_cvx.data.inference.labels import read_labels
+from mhtl_cvx.data.inference.matching import check_categories, match
 from mhtl_cvx.data.inference.missing import complete_rows
 from mhtl_cvx.data.inference.numbers import decimal_mark
 from mhtl_cvx.data.inference.selection import Selection, categories, select
 from mhtl_cvx.data.limits import SPARE_ROWS
 from mhtl_cvx.data.pairs import PairList, read_pairs
-from mhtl_cvx.data.preprocessing import NOTES_KEY, Preprocessing, fit_pca, fit_standardization
+from mhtl_cvx.data.preprocessing import (
+    NOTES_KEY,
+    FileLayout,
+    Preprocessing,
+    Solved,
+    fit_pca,
+    fit_standardization,
+)
 from mhtl_cvx.data.reading import Reading, naming, split_part
 from mhtl_cvx.data.sampling import stratified_rows
 from mhtl_cvx.errors import InputError
@@ -70,6 +78,7 @@ class Dataset:
             "dropped_rows": list(self.dropped_rows),
             "remarks": list(self.remarks),
             "subsample": self.subsample,
+            "layout": {key: getattr(self.preprocessing.layout, key) for key in FileLayout._fields[:3]},
         }
         if self.pairs is not None:
             record["pairs"] = {"file": _file_name(self.pairs.name), "counted_from": self.pairs.counted_from}
@@ -100,12 +109,15 @@ def load_dataset(
     decimal: str | None = None,
     encoding: str | None = None,
     solvable: bool = False,
-    prepared_as: Preprocessing | None = None,
+    prepared_as: Preprocessing | Solved | None = None,
+    features_only: bool = False,
 ) -> Dataset:
     """Read a file, or one of the `BUNDLED` names. The options are those of the command line.
 
-    With `solvable`, data too large for a `Problem` are refused as early as possible. `prepared_as` takes the
-    place of `one_hot`, `standardize` and `pca` for new rows, which must have the same feature columns.
+    `prepared_as` is a loaded certificate, or the `preprocessing` of other data. Its feature columns are
+    taken, by name where both have names, with its categories, scales and PCA axes; `standardize` then gives
+    these rows their own means and scales. With it, `features_only` passes over any label column.
+    With `solvable`, data too large for a `Problem` are refused as early as possible.
     Raises `InputError` rather than guess; a likely guess gives an `MhtlWarning`.
     """
     valued = {
@@ -114,14 +126,14 @@ def load_dataset(
         "--subsample": subsample,
         "--pairs-from": pairs_from,
     }
-    flags = {"--no-label": no_label, "--drop-missing": drop_missing}
+    flags = {"--no-label": no_label and not features_only, "--drop-missing": drop_missing}
     _check_pair_options(pairs, flags | {option: value is not None for option, value in valued.items()})
     dropped, encoded = _listed(drop), _listed(one_hot)
-    if prepared_as is not None:
-        if encoded or standardize or pca is not None:
-            raise InputError("prepared_as replaces one_hot, standardize and pca. Leave those out.")
-        columns = zip(prepared_as.names, prepared_as.positions, prepared_as.categories, strict=False)
-        encoded = tuple(name or str(position) for name, position, known in columns if known)
+    if features_only and (prepared_as is None or subsample is not None):
+        raise InputError(
+            "features_only needs prepared_as to name the features, and does not go with subsample."
+        )
+    earlier = None if prepared_as is None else _earlier(prepared_as, standardize=standardize, pca=pca)
     wanted = None if label is None else str(label)
     all_rows = not drop_missing and subsample is None and pairs is None
     reading = Reading(
@@ -134,8 +146,9 @@ def load_dataset(
         decimal=decimal_mark(decimal),
         encoding=encoding,
         missing=None if missing is None else _listed(missing),
-        labelled=label_file is None and not no_label,
-        check_size=_rough_check(len(dropped), all_rows, pca) if solvable else None,
+        labelled=label_file is None and not no_label and not (features_only and label is None),
+        width=len(earlier.positions) if earlier else None,
+        check_size=_rough_check(len(dropped), all_rows, pca is None and not earlier) if solvable else None,
     )
     with naming(data):
         frame = _open(data, reading)
@@ -146,24 +159,57 @@ def load_dataset(
     with naming(data):
         try:
             given = wanted if label_file is None else _read_label_file(label_file, wanted, frame, reading)
-            chosen = select(frame, label=given, drop=dropped, one_hot=encoded, no_label=no_label)
-            kept = complete_rows(
-                frame, chosen.features, chosen.label, drop_missing=drop_missing, listed=bool(listed)
+            parts: dict[str, Any] = {
+                "label": given,
+                "drop": dropped,
+                "one_hot": encoded,
+                "no_label": no_label,
+            }
+            chosen = (
+                match(frame, earlier, features_only=features_only, **parts)
+                if earlier
+                else select(frame, **parts)
             )
+            kept = complete_rows(
+                frame,
+                chosen.features,
+                chosen.label,
+                drop_missing=drop_missing,
+                listed=bool(listed),
+                droppable=not earlier,
+            )
+            if earlier:
+                check_categories(frame, chosen.features, earlier, kept)
             dataset = replace(_gather(os.fspath(data), frame, chosen, kept), pairs=listed)
         finally:
             frame.warn(data)
         if subsample is not None:
             dataset = _sample(dataset, np.asarray(frame.lines)[kept], subsample, seed)
-        if prepared_as is not None:
-            _check_alike(dataset.preprocessing, prepared_as)
-            dataset = replace(dataset, preprocessing=prepared_as)
+        if earlier:
+            dataset, pca = _inherit(dataset, earlier, standardize=standardize), None
         size = len(dataset.X), len(dataset.feature_names) if pca is None else pca
         if solvable and listed:
             limits.check_list_size(*size, len(listed.pairs))
         elif solvable:
             limits.check_size(*size)
         return _prepare(dataset, standardize=standardize, pca=pca)
+
+
+def _earlier(given: Preprocessing | Solved, *, standardize: bool, pca: int | None) -> Preprocessing:
+    """The preparation to follow, if the options agree with it."""
+    steps = given if isinstance(given, Preprocessing) else Preprocessing.of(given)
+    if standardize and steps.mean is None and steps.recorded:
+        raise InputError(
+            "the source's data were not standardised, so its metric is in their own units. Leave "
+            "--standardize out, or solve the source again with it."
+        )
+    if pca is not None and (steps.components is None or pca != steps.d):
+        has = "records no PCA" if steps.components is None else f"has {steps.d} PCA axes"
+        raise InputError(
+            f"the source {has}, and its metric means nothing on other axes. Leave --pca {pca} out, or solve "
+            "the source again with it."
+        )
+    return steps
 
 
 def _file_name(path: PathLike) -> str:
@@ -208,7 +254,7 @@ def _listed(given: Sequence[str | int] | str | float) -> tuple[str, ...]:
     return (str(given),) if isinstance(given, str | int | float) else tuple(map(str, given))
 
 
-def _rough_check(dropped: int, all_rows: bool, pca: int | None) -> Callable[[int, int], None]:
+def _rough_check(dropped: int, all_rows: bool, all_columns: bool) -> Callable[[int, int], None]:
     def check(rows: int, columns: int) -> None:
         if all_rows and rows > limits.MAX_ROWS + SPARE_ROWS:
             raise InputError(
@@ -217,7 +263,7 @@ def _rough_check(dropped: int, all_rows: bool, pca: int | None) -> Callable[[int
             )
         # Fewer rows are read and counted, since the advice to keep n − 1 components needs their number.
         n, d = rows - SPARE_ROWS, columns - dropped - SPARE_COLUMNS
-        if all_rows and pca is None and n > limits.MAX_COLUMNS and n * d > limits.MAX_ENTRIES:
+        if all_rows and all_columns and n > limits.MAX_COLUMNS and n * d > limits.MAX_ENTRIES:
             raise InputError(
                 f"there are about {rows:,} rows of {columns:,} columns, and the limits are "
                 f"{limits.MAX_COLUMNS:,} columns and {limits.MAX_ENTRIES:,} values. Reduce the columns, for "
@@ -261,13 +307,17 @@ def _gather(name: str, frame: Frame, chosen: Selection, kept: np.ndarray) -> Dat
         refuse_totals(frame, np.column_stack(measured), rows[-1])
     positions, names = tuple(c.position for c in columns), tuple(c.name for c in columns)
     y: Any = read_labels(frame, chosen.label, kept) if chosen.label else None
+    label, layout = chosen.label, FileLayout(len(frame.columns))
+    if label in frame.columns:
+        layout = FileLayout(layout.width, label.position, label.name)
+    layout = layout._replace(classes=() if y is None else tuple(dict.fromkeys(y.tolist())))
     return Dataset(
         name=name,
         X=X,
         y=y,
-        preprocessing=Preprocessing(positions, names, categories=known if any(known) else ()),
+        preprocessing=Preprocessing(positions, names, categories=known if any(known) else (), layout=layout),
         format=frame.format,
-        label=chosen.why,
+        label=", ".join(filter(None, (label.title, chosen.reason))) if label else "none",
         dropped_columns=chosen.left_out,
         dropped_rows=tuple(frame.lines[row] for row in np.flatnonzero(~kept).tolist()),
         remarks=tuple(frame.remarks),
@@ -280,20 +330,27 @@ def _sample(dataset: Dataset, lines: np.ndarray, size: int, seed: int) -> Datase
     return replace(dataset, X=dataset.X[rows], y=dataset.y[rows], subsample=record)
 
 
-def _check_alike(ours: Preprocessing, theirs: Preprocessing) -> None:
-    key = "names" if all(ours.names) and all(theirs.names) else "positions"
-    if getattr(ours, key) != getattr(theirs, key):
-        raise InputError(
-            f"its features are the columns {list(getattr(ours, key))}, and those of the earlier data are "
-            f"{list(getattr(theirs, key))}. Lay both files out alike."
-        )
+def _inherit(dataset: Dataset, earlier: Preprocessing, *, standardize: bool) -> Dataset:
+    """`dataset` with the `earlier` preparation, as it applies to the columns of its own file."""
+    own, remarks = dataset.preprocessing, dataset.remarks
+    names = tuple(new or old for new, old in zip(own.names, earlier.names, strict=True))
+    steps = replace(earlier, positions=own.positions, names=names, layout=own.layout, recorded=True)
+    if standardize:
+        remarks += ("the means and scales are these rows' own",)
+    elif steps.mean is not None:
+        remarks += ("the means and scales are the certificate's",)
+    if steps.components is not None:
+        remarks += ("the PCA axes are the certificate's",)
+    return replace(dataset, preprocessing=steps, remarks=remarks)
 
 
 def _prepare(dataset: Dataset, *, standardize: bool, pca: int | None) -> Dataset:
     steps = dataset.preprocessing
     with np.errstate(over="ignore", invalid="ignore"):
         if standardize:
-            mean, scale = fit_standardization(steps.apply(dataset.X))
+            # A column that is constant in a small target keeps the source's unit: new rows may vary in it.
+            encoded = replace(steps, mean=None, components=None).apply(dataset.X)
+            mean, scale = fit_standardization(encoded, steps.scale)
             steps = replace(steps, mean=mean, scale=scale)
         if pca is not None:
             centre, components = fit_pca(steps.apply(dataset.X), pca)

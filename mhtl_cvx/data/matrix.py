@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,8 +14,8 @@ from mhtl_cvx.data.formats import read_table
 from mhtl_cvx.data.inference import interpret
 from mhtl_cvx.data.inference.features import check_numbers
 from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.names import plain
 from mhtl_cvx.data.reading import Reading, naming, split_part
-from mhtl_cvx.data.table import Fields
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
 
@@ -39,12 +38,11 @@ def read_matrix(
     file, part = split_part(path)
     reading = Reading(matrix=True).of_part(file, part)
     with naming(path):
-        table = read_table(file, reading)
-        frame = interpret(table, reading)
+        frame = interpret(read_table(file, reading), reading)
         columns, row_names = _split_row_names(frame, size, square=square)
         first = int(_has_counting_header(frame, columns, row_names, square=square))
         M = _numbers(frame, columns, first)
-        if isinstance(table.content, Fields) and table.content.trimmed and square and M.shape[1] < len(M):
+        if frame.trimmed and square and M.shape[1] < len(M):
             M = _pad_sparse(M)
         _check_size(M, size, square=square)
         if len(M) == len(columns):
@@ -125,24 +123,19 @@ def _in_order(
         if order != sorted(order):
             frame.doubts.append("the rows and columns are put in the order of the data's features, by name.")
         return M[np.ix_(order, order)]
-    places = {_key(name): k for k, name in enumerate(wanted or ())}
+    places = {plain(name): k for k, name in enumerate(wanted or ())}
     for k, name in enumerate(given):
-        if len(places) == len(given) and not name.isdigit() and places.get(_key(name), k) != k:
+        if len(places) == len(given) and not name.isdigit() and places.get(plain(name), k) != k:
             raise InputError(
-                f"{quoted(name)} is number {k + 1} in the matrix but feature {places[_key(name)] + 1} of the "
-                "data, and the other names do not all match. Give the matrix the data's names, or none."
+                f"{quoted(name)} is number {k + 1} in the matrix but feature {places[plain(name)] + 1} of "
+                "the data, and the other names do not all match. Give the matrix the data's names, or none."
             )
     return M
 
 
-def _key(name: str) -> str:
-    """`name` without what R changes in it."""
-    return re.sub(r"[\W_]+", "", name).casefold() or name
-
-
 def _permutation(given: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
     """Where each name of `wanted` is in `given`, if they are the same distinct names."""
-    for key in (str, _key):
+    for key in (str, plain):
         places = {key(name): k for k, name in enumerate(given)}
         if given and len(places) == len(given) and sorted(places) == sorted(map(key, wanted)):
             return [places[key(name)] for name in wanted]

@@ -2,19 +2,41 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mhtl_cvx.data.cells import PADDING, canonical, quoted, read_number
+from mhtl_cvx.data.cells import listed, places_among, quoted
 from mhtl_cvx.data.limits import check_shape
-from mhtl_cvx.errors import InputError
+from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.problem import Problem
 
 NOTES_KEY = "preprocessing"
-LISTED_CATEGORIES = 15
+
+
+class Solved(Protocol):
+    """A `Solution`, as far as this package needs to know one."""
+
+    @property
+    def problem(self) -> Problem: ...
+
+    @property
+    def notes(self) -> Mapping[str, Any]: ...
+
+
+class FileLayout(NamedTuple):
+    """What a data file had beside its features. It helps to find them in a file without names."""
+
+    width: int = 0
+    """The number of its columns, used or not."""
+    label_position: int = 0
+    """From 1. It is 0 if the labels were in none of them, and −1 if that is not known."""
+    label_name: str = ""
+    classes: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +58,14 @@ class Preprocessing:
     components: np.ndarray | None = None
     categories: tuple[tuple[str, ...], ...] = ()
     """Those of each column, empty for a column of numbers. It is empty itself if no column has any."""
+    layout: FileLayout = FileLayout()  # noqa: RUF009
+    recorded: bool = True
+    """False for a certificate that does not say what was done to its rows."""
+
+    @property
+    def d(self) -> int:
+        """The number of columns that `apply` gives."""
+        return len(self.encoded_names if self.components is None else self.components)
 
     @property
     def encoded_names(self) -> tuple[str, ...]:
@@ -86,6 +116,27 @@ class Preprocessing:
         }
 
     @classmethod
+    def of(cls, solution: Solved) -> Preprocessing:
+        """That of a loaded certificate. If it records none, rows are taken as they are, with a warning."""
+        d = solution.problem.d
+        if NOTES_KEY in solution.notes:
+            steps = cls.from_notes(solution.notes)
+        else:
+            steps = cls(tuple(range(1, d + 1)), ("",) * d, recorded=False)
+            warnings.warn(
+                f"the certificate records no preparation, so the data must have its {d} columns in the same "
+                "order, and scaled as its rows were. To record one, save it with notes=dataset.notes().",
+                MhtlWarning,
+                stacklevel=2,
+            )
+        if steps.d != d:
+            raise InputError(
+                f"the certificate's preprocessing record gives {steps.d} columns, and its metric has {d}. "
+                "Get an unchanged copy, or solve the problem again."
+            )
+        return replace(steps, layout=steps.layout._replace(classes=solution.problem.classes))
+
+    @classmethod
     def from_notes(cls, notes: Mapping[str, Any]) -> Preprocessing:
         """What `mhtl-cvx solve` recorded, from the `notes` of a loaded certificate."""
         if NOTES_KEY not in notes:
@@ -93,7 +144,10 @@ class Preprocessing:
         try:
             return cls._from_json(notes[NOTES_KEY])
         except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise InputError(f"the certificate's preprocessing record cannot be used: {error!r}.") from None
+            raise InputError(
+                f"the certificate's preprocessing record cannot be used: {error!r}. Get an unchanged copy, "
+                "or solve the problem again."
+            ) from None
 
     @classmethod
     def _from_json(cls, record: Any) -> Preprocessing:
@@ -104,7 +158,7 @@ class Preprocessing:
         if any(categories) != (record["version"] == 2):
             raise ValueError("a record has categories exactly when its version is 2")
         width = sum(len(known) or 1 for known in categories)
-        parts = {}
+        parts: dict[str, Any] = {}
         for step, keys in (("standardize", ("mean", "scale")), ("pca", ("centre", "components"))):
             for key in keys if record[step] is not None else ():
                 part = parts[key] = _numbers(record[step][key], key)
@@ -112,8 +166,23 @@ class Preprocessing:
                     raise ValueError(f"{key} has shape {part.shape} for {width} columns")
         if "scale" in parts and (parts["scale"] <= 0).any():
             raise ValueError("a scale is not positive")
-        positions, names = tuple(int(c["position"]) for c in columns), tuple(str(c["name"]) for c in columns)
-        return cls(positions, names, categories=categories if any(categories) else (), **parts)
+        positions, names = tuple(c["position"] for c in columns), tuple(c["name"] for c in columns)
+        if set(map(type, positions)) != {int} or min(positions) < 1 or len(set(positions)) < len(positions):
+            raise ValueError("the positions must be different whole numbers from 1")
+        if set(map(type, names)) != {str}:
+            raise ValueError("the names must be strings")
+        layout = _layout(record, positions)
+        return cls(positions, names, categories=categories if any(categories) else (), layout=layout, **parts)
+
+
+def _layout(record: Any, positions: tuple[int, ...]) -> FileLayout:
+    """As recorded, or else as far as the features' positions and the dropped columns tell."""
+    if "layout" in record:
+        given = record["layout"]
+        return FileLayout(int(given["width"]), int(given["label_position"]), str(given["label_name"]))
+    width = len(positions) + 1 + len(record.get("dropped_columns", ()))
+    spare = set(range(1, width + 1)) - set(positions)
+    return FileLayout(width, spare.pop() if len(spare) == 1 else -1)
 
 
 def feature_names(notes: Mapping[str, Any]) -> tuple[str, ...] | None:
@@ -127,34 +196,22 @@ def feature_names(notes: Mapping[str, Any]) -> tuple[str, ...] | None:
     return recorded.encoded_names if recorded.categories else recorded.names
 
 
-def _categories(listed: Any) -> tuple[str, ...]:
-    if not isinstance(listed, list) or set(map(type, listed)) != {str} or len(set(listed)) < len(listed):
+def _categories(given: Any) -> tuple[str, ...]:
+    if not isinstance(given, list) or set(map(type, given)) != {str} or len(set(given)) < len(given):
         raise ValueError("the categories of a column must be a list of different strings")
-    return tuple(listed)
+    return tuple(given)
 
 
 def _one_hot(cells: np.ndarray, known: Sequence[str], title: str) -> np.ndarray:
-    """A column for each of the `known` categories. A number stands for the only category that spells it."""
-    places = {category: k for k, category in enumerate(known)}
-    numbers = list(map(read_number, known))
-    texts = [canonical(str(cell).strip(PADDING)) for cell in cells]
-    for text in [text for text in dict.fromkeys(texts) if text not in places]:
-        number = read_number(text)
-        same = [
-            k
-            for k, other in enumerate(numbers)
-            if number and other and other.point == number.point is not None
-        ]
-        if len(same) != 1:
-            listed = ", ".join(map(quoted, known[:LISTED_CATEGORIES])) + ", …" * (
-                len(known) > LISTED_CATEGORIES
-            )
-            raise InputError(
-                f"row {texts.index(text) + 1} has {quoted(text)} in {title}, whose categories are {listed}. "
-                "Mend the cell, or leave the row out."
-            )
-        places[text] = same[0]
-    return np.array([places[text] for text in texts])[:, None] == np.arange(len(known))
+    """A column for each of the `known` categories."""
+    places = places_among(cells, known)
+    if (places < 0).any():
+        row = places.argmin()
+        raise InputError(
+            f"row {row + 1} has {quoted(str(cells[row]))} in {title}, whose categories are {listed(known)}. "
+            "Mend the cell, or leave the row out."
+        )
+    return places[:, None] == np.arange(len(known))
 
 
 def _numbers(values: Any, name: str) -> np.ndarray:
@@ -169,13 +226,16 @@ def _numbers(values: Any, name: str) -> np.ndarray:
     return array
 
 
-def fit_standardization(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation (ddof = 0). A constant column gets its value, and 1."""
+def fit_standardization(X: np.ndarray, fallback: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation (ddof = 0).
+
+    A constant column gets its value, and its `fallback` scale or else 1.
+    """
     # Dividing by a power of two changes no digit, and keeps the squares from overflowing or vanishing.
     unit = np.ldexp(1.0, np.frexp(np.abs(X).max(axis=0))[1] - 1)
     mean, scale = (X / unit).mean(axis=0) * unit, (X / unit).std(axis=0) * unit
     constant = (X[0] == X).all(axis=0) | (scale == 0)
-    return np.where(constant, X[0], mean), np.where(constant, 1.0, scale)
+    return np.where(constant, X[0], mean), np.where(constant, 1.0 if fallback is None else fallback, scale)
 
 
 def fit_pca(X: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -29,6 +29,8 @@ class Reading:
     """Whether the file holds a matrix or pairs, not labelled data."""
     labelled: bool = True
     """Whether to look for a variable of labels."""
+    width: int | None = None
+    """How many features are expected, so that a flat array of that length is one row."""
     most_rows: int = MAX_FILE_ROWS
     check_size: Callable[[int, int], None] | None = None
     """Told roughly how many rows and features there are, before the slow work of reading them."""

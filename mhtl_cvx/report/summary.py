@@ -1,4 +1,4 @@
-"""What `solve` and `verify` print."""
+"""What `solve`, `verify`, `transform` and `score` print."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from mhtl_cvx.certificate.rounding import to_decimal
 if TYPE_CHECKING:
     from mhtl_cvx.certificate.solution import Solution
     from mhtl_cvx.data import Dataset, PairList
+    from mhtl_cvx.estimator.scoring import Scores
     from mhtl_cvx.problem import Problem
 
 LISTED_NAMES = 15
@@ -35,7 +36,7 @@ def describe_solve(
     ending = [("result", f"{verdict} to tol = {info['tol']:g} in {info['seconds']:.2f} s ({how})")]
     ending += [("written", ", ".join(written))] if written else []
     posed = _parameters(problem, source) + _terms(problem)
-    return _blocks(_data(dataset, problem), posed, _proof(solution) + ending)
+    return _blocks(_data(dataset, _size(problem)), posed, _proof(solution) + ending)
 
 
 def describe_omissions(dataset: Dataset) -> str:
@@ -51,6 +52,32 @@ def describe_verified(path: str, solution: Solution) -> str:
     posed = f"lam = {problem.lam:.6g}, near = {near:.6g}, far = {far:.6g}, {problem.penalty} penalty"
     heading = [("valid", f"{path} proves its claim"), ("data", _size(problem)), ("problem", posed)]
     return _blocks(heading + _terms(problem) + _proof(solution))
+
+
+def describe_transform(dataset: Dataset, path: str) -> str:
+    """What was read, and where its rows went."""
+    n, d = dataset.X.shape
+    written = f"{path}: {_count(n, 'row')} of {_count(d, 'column')}"
+    return _blocks(_data(dataset, _count(n, "row")), [("written", written)])
+
+
+def describe_score(dataset: Dataset, scores: Scores) -> str:
+    """What was read, and the share of it that each metric gets right."""
+
+    def share(accuracy: float | None) -> str:
+        if accuracy is None:
+            return "none: the source is zero"
+        return f"{accuracy:.1%} ({round(accuracy * scores.n):,} of {scores.n:,})"
+
+    seen = f"{_count(scores.seen, 'row')} of the data, which flatters every accuracy" * bool(scores.seen)
+    lines = [
+        ("accuracy", f"of {scores.k}-NN, with the certificate's rows as the neighbours"),
+        ("learned", share(scores.accuracy)),
+        ("source", share(scores.source_accuracy)),
+        ("Euclidean", share(scores.euclidean_accuracy)),
+        ("overlap", seen and f"the certificate holds {seen}"),
+    ]
+    return _blocks(_data(dataset, _count(scores.n, "row")), _shown(lines))
 
 
 def proven_facts(solution: Solution) -> dict[str, Any]:
@@ -98,7 +125,7 @@ def _shown(lines: Lines) -> Lines:
     return [(key, text.replace("\n", " ")) for key, text in lines if text]
 
 
-def _data(dataset: Dataset, problem: Problem) -> Lines:
+def _data(dataset: Dataset, size: str) -> Lines:
     steps = dataset.preprocessing
     sizes = [len(known) for known in steps.categories if known]
     prepared = [f"one-hot from {_count(len(sizes), 'column')} to {sum(sizes)}"] if sizes else []
@@ -106,7 +133,7 @@ def _data(dataset: Dataset, problem: Problem) -> Lines:
     if steps.components is not None:
         prepared.append(f"PCA from {_count(len(steps.encoded_names), 'column')} to {len(steps.components)}")
     lines = [
-        ("data", f"{dataset.name} ({dataset.format}): {_size(problem)}"),
+        ("data", f"{dataset.name} ({dataset.format}): {size}"),
         ("features", _columns(steps.positions, steps.names)),
         ("label", dataset.label),
         *_list(dataset.pairs),

@@ -49,7 +49,7 @@ def test_replacements_take_the_categories_of_the_data(cli):
     Path("new.csv").write_text("zip,len,class\n94110,0.5,x\n94110,1.5,y\n")
     assert cli(*arguments).status == 0
     Path("new.csv").write_text("zip,len,class\n94110,0.5,x\n12345,1.5,y\n")
-    assert "'12345' in column 'zip'" in cli(*arguments).err
+    assert "line 3, column 1 ('zip'): '12345' is none" in cli(*arguments).err
 
 
 def test_row_numbers_are_refused_with_a_subsample(cli):

@@ -1,4 +1,4 @@
-"""The examples in the two pages about the command line and data run as printed."""
+"""The examples in the pages about the command line, data and transfer run as printed."""
 
 import re
 import shlex
@@ -12,7 +12,7 @@ from mhtl_cvx.cli.app import build_app
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "data.md"])
+@pytest.mark.parametrize("page", ["command-line.md", "data.md", "transfer.md"])
 def test_the_examples_run(page, cli):
     blocks = re.findall(r"```(console|python)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     assert blocks

@@ -21,7 +21,8 @@ def command(
     problem: ProblemOptions,
     solver: SolverOptions,
     out: Annotated[
-        str | None, panel_option(OUTPUT, "CERTIFICATE", "Write the certificate, for verify and assess.")
+        str | None,
+        panel_option(OUTPUT, "CERTIFICATE", "Write the certificate, which other commands and --source take."),
     ] = None,
     metric_out: Annotated[
         str | None, panel_option(OUTPUT, "FILE", "Write the metric M as .csv, .tsv, .txt, .npy or .mat.")
@@ -48,10 +49,16 @@ def command(
 
     with output.progress("solving") as progress, collecting_failures() as unwritten:
         progress("reading the data")
-        dataset = data.load()
+        dataset = problem.load(data)
         progress("choosing the parameters")
         posed = problem.build(dataset)
         progress("loading the solver")
+        curve = None
+        if problem.lam == "cv":
+            from mhtl_cvx.estimator.tuning import choose_lam
+
+            curve = choose_lam(posed, random_state=data.seed, progress=progress, **solver.keywords())
+            posed = curve.problem
         solution, failure = _solve(posed, progress=progress, **solver.keywords())
         progress("writing")
         if out is not None:
@@ -63,14 +70,18 @@ def command(
             write_matrix(path, getattr(solution, name), variable=name)
 
     if as_json:
-        output.print_json({"certified": not failure, **_result(solution), **dataset.notes()})
+        searched = {"cv": curve.facts()} if curve else {}
+        output.print_json({"certified": not failure, **_result(solution), **searched, **dataset.notes()})
     else:
         from mhtl_cvx.report.summary import describe_solve
+        from mhtl_cvx.report.tuning import describe_curve
 
         written = [path for path in outputs.values() if path is not None and path not in unwritten]
         output.show(
             describe_solve(dataset, solution, certified=not failure, source=problem.source, written=written)
         )
+        if curve:
+            output.show(f"\n{describe_curve(curve)}")
     if failure:
         output.note(failure)
     output.finish(not failure, unwritten)

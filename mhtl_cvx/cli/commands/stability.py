@@ -88,11 +88,15 @@ def command(
     from mhtl_cvx.report.summary import describe_omissions
 
     problem.check(data)
+    if problem.lam == "cv":
+        raise InputError(
+            "the theorems are about a fixed λ. Find one with solve --lam cv, and give it as --lam."
+        )
     title = Path(data.data).name
     if sweep.out and os.path.isdir(sweep.out):
         output.check_outputs({"--out": Path(sweep.out, "sweep.json")})
     with _progress_bar() as progress, collecting_failures() as unwritten:
-        dataset = data.load()
+        dataset = problem.load(data)
         result = _measure(data, dataset, sweep, problem, {**solver.keywords(), "progress": progress})
         if sweep.out is not None:
             _write_reports(result, Path(sweep.out), title)
@@ -116,13 +120,11 @@ def _measure(
 
     sizes = None if sweep.n is None else _numbers("--n", ",".join(sweep.n), int)
     lams = None if sweep.lams is None else _numbers("--lams", sweep.lams, float)
-    if lams is not None:
-        if problem.lam is not None:
-            raise InputError("--lam and --lams both set λ. Give one of them.")
-        problem = replace(problem, lam=sorted(lams)[len(lams) // 2])
+    if lams is not None and problem.lam is not None:
+        raise InputError("--lam and --lams both set λ. Give one of them.")
     passed_on = {name: getattr(sweep, name) for name in ("draws", "design", "scan", "jobs", "scheduler")}
     options = {**options, **passed_on, "seed": data.seed, "n": sizes, "lams": lams, "folder": sweep.out}
-    pool = problem.build(dataset)
+    pool = problem.build(dataset, **{"lam": sorted(lams)[len(lams) // 2]} if lams else {})
     require_default(pool, "mhtl-cvx stability")
     if sweep.replacements is not None and not ROWS.fullmatch(sweep.replacements.replace(" ", "")):
         if sweep.sample is not None:
@@ -149,7 +151,7 @@ def _read_replacements(data: DataOptions, dataset: Dataset, path: str) -> tuple[
             "--label-file has no labels for a file of replacements. Give both files a label column."
         )
     whole = replace(data, one_hot=None, subsample=None, standardize=False, pca=None)
-    new = whole.load(data=Path(path), solvable=False, prepared_as=dataset.preprocessing)
+    new = whole.load(data=Path(path), prepared_as=dataset.preprocessing)
     return new.X, new.y
 
 

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
-import typer
-
 from mhtl_cvx.cli import output
-from mhtl_cvx.cli.options import JsonFlag
+from mhtl_cvx.cli.options import CertificateArgument, JsonFlag
 from mhtl_cvx.errors import CertificateError
 
 
-def command(
-    certificate: Annotated[str, typer.Argument(metavar="CERTIFICATE", help="A file from `solve --out`.")],
-    as_json: JsonFlag = False,
-) -> None:
+def command(certificate: CertificateArgument, as_json: JsonFlag = False) -> None:
     """Check a certificate in exact arithmetic, without a solver, and show what it proves.
 
     Exits with 1 if it is damaged or does not prove its claim. A valid certificate may still have a wide gap.

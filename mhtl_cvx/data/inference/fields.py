@@ -16,7 +16,7 @@ from mhtl_cvx.errors import InputError
 
 def from_fields(fields: Fields, kind: str, reading: Reading) -> Frame:
     columns = [to_column(k + 1, field, reading) for k, field in enumerate(fields.columns)]
-    frame = Frame(columns, fields.lines, kind)
+    frame = Frame(columns, fields.lines, kind, trimmed=fields.trimmed)
     for column, field in zip(columns, fields.columns, strict=True):
         if field.role == "label":
             frame.labels.append(column)

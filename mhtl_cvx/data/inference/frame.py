@@ -134,6 +134,8 @@ class Frame:
     """The columns that the file declares to be no features, with the reason."""
     index: Column | None = None
     """The column of row names that pandas and R write."""
+    trimmed: bool = False
+    """Whether the format loses columns of zeros at either end."""
     header_unsure: bool = False
     """Whether the first row was taken as data only for want of a sign that it is a header."""
     remarks: list[str] = field(default_factory=list)

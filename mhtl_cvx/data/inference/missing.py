@@ -12,13 +12,22 @@ from mhtl_cvx.errors import InputError
 
 
 def complete_rows(
-    frame: Frame, features: list[Column], label: Column | None, *, drop_missing: bool, listed: bool = False
+    frame: Frame,
+    features: list[Column],
+    label: Column | None,
+    *,
+    drop_missing: bool,
+    listed: bool = False,
+    droppable: bool = True,
 ) -> np.ndarray:
-    """Which rows have every value. Unless `drop_missing` is set, all must. Pairs may have `listed` them."""
+    """Which rows have every value. Unless `drop_missing` is set, all must.
+
+    Pairs may have `listed` the rows, and an earlier metric needs every column, so none is `droppable`.
+    """
     gaps = {column: column.unnamed if column.encoded else column.missing for column in features}
     gaps |= {label: label.unnamed} if label else {}
     for column, absent in gaps.items():
-        if absent.all():
+        if absent.all() and (droppable or column is label):
             remedy = (
                 "Name other labels with --label" if column is label else f"Give --drop {frame.handle(column)}"
             )
@@ -29,7 +38,7 @@ def complete_rows(
     count = f"{incomplete.sum()} of {len(incomplete)} rows"
     lost = _lost_classes(label, incomplete)
     loss = f", and with them every row of class {', '.join(map(quoted, lost[:LISTED_COLUMNS]))}" * bool(lost)
-    advice = _advise_marks(gaps, label) + _advise_drops(frame, gaps, label)
+    advice = _advise_marks(gaps, label) + _advise_drops(frame, gaps, label) * droppable
     if not drop_missing:
         row = int(incomplete.argmax())
         column = next(column for column, absent in gaps.items() if absent[row])
@@ -44,9 +53,8 @@ def complete_rows(
             f"{frame.place(row, column)}: the value is missing ({shown}).{_why(column, row)}{remedy}"
         )
     if incomplete.all():
-        raise InputError(
-            f"every row lacks a value.{advice or ' Leave out the emptiest columns with --drop.'}"
-        )
+        remedy = " Leave out the emptiest columns with --drop." if droppable else " Fill the values in."
+        raise InputError(f"every row lacks a value.{advice or remedy}")
     frame.doubts.append(f"{count} lack a value and were dropped{loss}.{advice}")
     return ~incomplete
 

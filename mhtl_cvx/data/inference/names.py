@@ -19,6 +19,11 @@ def words(name: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
+def plain(name: str) -> str:
+    """`name` without what R changes in it."""
+    return re.sub(r"[\W_]+", "", name).casefold() or name
+
+
 def is_label(name: str) -> bool:
     """Whether `name` says "label" and no more."""
     found = words(name)

@@ -17,8 +17,8 @@ SPLIT = "If the columns were not split, give --delimiter."
 class Selection(NamedTuple):
     features: list[Column]
     label: Column | None
-    why: str
-    """Where the labels are, and why they were taken from there."""
+    reason: str
+    """Why the labels were taken from there."""
     left_out: tuple[str, ...]
 
 
@@ -32,11 +32,10 @@ def select(
 ) -> Selection:
     """The columns of `frame` by the user's options. `label` is a `Column` if it is from another file."""
     dropped = list(dict.fromkeys(frame.find(name, "--drop") for name in drop))
-    every = "all" in one_hot and not any(column.name == "all" for column in frame.columns)
-    encoded = [frame.find(name, "--one-hot") for name in one_hot if name != "all" or not every]
+    encoded, every = one_hot_columns(frame, one_hot)
     chosen, reason = label if isinstance(label, Column) else None, ""
     if not isinstance(label, Column) and not no_label:
-        chosen, reason = _label(frame, label, dropped, encoded)
+        chosen, reason = choose_label(frame, label, dropped, encoded)
     for column in encoded:
         if column is chosen or column in dropped:
             other = "the --label" if column is chosen else "a --drop"
@@ -68,8 +67,13 @@ def select(
     left_out = [column.title for column in dropped] + [
         f"{column.title}, {why}" for column, why in unused.items()
     ]
-    why = "none" if chosen is None else f"{chosen.title}, {reason}" if reason else chosen.title
-    return Selection(columns, chosen, why, tuple(left_out))
+    return Selection(columns, chosen, reason, tuple(left_out))
+
+
+def one_hot_columns(frame: Frame, one_hot: Sequence[str]) -> tuple[list[Column], bool]:
+    """The columns that `--one-hot` names, and whether it also says all."""
+    every = "all" in one_hot and not any(column.name == "all" for column in frame.columns)
+    return [frame.find(name, "--one-hot") for name in one_hot if name != "all" or not every], every
 
 
 def categories(frame: Frame, column: Column, kept: np.ndarray) -> tuple[str, ...]:
@@ -81,9 +85,10 @@ def categories(frame: Frame, column: Column, kept: np.ndarray) -> tuple[str, ...
     return tuple(sorted(found, key=lambda key: (np.nan_to_num(found[key], nan=np.inf), key)))
 
 
-def _label(
+def choose_label(
     frame: Frame, wanted: str | None, dropped: list[Column], encoded: list[Column]
 ) -> tuple[Column, str]:
+    """The column that is `wanted`, declared or else likely to be the label, and why."""
     declared = [column for column in frame.labels if column not in dropped]
     if len(declared) == 1 and wanted in (None, declared[0].name):
         if wanted is None:

@@ -25,7 +25,7 @@ def from_variables(variables: Variables, kind: str, reading: Reading) -> Frame:
         X = X.squeeze()
     if X.ndim > 2 or not X.size:
         raise InputError(f"{_title(name)} has shape {X.shape}. Save a frame, with one row for each example.")
-    X = X if X.ndim == 2 or X.dtype.names else X.reshape(-1, 1)
+    X = X if X.ndim == 2 or X.dtype.names else X.reshape(-1, X.size if X.size == reading.width else 1)
     label = _choose_labels(variables, name, X, reading) if reading.labelled and not reading.matrix else None
     doubts = [] if label is None or reading.label else _check_pair(variables, name, label, reading)
     if label is not None:

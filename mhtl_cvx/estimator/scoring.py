@@ -1,0 +1,114 @@
+"""Applying a solution's metric to new rows, and scoring it there."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mhtl_cvx import arguments
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.data.cells import listed, places_among
+from mhtl_cvx.errors import InputError, MhtlWarning
+
+ROUNDING = 1e-10
+"""With its diagonal scaled to 1, a matrix whose eigenvalues are above minus this is PSD."""
+
+LARGEST_COORDINATE = 1e150
+"""Beyond this, a squared distance may overflow."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The shares of `n` test rows that `k`-NN labels rightly, each in [0, 1]."""
+
+    accuracy: float
+    """Under the learned metric."""
+    source_accuracy: float | None
+    """Under the source before β weighs it, or its PSD part. None if that is zero."""
+    euclidean_accuracy: float
+    k: int
+    n: int
+    seen: int
+    """How many of the test rows are also rows of the problem."""
+
+
+def transform(solution: Solution, X: ArrayLike) -> Floats:
+    """X Lᵀ: rows whose Euclidean distances are the learned ones. X (m, d) is already prepared."""
+    return _mapped(_rows(solution, X), solution.L)
+
+
+def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1) -> Scores:
+    """The k-NN accuracy on the prepared rows X (m, d), with the problem's rows as the neighbours.
+
+    Labels are matched by name, and 1, 1.0 and "1" are one. Ties fall as in `KNeighborsClassifier(k)`.
+    """
+    from sklearn.neighbors import KNeighborsClassifier
+
+    problem, rows = solution.problem, _rows(solution, X)
+    if problem.y is None:
+        raise InputError(
+            "the certificate has pairs but no labels, so its rows cannot vote. Use transform, then k-NN on "
+            "labelled rows of your own."
+        )
+    if isinstance(k, bool) or not isinstance(k, int | np.integer) or not 1 <= k <= problem.n:
+        raise InputError(f"k (--k) must be from 1 to the certificate's {problem.n} rows, not {k!r}.")
+    codes = _codes(arguments.labels(y, len(rows))[0], problem.classes)
+
+    def accuracy(L: Floats) -> float:
+        neighbours = KNeighborsClassifier(k).fit(_mapped(problem.X, L), problem.codes)
+        return float(np.mean(neighbours.predict(_mapped(rows, L)) == codes))
+
+    source, own = _factor(problem.base_source), {row.tobytes() for row in problem.X}
+    return Scores(
+        accuracy=accuracy(solution.L),
+        source_accuracy=accuracy(source) if source.any() else None,
+        euclidean_accuracy=accuracy(np.eye(problem.d)),
+        k=int(k),
+        n=len(rows),
+        seen=sum(row.tobytes() in own for row in rows),
+    )
+
+
+def _rows(solution: Solution, X: ArrayLike) -> Floats:
+    rows, d = np.atleast_2d(arguments.real_array("X", X)), solution.problem.d
+    if rows.shape[1:] != (d,) or not len(rows):
+        raise InputError(
+            f"X has shape {rows.shape}. Give rows of {d} columns, prepared as the problem's were."
+        )
+    return rows
+
+
+def _mapped(X: Floats, L: Floats) -> Floats:
+    # Unlike a BLAS product, this gives a row the same bits among any other rows, so ties stay ties.
+    rows = np.einsum("nk,dk->nd", np.ascontiguousarray(X), np.ascontiguousarray(L))
+    if not (np.abs(rows) < LARGEST_COORDINATE).all():
+        raise InputError("the values are so large that their distances overflow. Check their units.")
+    return rows
+
+
+def _factor(M: Floats) -> Floats:
+    """L with LᵀL = Π₊(M). The columns' units are divided out first, unless that would change Π₊."""
+    units = np.sqrt(np.where(M.diagonal() > 0, M.diagonal(), 1.0))
+    values, vectors = np.linalg.eigh(M / units / units[:, None])
+    if values[0] < -ROUNDING:
+        units, (values, vectors) = np.ones(len(M)), np.linalg.eigh(M)
+    return np.sqrt(values.clip(0))[:, None] * vectors.T * units
+
+
+def _codes(y: np.ndarray, classes: tuple[object, ...]) -> np.ndarray:
+    """Each label's place among `classes`, or −1. New labels while a class is absent may be it, renamed."""
+    codes = places_among(y, classes)
+    if unknown := list(dict.fromkeys(y[codes < 0].tolist())):
+        found = f"the certificate has no class {listed(unknown)}"
+        if not set(codes.tolist()) >= set(range(len(classes))):
+            raise InputError(
+                f"{found}: its classes are {listed(classes)}. Name the classes alike, leave those rows out, "
+                "or give the right column with --label."
+            )
+        message = f"{found}, so {(codes < 0).sum():,} of {len(y):,} rows count as wrong."
+        warnings.warn(message, MhtlWarning, stacklevel=3)
+    return codes
