@@ -71,12 +71,8 @@ def _repaired(sums: PairSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
 
 def with_multipliers_of(problem: Problem, L: Dyadic, other: Solution) -> Witness | None:
     """LᵀL with the α and R of a solution on the same pairs. Each pair whose default differs is listed."""
-    pair_set, loss, alike, theirs = (
-        problem.pair_set,
-        problem.loss_function,
-        problem.pairs is None,
-        other.witness,
-    )
+    pair_set, loss, theirs = problem.pair_set, problem.loss_function, other.witness
+    alike = problem.pairs is None
     mapped = centred_data(problem) @ L.T, centred_data(other.problem) @ theirs.L.T
     here, there = (Signs(problem, Y, Y) for Y in mapped)
     kinds = problem.all_pairs.kinds if alike else np.arange(len(pair_set))

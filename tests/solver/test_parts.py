@@ -78,6 +78,14 @@ def test_the_dual_direction_solves_its_system(count):
     assert T / kernel + 3 * U.scatter(U.distances(T)) == pytest.approx(-gradient, abs=1e-10)
 
 
+def test_a_wide_direction_with_eigenvalues_of_exactly_0():
+    rng, values = np.random.default_rng(0), np.r_[-1.0, np.zeros(50), np.ones(50)]
+    U, gradient = Differences.of_rows(rng.normal(size=(9, 101)) / 10), np.eye(101)
+    kernel = 1 / (1 + 1e4 * linalg.projection_slopes(values))
+    T, _ = dual._direction(U, values, kernel, 1e4, gradient, lambda: None)
+    assert np.linalg.norm(T / kernel + 1e4 * U.scatter(U.distances(T)) + gradient) < 1
+
+
 @pytest.mark.parametrize("lam", [0.03, 1e-4])
 def test_the_interior_path_does_not_understate_its_gap(optimum, lam):
     for point in points(interior.run(task_for(optimum.problem.with_changes(lam=lam)))):

@@ -252,7 +252,7 @@ def _direction(
     m, right = d * (d + 1) // 2, U.distances(kernel * gradient)
     work = min(p * p * (m / 2 + p / 6) + 100 * p * m, U.newton_work + m**3 / 6)
     if d > linalg.NARROW or work > LIKELY_CG_STEPS * (2 * U.work + CALL_WORK):
-        system = ThinSystem(U, kernel, int(np.searchsorted(values, 0)), np.full(p, 1 / sigma), check_time)
+        system = ThinSystem(U, kernel, int(np.sum(values <= 0)), np.full(p, 1 / sigma), check_time)
         # The residual comes back into the step multiplied by σ.
         atol = 0.1 * np.sqrt(np.vdot(gradient, kernel * gradient)) / sigma
         v, work = system.solve(right, atol, MOST_CG_STEPS), system.work

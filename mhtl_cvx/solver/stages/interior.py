@@ -142,9 +142,8 @@ class _Path:
     @staticmethod
     def of(relaxation: Relaxation, W: Floats, W_inverse: Floats, check_time: Callable[[], None]) -> _Path:
         program = _program(relaxation, W, None, check_time)
-        return _Path(
-            relaxation, W, W_inverse, Iterate.first(program, 1.0), 0.0, np.ones(len(W)), check_time
-        )._measured()
+        iterate = Iterate.first(program, 1.0)
+        return _Path(relaxation, W, W_inverse, iterate, 0.0, np.ones(len(W)), check_time)._measured()
 
     def _measured(self) -> _Path:
         problem = self.relaxation.problem
@@ -167,9 +166,8 @@ class _Path:
         program = _program(relaxation, self.W @ T, self.iterate.program.cone, self.check_time)
         Z = np.linalg.cholesky(x.Z).T @ T
         iterate = Iterate(program, Variables(np.eye(len(T)), Z.T @ Z, *(part[keep] for part in x[2:])))
-        return _Path(
-            relaxation, self.W @ T, T_inverse @ self.W_inverse, iterate, 0.0, roots, self.check_time
-        )._measured()
+        W, W_inverse = self.W @ T, T_inverse @ self.W_inverse
+        return _Path(relaxation, W, W_inverse, iterate, 0.0, roots, self.check_time)._measured()
 
     @cached
     def point(self) -> Point:
