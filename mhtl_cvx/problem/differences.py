@@ -162,9 +162,9 @@ class Differences:
         return Differences(self.X, self.i, self.j, W if self.W is None else self.W @ W, self.scale, held)
 
     def among_own_points(self) -> Differences:
-        """The same, without the points that none of these pairs has."""
-        used, ends = np.unique(np.r_[self.i, self.j], return_inverse=True)
-        return replace(self, X=self.X[used], i=ends[: len(self)], j=ends[len(self) :])
+        """The same, without the points that none of these pairs has. The first stays, so there is one."""
+        used, ends = np.unique(np.r_[self.i, self.j, 0], return_inverse=True)
+        return replace(self, X=self.X[used], i=ends[: len(self)], j=ends[len(self) : -1])
 
     def scaled(self, scale: Floats) -> Differences:
         """The differences √scale_p d_p."""

@@ -9,7 +9,7 @@ import mhtl_cvx as mc
 from mhtl_cvx.certificate.bounds import PairSums
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.problem.differences import Differences
-from mhtl_cvx.solver import band, completion, plan, working_set
+from mhtl_cvx.solver import band, completion, linalg, plan, working_set
 from mhtl_cvx.solver.driver import Driver, Log
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
 from mhtl_cvx.solver.relaxation import Point, Relaxation

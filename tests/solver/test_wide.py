@@ -127,6 +127,13 @@ def test_a_subspace_gives_a_close_start(monkeypatch, listed):
     assert_agree(caught.value.solution, optimum)
 
 
+def test_the_interior_point_method_with_no_pair_left_open(only):
+    only("interior point")
+    problem = mc.Problem(data()[0][:2], [0, 1], source=gram(2 * D), margins=(0, 1e4), lam=1e3)
+    length = np.sum(np.diff(problem.X, axis=0) ** 2)  # M* = M_S + w d dᵀ/(2λ), with w = 1/2.
+    assert mc.solve(problem).upper == pytest.approx(problem.loss(problem.source) - length**2 / 16e3, rel=1e-9)
+
+
 def test_neither_the_rows_nor_a_matrix_of_order_d_squared_are_held():
     """The rows d_p would take 26 MiB, and the Newton matrix 227."""
     problem = mc.from_rules(*data(n=256), source=gram(2 * D))
