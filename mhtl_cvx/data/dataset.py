@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx import limits
+from mhtl_cvx.data import cells
 from mhtl_cvx.data.formats import read_table
 from mhtl_cvx.data.formats.bundled import BUNDLED, bundled_table
 from mhtl_cvx.data.inference import interpret
@@ -33,7 +35,7 @@ from mhtl_cvx.data.preprocessing import (
 )
 from mhtl_cvx.data.reading import Reading, naming, split_part
 from mhtl_cvx.data.sampling import stratified_rows
-from mhtl_cvx.errors import InputError
+from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.files import PathLike
 
 SPARE_COLUMNS = 2
@@ -344,13 +346,25 @@ def _inherit(dataset: Dataset, earlier: Preprocessing, *, standardize: bool) -> 
     return replace(dataset, preprocessing=steps, remarks=remarks)
 
 
+def _doubt_constants(dataset: Dataset, constant: np.ndarray) -> None:
+    """Warn about the columns that varied in the source, and are `constant` in a small target."""
+    if names := [dataset.preprocessing.encoded_names[k] for k in np.flatnonzero(constant)]:
+        warnings.warn(
+            f"{dataset.name}: {len(names):,} column(s) do not vary in these rows, so they are not scaled: "
+            f"{cells.listed(names)}. If new rows vary in them, leave --standardize out.",
+            MhtlWarning,
+            stacklevel=4,
+        )
+
+
 def _prepare(dataset: Dataset, *, standardize: bool, pca: int | None) -> Dataset:
     steps = dataset.preprocessing
     with np.errstate(over="ignore", invalid="ignore"):
         if standardize:
-            # A column that is constant in a small target keeps the source's unit: new rows may vary in it.
-            encoded = replace(steps, mean=None, components=None).apply(dataset.X)
-            mean, scale = fit_standardization(encoded, steps.scale)
+            rows = replace(steps, mean=None, components=None).apply(dataset.X)
+            mean, scale = fit_standardization(rows)
+            if steps.scale is not None:
+                _doubt_constants(dataset, (rows == mean).all(axis=0) & (steps.scale != 1))
             steps = replace(steps, mean=mean, scale=scale)
         if pca is not None:
             centre, components = fit_pca(steps.apply(dataset.X), pca)

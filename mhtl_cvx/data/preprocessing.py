@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike
 from mhtl_cvx.data.cells import listed, places_among, quoted
 from mhtl_cvx.data.limits import check_shape
 from mhtl_cvx.errors import InputError, MhtlWarning
-from mhtl_cvx.problem import Problem
+
+if TYPE_CHECKING:
+    from mhtl_cvx.problem import Problem
 
 NOTES_KEY = "preprocessing"
 
@@ -226,16 +228,13 @@ def _numbers(values: Any, name: str) -> np.ndarray:
     return array
 
 
-def fit_standardization(X: np.ndarray, fallback: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation (ddof = 0).
-
-    A constant column gets its value, and its `fallback` scale or else 1.
-    """
+def fit_standardization(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation (ddof = 0). A constant column gets its value, and 1."""
     # Dividing by a power of two changes no digit, and keeps the squares from overflowing or vanishing.
     unit = np.ldexp(1.0, np.frexp(np.abs(X).max(axis=0))[1] - 1)
     mean, scale = (X / unit).mean(axis=0) * unit, (X / unit).std(axis=0) * unit
     constant = (X[0] == X).all(axis=0) | (scale == 0)
-    return np.where(constant, X[0], mean), np.where(constant, 1.0 if fallback is None else fallback, scale)
+    return np.where(constant, X[0], mean), np.where(constant, 1.0, scale)
 
 
 def fit_pca(X: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -52,8 +52,7 @@ def in_python(source, train, test, *, axes, own_scales):
     pca = PCA(axes, svd_solver="full").fit(scaler.transform(source[0]))
     first = mc.MHTL(source="identity", beta=1).fit(pca.transform(scaler.transform(source[0])), source[1])
     if own_scales:
-        units, scaler = scaler.scale_, StandardScaler().fit(train[0])
-        scaler.scale_ = np.where(scaler.var_ == 0, units, scaler.scale_)
+        scaler.fit(train[0])
     X, X_test = (pca.transform(scaler.transform(part[0])) for part in (train, test))
     second = mc.MHTL(source=first, beta=1).fit(X, train[1])
     maps = {"accuracy": second.transform, "source_accuracy": first.transform, "euclidean_accuracy": np.array}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mhtl_cvx import InputError, MhtlWarning
-from mhtl_cvx.data import load_dataset
+from mhtl_cvx.data import Preprocessing, load_dataset
 from tests.data.samples import npz
 
 NAMED = "a,b,soil,kind\n1.5,2.5,clay,p\n3.5,4.5,sand,q\n5.5,6.5,clay,p\n7.5,8.5,sand,q\n"
@@ -73,6 +73,19 @@ def test_the_options_settle_it(read):
     assert read(LABEL_LAST, WITH_ID, drop=1, label="last").X[0].tolist() == [1.5, 2.5]
 
 
+def test_another_column_cannot_be_dropped_in_place_of_the_earlier_one(read):
+    with pytest.raises(InputError, match="features include column 2"):
+        read(WITH_ID, WITH_ID, drop=2)
+
+
+def test_notes_without_a_layout_still_find_the_features(file):
+    data = load_dataset(path := file(WITH_ID), drop=1)
+    del (notes := data.notes())["preprocessing"]["layout"]
+    steps = Preprocessing.from_notes(notes)
+    steps = replace(steps, layout=steps.layout._replace(classes=(0, 1)))
+    assert np.array_equal(load_dataset(path, prepared_as=steps, features_only=True).X, data.X)
+
+
 def test_the_label_is_found_among_the_other_columns(read):
     data = read(NAMED, "class,kind,soil,b,a\nx,q,sand,2.5,1.5\n", features_only=False)
     assert (data.y.tolist(), data.dropped_columns) == (["q"], ("column 1 ('class')",))
@@ -87,7 +100,8 @@ def test_a_name_that_is_nearly_the_same_is_taken_with_a_warning(read):
         assert read(NAMED, "B.,a,soil\n2.5,1.5,clay\n").X.tolist() == [[1.5, 2.5, 1, 0]]
 
 
-def test_a_column_that_is_constant_in_the_target_keeps_the_scale_of_the_source(file):
+def test_a_column_that_is_constant_in_the_target_gets_a_warning(file):
     steps = replace(load_dataset(file(LABEL_LAST)).preprocessing, mean=np.zeros(2), scale=np.array([7.0, 9]))
-    own = load_dataset(file("1.5,2.5,0\n5.5,2.5,1\n"), prepared_as=steps, standardize=True).preprocessing
-    assert (own.mean.tolist(), own.scale.tolist()) == ([3.5, 2.5], [2, 9])
+    with pytest.warns(MhtlWarning, match="not scaled: 'column 2'"):
+        own = load_dataset(file("1.5,2.5,0\n5.5,2.5,1\n"), prepared_as=steps, standardize=True).preprocessing
+    assert (own.mean.tolist(), own.scale.tolist()) == ([3.5, 2.5], [2, 1])

@@ -149,10 +149,15 @@ def _placed_label(
     ends = [column for column in free[:1] + free[1:][-1:] if column.distinct > 1 and holds_classes(column)]
     named = [column for column in free if names.is_label(column.name)]
     if len(free) > count:
-        placed = [c for c in free if c.position == layout.label_position and _is_alike(frame, steps)]
+        spare = [c for c in free if c.position not in steps.positions and len(frame.columns) == layout.width]
+        placed = [c for c in spare if c.position == layout.label_position]
+        if layout.label_position < 0:
+            placed = [column for column in spare if holds_classes(column)]
         if len(named) == 1:
             return named[0], "by its name"
-        if placed and (placed[0].kind == "text" or (holds_classes(placed[0]) and ends in ([], placed))):
+        if len(placed) == 1 and (
+            placed[0].kind == "text" or (holds_classes(placed[0]) and ends in ([], placed))
+        ):
             return placed[0], "as before"
         # If the earlier file had columns to drop, the one too many may as well be one of those.
         one_spare = len(free) == count + 1 >= layout.width
@@ -171,21 +176,21 @@ def _placed_label(
     return choose_label(frame, None, dropped, []) if needed else (None, "")
 
 
-def _is_alike(frame: Frame, steps: Preprocessing) -> bool:
-    return len(frame.columns) == steps.layout.width
-
-
 def _by_position(
     frame: Frame, steps: Preprocessing, free: list[Column], label: Column | None
 ) -> list[Column]:
     count, at = len(steps.positions), {column.position: column for column in free}
     place = label.position if label is not None and not label.file else 0
-    if len(free) == count:
-        order = np.argsort(np.argsort(steps.positions))
-    elif (
-        _is_alike(frame, steps) and place == steps.layout.label_position and at.keys() >= set(steps.positions)
-    ):
+    same_label = steps.layout.label_position in ((place, -1) if place else (0,))
+    if len(frame.columns) == steps.layout.width and same_label and len(free) >= count:
+        if lacking := sorted(set(steps.positions) - set(at)):
+            raise InputError(
+                f"the metric's features include {numbered(lacking, 'column')} of a file laid out like this "
+                "one. Drop the same columns as before, or leave --drop out."
+            )
         order = np.searchsorted(list(at), steps.positions)
+    elif len(free) == count:
+        order = np.argsort(np.argsort(steps.positions))
     else:
         remedy = "Name the label with --label, and any other with --drop" * (len(free) > count)
         raise InputError(
