@@ -42,7 +42,9 @@ def test_import_help_and_verify_load_nothing_heavy(tmp_path):
 
 
 def test_wide_data_are_refused_before_heavy_imports(tmp_path):
-    (tmp_path / "wide.mat").write_bytes(samples.mat(fts=np.ones((20, 800), "u1"), labels=np.arange(20) % 2))
+    (tmp_path / "wide.mat").write_bytes(
+        samples.mat(fts=np.ones((1500, 800), "u1"), labels=np.arange(1500) % 2)
+    )
     status, messages, packages = imported("-m", "mhtl_cvx", "solve", tmp_path / "wide.mat")
     assert (status, packages & (HEAVY | {"scipy"})) == (2, set())
     assert "800 columns" in messages and "--pca" in messages
