@@ -6,7 +6,7 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -38,10 +38,10 @@ def collecting_failures() -> Iterator[dict[str, str]]:
         _failures.reset(token)
 
 
-def write_atomically(path: PathLike, content: bytes | str) -> None:
+def write_atomically(path: PathLike, content: bytes | str | Iterable[str]) -> None:
     """Write `content` (text as UTF-8) to `path`, keeping the permissions of a file that it replaces.
 
-    A failure is an `InputError`, except within `collecting_failures`.
+    Long text may come in pieces. A failure is an `InputError`, except within `collecting_failures`.
     """
     try:
         _write(path, content)
@@ -51,14 +51,15 @@ def write_atomically(path: PathLike, content: bytes | str) -> None:
         failures[str(path)] = str(error)
 
 
-def _write(path: PathLike, content: bytes | str) -> None:
+def _write(path: PathLike, content: bytes | str | Iterable[str]) -> None:
     target = Path(os.path.realpath(file_name(path)))
     if os.path.exists(target) and not os.path.isfile(target):
         raise InputError(f"cannot write {path}: it is not a regular file. Give the name of a file.")
     temporary = target.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
         with open(temporary, "xb") as stream:
-            stream.write(content.encode() if isinstance(content, str) else content)
+            for piece in [content] if isinstance(content, bytes | str) else content:
+                stream.write(piece.encode() if isinstance(piece, str) else piece)
             stream.flush()
             os.fsync(stream.fileno())
         if target.exists():

@@ -28,33 +28,37 @@ LATEX = str.maketrans(
 
 
 def as_text(rows: Rows) -> str:
-    return columns([[_one_line(cell) for cell in row] for row in rows])
+    return columns([[one_line(cell) for cell in row] for row in rows])
 
 
 def as_csv(rows: Rows) -> str:
     stream = io.StringIO()
     for name, *cells in rows:
-        safe = "'" * name.startswith(FORMULA_MARKS) + name.replace("\r", "\n")
-        csv.writer(stream, lineterminator="\n").writerow([safe, *cells])
+        csv.writer(stream, lineterminator="\n").writerow([no_formula(name), *cells])
     return stream.getvalue().removesuffix("\n")
+
+
+def no_formula(text: str) -> str:
+    """Users' text, as a cell that a spreadsheet will not run."""
+    return "'" * text.startswith(FORMULA_MARKS) + text.replace("\r", "\n")
 
 
 def as_latex(rows: Rows) -> str:
     """A `tabular` that needs no package."""
-    header, *body = (" & ".join(_one_line(cell).translate(LATEX) for cell in row) + r" \\" for row in rows)
+    header, *body = (" & ".join(one_line(cell).translate(LATEX) for cell in row) + r" \\" for row in rows)
     begin = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
     return "\n".join([begin, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"])
 
 
 def as_markdown(rows: Rows) -> str:
     header, *body = (
-        [re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _one_line(cell)) for cell in row] for row in rows
+        [re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(cell)) for cell in row] for row in rows
     )
     rule = ["---", *["---:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *body])
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 

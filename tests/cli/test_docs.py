@@ -12,7 +12,7 @@ from mhtl_cvx.cli.app import build_app
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "data.md", "transfer.md"])
+@pytest.mark.parametrize("page", ["command-line.md", "data.md", "explain.md", "transfer.md"])
 def test_the_examples_run(page, cli):
     blocks = re.findall(r"```(console|python)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     assert blocks

@@ -6,22 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
 
+from mhtl_cvx.report.panels import MOST_TICKS, grid, label_log_axis
 from mhtl_cvx.report.stability.text import AXES
 from mhtl_cvx.stability import QUANTITIES, Result, Sweep
 from mhtl_cvx.stability.results import Trend
-
-PANEL = (4.9, 3.5)
-"""Inches."""
 
 # Okabe and Ito's colours, with a line style each, so that they can be told apart without colour too.
 BOUND_STYLES = {"paper": ("#D55E00", "--", "paper's bound"), "sharper": ("#E69F00", "-.", "sharper bound")}
 LARGEST, MEAN = "#0072B2", "#009E73"
 
-BINS, MOST_TICKS = 30, 8
+BINS = 30
 
 
 def trend_figure(
@@ -29,7 +25,7 @@ def trend_figure(
 ) -> Figure:
     """The observed change and both bounds, log-log, for each quantity against "n", "lam" or both."""
     cells = [(key, axis) for key in quantities for axis in axes]
-    figure, panels = _grid(len(cells))
+    figure, panels = grid(len(cells))
     for panel, (key, axis) in zip(panels, cells, strict=False):
         _draw_trend(panel, sweep.trend(axis), key)
     return figure
@@ -37,23 +33,10 @@ def trend_figure(
 
 def spread_figure(result: Result) -> Figure:
     """Histograms of each quantity over the replacements of one setting."""
-    figure, panels = _grid(len(result.spreads))
+    figure, panels = grid(len(result.spreads))
     for panel, key in zip(panels, result.spreads, strict=False):
         _draw_spread(panel, result, key)
     return figure
-
-
-def _grid(count: int) -> tuple[Figure, list[Axes]]:
-    columns = min(count, 2)
-    rows = -(-count // columns)
-    figure = Figure(figsize=(PANEL[0] * columns, PANEL[1] * rows))
-    figure.set_layout_engine("constrained", hspace=0.06, wspace=0.04)
-    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-    for panel in panels:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(color="0.92")
-        panel.set_axisbelow(True)
-    return figure, panels
 
 
 def _draw_trend(panel: Axes, trend: Trend, key: str) -> None:
@@ -79,19 +62,11 @@ def _draw_trend(panel: Axes, trend: Trend, key: str) -> None:
         confidence = result.check(key).confidence
         if confidence and np.isfinite(confidence[1]) and confidence[1] > 0:
             panel.vlines(place, max(confidence[0], panel.get_ylim()[0]), confidence[1], color=MEAN, alpha=0.5)
-    _label_log_axis(panel.xaxis)
-    _label_log_axis(panel.yaxis)
+    label_log_axis(panel.xaxis)
+    label_log_axis(panel.yaxis)
     if len(x) <= MOST_TICKS:
         panel.set_xticks(x, [str(at) if trend.axis == "n" else f"{at:.3g}" for at in x])
     _legend(panel)
-
-
-def _label_log_axis(axis: Axis) -> None:
-    """Plain numbers and no minor ticks, which take most of the time of drawing."""
-    low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=MOST_TICKS))
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_locator(NullLocator())
 
 
 def _legend(panel: Axes) -> None:
@@ -128,5 +103,5 @@ def _draw_spread(panel: Axes, result: Result, key: str) -> None:
     panel.set_xscale("log")
     for against, (colour, style, label) in BOUND_STYLES.items():
         panel.axvline(result.check(key, against).bound, color=colour, linestyle=style, label=label)
-    _label_log_axis(panel.xaxis)
+    label_log_axis(panel.xaxis)
     _legend(panel)

@@ -1,0 +1,1 @@
+"""An explanation as text, as CSV and as an HTML page."""

@@ -1,0 +1,160 @@
+"""The pictures of an explanation, each with its caption. They are in floating point, and prove nothing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.explanation import STATUSES, Explanation, Pairs
+from mhtl_cvx.explanation.result import FEW_PAIRS
+from mhtl_cvx.report.explanation.text import most_changed, short
+from mhtl_cvx.report.panels import PANEL, grid, label_log_axis
+
+# Okabe and Ito's colours. Classes have a marker each too, so that they can be told apart without colour.
+CLASS_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+MARKERS = "o^sDv"
+STATUS_COLOURS = ("#D55E00", "#000000", "#56B4E9")
+SOURCE = "0.45"
+
+POINTS, NUMBERED_POINTS, NAMED_CLASSES, NAMED_FEATURES, BINS = 1500, 15, 12, 20, 50
+"""The most that a picture has of each."""
+
+LARGEST = 1e100
+"""The pictures square and sum the numbers, which must not overflow."""
+
+
+def points(explanation: Explanation) -> tuple[Figure, str]:
+    """The rows under the source and under M, each in the plane that shows most of their spread."""
+    problem, (figure, panels) = explanation.solution.problem, grid(2)
+    figure.set_figheight(1.25 * PANEL[1])
+    caption = "Each picture is the plane that holds most of the spread, with its own scale."
+    values, vectors = np.linalg.eigh(problem.source)
+    factor, before = (vectors * np.sqrt(values.clip(0))).T, "Before: the source"
+    if not factor.any():
+        factor, before = np.eye(problem.d), "Before: Euclidean, as the source gives no distances"
+    elif values[0] < -1e-9 * values[-1]:
+        before += "'s positive part"
+    X = problem.X - problem.X.mean(axis=0)
+    (old, old_share), (new, new_share) = _plane(X @ factor.T), _plane(X @ explanation.solution.L.T)
+    new *= np.where((old * new).sum(axis=0) < 0, -1, 1)
+
+    rows = np.sort(np.random.default_rng(0).permutation(problem.n)[:POINTS])
+    if len(rows) < problem.n:
+        caption += f" It shows {len(rows):,} random rows of {problem.n:,}."
+    codes = np.zeros(len(rows), dtype=np.intp) if problem.y is None else problem.codes[rows]
+    kinds, size = len(CLASS_COLOURS) * len(MARKERS), float(np.clip(3000 / len(rows), 5, 40))
+    for panel, title, plane, share in zip(
+        panels, (before, "After: the learned metric"), (old, new), (old_share, new_share), strict=True
+    ):
+        for kind in np.unique(codes % kinds):
+            x, y = plane[rows[codes % kinds == kind]].T
+            panel.scatter(x, y, size, alpha=0.8, linewidths=0, **_look(kind))
+        for row in rows if problem.n <= NUMBERED_POINTS else ():
+            panel.annotate(str(row), plane[row], (4, 4), textcoords="offset points", fontsize=8)
+        panel.set_title(title, fontsize=10)
+        panel.set_xlabel(f"{share:.0%} of the spread" if plane.any() else "all rows coincide")
+        panel.set_aspect("equal", "datalim")
+        panel.margins(0.08)
+    if 0 < len(problem.classes) <= NAMED_CLASSES:
+        marks = [Line2D([], [], linestyle="", **_look(kind)) for kind in range(len(problem.classes))]
+        _legend(figure, marks, [short(name) for name in problem.classes])
+    return figure, caption
+
+
+def _plane(rows: Floats) -> tuple[Floats, float]:
+    """Centred rows on their first two principal axes, and the share of the variance that those hold."""
+    U, values, _ = np.linalg.svd(rows, full_matrices=False)
+    plane, variances = U[:, :2] * values[:2], (values / (values[0] or 1)) ** 2
+    return np.pad(plane, ((0, 0), (0, 2 - plane.shape[1]))), variances[:2].sum() / (variances.sum() or 1)
+
+
+def _look(kind: int) -> dict[str, Any]:
+    return {"color": CLASS_COLOURS[kind % len(CLASS_COLOURS)], "marker": MARKERS[kind % len(MARKERS)]}
+
+
+def _legend(figure: Figure, marks: list[Line2D], names: list[str]) -> None:
+    """The names are set afterwards, since matplotlib drops one that begins with an underscore."""
+    columns = 6 if max(map(len, names)) < 18 else 3
+    legend = figure.legend(
+        marks, ["name"] * len(marks), loc="outside lower center", ncols=columns, frameon=False, fontsize=9
+    )
+    for entry, name in zip(legend.get_texts(), names, strict=True):
+        entry.set_text(name)
+
+
+def distances(explanation: Explanation) -> tuple[Figure, str]:
+    """The similar and the dissimilar pairs against their margins: one by one if few, or as histograms."""
+    problem, sample, (figure, panels) = explanation.solution.problem, explanation.sample, grid(2)
+    few = len(sample) <= FEW_PAIRS
+    titles = "Similar pairs should be left of the margin", "Dissimilar pairs should be right of it"
+    for panel, similar, margin, title in zip(panels, (True, False), problem.margins, titles, strict=True):
+        pairs = sample.take(sample.similar == similar)
+        panel.set_title(title, fontsize=10)
+        panel.set_xlabel("squared distance")
+        if len(pairs):
+            (_draw_each if few else _draw_histogram)(panel, pairs)
+            panel.axvline(margin, color="black", linestyle="--", linewidth=1)
+        else:
+            panel.text(0.5, 0.5, "there are none", ha="center", transform=panel.transAxes)
+            panel.set_axis_off()
+    if few:
+        figure.set_figheight(1.6 + 0.17 * max(sample.similar.sum(), (~sample.similar).sum()))
+    marks = [Line2D([], [], linestyle="", marker="o" if few else "s", color=c) for c in STATUS_COLOURS]
+    source = Line2D([], [], color=SOURCE, marker="o" if few else "", markerfacecolor="white")
+    margin_mark = Line2D([], [], color="black", linestyle="--", linewidth=1)
+    _legend(figure, [*marks, source, margin_mark], [*STATUSES, "under the source", "margin"])
+    caption = "The squared distances under the learned metric, and in grey under the source."
+    if len(sample) < len(problem.pair_set):
+        caption += f" This is a random sample of {len(sample):,} pairs."
+    return figure, caption
+
+
+def _draw_each(panel: Axes, pairs: Pairs) -> None:
+    height, colours = np.arange(len(pairs)), [STATUS_COLOURS[code] for code in pairs.status_code]
+    panel.hlines(height, pairs.source_distance, pairs.distance, color=SOURCE, linewidth=1)
+    panel.scatter(pairs.source_distance, height, 22, "white", edgecolors=SOURCE, zorder=2)
+    panel.scatter(pairs.distance, height, 30, colours, zorder=3)
+    panel.set_yticks(height, [f"{i}, {j}" for i, j in zip(pairs.i, pairs.j, strict=True)], fontsize=8)
+    panel.set(ylabel="rows", ylim=(len(pairs) - 0.5, -0.5))
+
+
+def _draw_histogram(panel: Axes, pairs: Pairs) -> None:
+    """On a logarithmic axis, with an edge at the margin. The ends take in what lies beyond them."""
+    margin, both = pairs.margin[0], np.r_[pairs.distance, pairs.source_distance]
+    positive = both[both > 1 / LARGEST] if np.any(both > 1 / LARGEST) else np.array([margin or 1.0])
+    low, high = np.log(np.quantile(positive, [0.002, 1]))
+    anchor = np.log(margin) if margin > 1 / LARGEST else low
+    low, high = min(low, anchor - 0.5), max(high, anchor + 0.5)
+    step = (high - low) / BINS
+    edges = np.exp(anchor + step * np.arange((low - anchor) // step, (high - anchor) // step + 2))
+    learned, source = (values.clip(edges[0], edges[-1]) for values in (pairs.distance, pairs.source_distance))
+    groups = [learned[pairs.status_code == code] for code in range(len(STATUSES))]
+    panel.hist(groups, edges.tolist(), stacked=True, color=STATUS_COLOURS, histtype="stepfilled")
+    if pairs.source_distance.any():
+        panel.hist(source, edges.tolist(), histtype="step", color=SOURCE, linewidth=1.3)
+    panel.set(xscale="log", ylabel="pairs")
+    label_log_axis(panel.xaxis)
+
+
+def change(explanation: Explanation) -> tuple[Figure, str]:
+    """M − M_S, of the features with the largest effects."""
+    solution, features = explanation.solution, explanation.features
+    kept = sorted(most_changed(features, NAMED_FEATURES))
+    shift = (solution.M - solution.problem.source)[np.ix_(kept, kept)]
+    reach, names = np.abs(shift).max() or 1.0, [short(features[k].name) for k in kept]
+    figure = Figure(figsize=(2 * PANEL[0], 3 + 0.16 * len(kept)), layout="compressed")
+    panel = figure.add_subplot()
+    cells = panel.imshow(shift, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="none")
+    panel.set_xticks(range(len(kept)), names, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)
+    panel.set_yticks(range(len(kept)), names, fontsize=8)
+    panel.set_title("M − M_S", fontsize=10)
+    figure.colorbar(cells, shrink=0.8)
+    caption = "The change of the metric, in the units of the data. Red entries rose, and blue ones fell."
+    if len(kept) < len(features):
+        caption += f" It shows the {len(kept)} features of {len(features):,} with the largest effects."
+    return figure, caption
