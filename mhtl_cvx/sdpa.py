@@ -20,7 +20,6 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
-from mhtl_cvx.certificate.bounds import OBJECTIVE_FLOOR
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
@@ -32,6 +31,9 @@ MAX_VARIABLES = 50_000
 
 MAX_COEFFICIENTS = 20_000_000
 """Each is a line of about 30 bytes."""
+
+LEAST_OBJECTIVE = 0.01
+"""Units are chosen as if F* were at least this share of the problem's `scale`, since it may be 0."""
 
 LINES = 2**16
 """So many are formatted at once."""
@@ -135,7 +137,7 @@ def _formulate(solution: Solution) -> Program:
 
     # The shift of M that costs as much as F*, and the diagonal of M, or what it could be where it is 0.
     squared, margin = problem.penalty == "squared", max(problem.margins)
-    shift = _unit((max(solution.upper, OBJECTIVE_FLOOR * problem.scale) / problem.lam) ** (1 - squared / 2))
+    shift = _unit((max(solution.upper, LEAST_OBJECTIVE * problem.scale) / problem.lam) ** (1 - squared / 2))
     possible = np.minimum(margin / (2 * problem.X.var(axis=0)), shift)
     roots = _unit(np.sqrt(np.maximum(np.diag(solution.M), possible)))
     program.put(M, program.blocks(problem.d), a + 1, b + 1, 1 / roots[a] / roots[b])
@@ -143,9 +145,8 @@ def _formulate(solution: Solution) -> Program:
     if len(pairs):
         D, unit = pairs.differences.rows(), _unit(np.maximum(pairs.residuals(solution.M), margin))
         linear, p = _losses(program, problem.loss_function, pairs.weight, unit)
-        program.put(
-            M, linear, p[:, None], p[:, None], -(pairs.sign / unit)[:, None] * times * D[:, a] * D[:, b]
-        )
+        distances = times * D[:, a] * D[:, b]
+        program.put(M, linear, p[:, None], p[:, None], -(pairs.sign / unit)[:, None] * distances)
         program.put(0, linear, p, p, pairs.sign * pairs.margin / unit)
 
     cost = problem.lam * shift * (shift if squared else 0.5)

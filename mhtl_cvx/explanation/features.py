@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from fractions import Fraction
 from typing import NamedTuple
@@ -43,12 +44,10 @@ def features(solution: Solution) -> tuple[Feature, ...]:
 def _names(solution: Solution) -> tuple[str, ...]:
     """From the notes, if they are there and suit the problem."""
     d, word = solution.problem.d, "feature"
-    try:
+    with contextlib.suppress(InputError):
         recorded = Preprocessing.from_notes(solution.notes)
-    except InputError:
-        recorded = None
-    if recorded is not None and recorded.components is not None:
-        word = "component" if len(recorded.components) == d else word
-    elif recorded is not None and len(recorded.encoded_names) == d:
-        return recorded.encoded_names
+        if recorded.d == d:
+            if recorded.components is None:
+                return recorded.encoded_names
+            word = "component"
     return tuple(f"{word} {k + 1}" for k in range(d))

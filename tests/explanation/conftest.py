@@ -20,6 +20,7 @@ PROBLEMS = {
     "repeated rows": mc.Problem(np.tile(X[:5], (3, 1)), np.tile(Y[:5], 3), lam=0.01),
     "indefinite source": mc.Problem(X, Y, source=np.diag([1, -2, 0.5]), lam=0.1),
     "one column": mc.Problem(X[:, :1], Y, lam=0.1),
+    "F* = 0": mc.Problem(X, Y, margins=(100, 0.01)),
     "M = 0": mc.Problem(X, Y, source=-np.eye(3), lam=10, margins=(0, 1)),
     "norm": mc.Problem(X, Y, lam=0.05, penalty="norm"),
     "norm, smooth list": mc.Problem(X, lam=0.05, penalty="norm", loss="smooth_hinge", **LIST),
