@@ -18,7 +18,7 @@ from mhtl_cvx.report.panels import PANEL, grid, label_log_axis
 # Okabe and Ito's colours. Classes have a marker each too, so that they can be told apart without colour.
 CLASS_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 MARKERS = "o^sDv"
-STATUS_COLOURS = ("#D55E00", "#000000", "#56B4E9")
+STATUS_COLOURS = ("#D55E00", "#009E73", "#56B4E9")
 SOURCE = "0.45"
 
 POINTS, NUMBERED_POINTS, NAMED_CLASSES, NAMED_FEATURES, BINS = 1500, 15, 12, 20, 50
@@ -138,6 +138,7 @@ def _draw_histogram(panel: Axes, pairs: Pairs) -> None:
     if pairs.source_distance.any():
         panel.hist(source, edges.tolist(), histtype="step", color=SOURCE, linewidth=1.3)
     panel.set(xscale="log", ylabel="pairs")
+    panel.tick_params(labelsize=8)
     label_log_axis(panel.xaxis)
 
 

@@ -111,7 +111,7 @@ def _pairs(explanation: Explanation) -> Section:
 
 def _gap(explanation: Explanation) -> Section:
     solution, terms = explanation.solution, explanation.gap_terms
-    opening = f"F(M) is at most {bound(solution.gap)} above the optimum."
+    opening = f"The bounds on F* are at most {bound(solution.gap)} apart."
     if terms is None:
         return Section("Gap", [f"{opening} With the norm penalty, that gap is not a sum of three terms."])
     pulls = "Σ w α s d dᵀ + 2λ(M − M_S) = Z"
@@ -122,7 +122,7 @@ def _gap(explanation: Explanation) -> Section:
         ["stationarity", pulls, bound(terms.stationarity)],
     ]
     words = (
-        f"{opening} The gap has a term for each optimality condition. Here w is a pair's weight, d the "
+        f"{opening} That gap has a term for each optimality condition. Here w is a pair's weight, d the "
         "difference of its rows, s is 1 if they are similar and otherwise −1, and Z is the multiplier "
         "of M ⪰ 0."
     )
