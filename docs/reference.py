@@ -13,7 +13,7 @@ from typing import Any
 import mhtl_cvx as mc
 from mhtl_cvx.frozen import cached
 
-PACKAGES = ("data", "validation", "stability", "sources")
+PACKAGES = ("data", "estimator.scoring", "validation", "stability", "sources")
 """These have pages of their own, so each function gets only its first sentence."""
 
 INTERNAL = {"with_origin", "is_default", "pair_set", "all_pairs", "get_params", "set_params", "fit"}

@@ -1,4 +1,4 @@
-"""Problem (1) as a semidefinite program in CVXPY. This is the only model in the package.
+"""Problem (1) as a semidefinite program in CVXPY. Every conic solve uses this model.
 
 minimise    Σ_p w_p ℓ(ξ_p) + λ ‖M − M_S‖²_F
 subject to  ξ_p ≥ s_p (d_pᵀ M d_p − γ_p),   ξ_p ≥ 0,   M ⪰ 0

@@ -14,6 +14,8 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.data.cells import listed, places_among
 from mhtl_cvx.errors import InputError, MhtlWarning
 
+__all__ = ["Scores", "score", "transform"]
+
 ROUNDING = 1e-10
 """With its diagonal scaled to 1, a matrix whose eigenvalues are above minus this is PSD."""
 
@@ -27,8 +29,8 @@ class Scores:
 
     accuracy: float
     """Under the learned metric."""
-    source_accuracy: float | None
-    """Under the source before β weighs it, or its PSD part. None if that is zero."""
+    source_accuracy: float
+    """Under the source before β weighs it, or its PSD part. If that is zero, every neighbour ties."""
     euclidean_accuracy: float
     k: int
     n: int
@@ -62,10 +64,10 @@ def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1) -> Scores:
         neighbours = KNeighborsClassifier(k).fit(_mapped(problem.X, L), problem.codes)
         return float(np.mean(neighbours.predict(_mapped(rows, L)) == codes))
 
-    source, own = _factor(problem.base_source), {row.tobytes() for row in problem.X}
+    own = {row.tobytes() for row in problem.X}
     return Scores(
         accuracy=accuracy(solution.L),
-        source_accuracy=accuracy(source) if source.any() else None,
+        source_accuracy=accuracy(_factor(problem.base_source)),
         euclidean_accuracy=accuracy(np.eye(problem.d)),
         k=int(k),
         n=len(rows),

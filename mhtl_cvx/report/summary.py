@@ -64,9 +64,7 @@ def describe_transform(dataset: Dataset, path: str) -> str:
 def describe_score(dataset: Dataset, scores: Scores) -> str:
     """What was read, and the share of it that each metric gets right."""
 
-    def share(accuracy: float | None) -> str:
-        if accuracy is None:
-            return "none: the source is zero"
+    def share(accuracy: float) -> str:
         return f"{accuracy:.1%} ({round(accuracy * scores.n):,} of {scores.n:,})"
 
     seen = f"{_count(scores.seen, 'row')} of the data, which flatters every accuracy" * bool(scores.seen)

@@ -220,7 +220,7 @@ def test_the_source_is_scored_before_beta_weighs_it(iris30):
     root = np.array([[1, 1e-3, 0, 0], [0, np.pi, 0, 0]])
     assert alone(root.T @ root) == nearest(X[::2] @ root.T, y[::2], X[1::2] @ root.T, y[1::2]) < 1
     assert alone(np.diag([-1, 0, 1, 0])) == nearest(X[::2, 2:3], y[::2], X[1::2, 2:3], y[1::2])
-    assert alone("zero") is None
+    assert alone("zero") == pytest.approx(1 / 3)  # One neighbour wins every tie.
 
 
 def test_lam_by_cross_validation(cli, ok):
