@@ -24,11 +24,10 @@ from fractions import Fraction
 import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import measure
-from mhtl_cvx.stability.checks import judge_agreement, judge_quantity
+from mhtl_cvx.stability import measure, summary
+from mhtl_cvx.stability.checks import judge_quantity
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import replaced, solve_all
-from mhtl_cvx.stability.summary import CROSS_CHECK
 from proofs_check.common import pools
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import WITNESS_TOL, Finding, stated_value, tightest
@@ -76,9 +75,10 @@ def epsilon_by_definition(pool: mc.Problem, n: int) -> Interval:
 
 def cross_check() -> Iterator[Finding]:
     """Both sides of the identity, on a pool where hinges switch and the cone binds."""
-    pool, n = pools.triangle(0.1), 3
-    sides = epsilon_by_definition(pool, n), solve_all(pool, n).epsilon_from_risks
-    yield Finding(judge_agreement(CLAIM, f"triangle: {CROSS_CHECK}", *sides, n=n, lam=pool.lam))
+    for loss in pools.LIPSCHITZ:
+        pool, n = pools.triangle(0.1, loss), 3
+        check = summary.cross_check(solve_all(pool, n), epsilon_by_definition(pool, n), pool.lam)
+        yield Finding(replace(check, name=f"triangle, {loss}: {check.name}"))
 
 
 def searches(evidence: Evidence) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -12,6 +12,9 @@ from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.stability.constants import QUANTITIES
 
 HOLDS, VIOLATED, UNDECIDED = "holds", "violated", "undecided"
+
+NOT_APPLICABLE = "not applicable"
+"""In place of a verdict, for the squared hinge: it is not k-Lipschitz, so the theorems say nothing of it."""
 
 NARROW = 1e-3
 """A gap of 1e-9, the default tolerance, leaves error bars near its square root: well inside this share."""
@@ -26,12 +29,13 @@ class Check:
     observed: Span
     """A proven interval around what was measured. For Monte Carlo that is the mean of the draws."""
     bound: float
-    """Rounded up. The verdict uses the exact value."""
+    """Rounded up. The verdict uses the exact value. It is infinite where no theorem applies."""
     verdict: str
+    """`HOLDS`, `VIOLATED`, `UNDECIDED` or `NOT_APPLICABLE`. With the last, `note` says why."""
     confidence: Span | None = None
     """For Monte Carlo, an approximate 95% interval for the expectation. It is not proven."""
     vacuous: bool = False
-    """The bound is no smaller than the losses or the matrices themselves, so it could not have failed."""
+    """The bound is no smaller than the range of the losses or of the matrices, so it could not fail."""
     quantity: str = ""
     """A key of `QUANTITIES`, if the check is of one of them."""
     against: str = ""
@@ -49,7 +53,13 @@ class Check:
     def attained(self) -> bool:
         """Whether the bound lies inside a narrow `observed`, as it does on a worst case."""
         low, high = self.observed
-        return low <= self.bound <= high and high - low <= NARROW * self.bound
+        return low <= self.bound <= high and high - low <= NARROW * self.bound < math.inf
+
+    @property
+    def passed(self) -> bool:
+        """Whether it holds, has no bound to meet, or meets a sharper bound to within narrow error bars."""
+        met = self.verdict == UNDECIDED and self.against == "sharper" and self.attained
+        return met or self.verdict in (HOLDS, NOT_APPLICABLE)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that apply, for JSON."""
@@ -97,6 +107,13 @@ def judge_quantity(
         )
         for against, bound in quantity.bounds.items()
     )
+
+
+def without_verdict(check: Check) -> Check:
+    """The measurement alone, for a loss that the theorems do not cover."""
+    note = "the squared hinge is not k-Lipschitz, so the theorems do not apply"
+    name = f"{QUANTITIES[check.quantity].symbol} (no {check.against} bound)"
+    return replace(check, name=name, bound=math.inf, verdict=NOT_APPLICABLE, vacuous=False, note=note)
 
 
 def judge_agreement(claim: str, name: str, left: Interval, right: Interval, **details: Any) -> Check:

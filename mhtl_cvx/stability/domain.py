@@ -18,8 +18,9 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.frozen import cached
-from mhtl_cvx.problem import Problem, require_default
+from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.blocks import Block, distance_factors
+from mhtl_cvx.stability import pair_loss
 
 Estimate = Callable[[Block], Floats]
 """A function of two points in doubles, for a block, its padding included: that has each point with itself."""
@@ -33,13 +34,31 @@ PRODUCT_COST = 10
 SAFE_SCALE = 1e100
 """Between this and its inverse, products of three of k, ‖M‖ and the margins stay inside the doubles."""
 
+UNDERFLOW = SAFE_SCALE**-2.5
+"""At those scales, more than all that underflow can lose."""
+
+
+def require_all_pairs(problem: Problem) -> None:
+    """Refuse a list of pairs, or weights."""
+    if problem.pairs is not None or problem.weights is not None:
+        found = "a list of pairs" if problem.pairs is not None else "its own weights"
+        raise InputError(
+            f"Measuring stability is for all pairs with the paper's weights, and this problem has {found}. "
+            "Leave out pairs and weights."
+        )
+
 
 class Domain:
-    """The distinct labelled points of `pool`, with its margins. Rows are those of `pool.X`."""
+    """The distinct labelled points of `pool`, with its margins and its loss. Rows are those of `pool.X`."""
 
     def __init__(self, pool: Problem) -> None:
-        require_default(pool, "Measuring stability")
+        require_all_pairs(pool)
         self.pool = pool
+        self._loss = pool.loss_function
+        self.lipschitz = self._loss.top == 1
+        """Whether the loss is k-Lipschitz in M, as the theorems assume. The squared hinge is not."""
+        self.loss_error = pair_loss.value_error(self._loss)
+        """How far `losses` can be from the truth: 0, but for the logistic loss."""
         self.rows: NDArray[np.intp] = pool.all_pairs.firsts
         """The first row of each distinct labelled point."""
         self.counts: NDArray[np.intp] = np.bincount(pool.all_pairs.kinds)[self.rows]
@@ -80,18 +99,27 @@ class Domain:
                     largest = max(largest, int((differences * differences).sum(axis=1).max()))
         return largest * Fraction(4) ** points.exponent
 
+    @cached
+    def own_loss(self) -> Interval:
+        """l(M, z, z) = ℓ(−near), whatever M and z are. It is 0, but for the logistic loss."""
+        (loss,) = pair_loss.value(self._loss, Dyadic.of([-self.pool.margins[0]]))
+        return Interval.of(loss).widened(self.loss_error).nonnegative()
+
+    def slope(self, M: Floats, reach: Fraction = Fraction(0)) -> Fraction:
+        """At least ℓ′(r), for any r that is at most `reach` above the residual of `M` on a pair."""
+        if self.lipschitz:
+            return Fraction(1)
+        residuals = self._residuals(M)
+        highest = max(float(residuals(block).max()) for block in self._pairs.layout())
+        return 2 * max(Fraction(highest) + Fraction(self._rounding(M)) + reach, Fraction(0))
+
     def losses(self, M: Floats, pairs: list[tuple[int, int]]) -> list[Fraction]:
-        """l(M, z_a, z_b) for each pair of rows (a, b), exactly."""
-        points = Dyadic.of(self.pool.X[np.array(pairs)])
-        differences = points[:, 0] - points[:, 1]
-        distances = (differences @ Dyadic.of(M) * differences).row_sums().fractions()
-        a, b = np.array(pairs).T
-        signs, margins = (
-            self.pool.all_pairs.signs(a, b),
-            self.pool.all_pairs.margins_of(self.pool.all_pairs.similar(a, b)),
-        )
-        terms = zip(signs.tolist(), distances, margins.tolist(), strict=True)
-        return [max(sign * (distance - Fraction(margin)), Fraction(0)) for sign, distance, margin in terms]
+        """l(M, z_a, z_b) for each pair of rows (a, b), to within `loss_error`."""
+        points, (a, b) = Dyadic.of(self.pool.X[np.array(pairs)]), np.array(pairs).T
+        differences, every = points[:, 0] - points[:, 1], self.pool.all_pairs
+        distances = (differences @ Dyadic.of(M) * differences).row_sums()
+        margins = Dyadic.of(every.margins_of(every.similar(a, b)))
+        return pair_loss.value(self._loss, (distances - margins) * every.signs(a, b))
 
     def largest_change(self, M: Floats, other: Floats) -> Interval:
         """sup |l(M, z, z′) − l(other, z, z′)| over the pool, for these very matrices."""
@@ -103,16 +131,16 @@ class Domain:
             lambda pairs: [
                 abs(a - b) for a, b in zip(self.losses(M, pairs), self.losses(other, pairs), strict=True)
             ],
-            self._rounding(M) + self._rounding(other),
+            self._loss_rounding(M) + self._loss_rounding(other),
         )
-        if change.low == change.high:
-            return change
-        # For nearly equal matrices that rounding swamps the change. No hinge moves by more than its argument,
-        # whose rounding is relative to M − other.
-        moved = self._distances(M - other)
-        most = max(float(np.abs(moved(block)).max()) for block in self._pairs.layout())
-        ceiling = Fraction(most) + Fraction(self._rounding(M - other, margin=0.0))
-        return Interval(change.low, min(change.high, ceiling))
+        if change.low != change.high:
+            # For nearly equal matrices that rounding swamps the change. No loss moves by more than its slope
+            # times its argument, whose rounding is relative to M − other.
+            moved = self._distances(M - other)
+            most = max(float(np.abs(moved(block)).max()) for block in self._pairs.layout())
+            ceiling = Fraction(most) + Fraction(self._rounding(M - other, margin=0.0))
+            change = Interval(change.low, min(change.high, ceiling * max(self.slope(M), self.slope(other))))
+        return change.widened(2 * self.loss_error).nonnegative()
 
     def loss_range(self, M: Floats, *, same: bool) -> tuple[Interval, Interval]:
         """The least and the largest loss of `M` over pairs whose labels agree, or differ. One must exist."""
@@ -122,16 +150,23 @@ class Domain:
             signed = self._supremum(
                 lambda block: np.where(self._pairs.similar_in(block) == same, sign * losses(block), -np.inf),
                 lambda pairs: [sign * loss for loss in self.losses(M, pairs)],
-                self._rounding(M),
+                self._loss_rounding(M),
             )
-            return (signed * sign).nonnegative()
+            return (signed * sign).widened(self.loss_error).nonnegative()
 
         return extreme(-1), extreme(1)
 
     def largest_loss(self, M: Floats) -> float:
-        """Roughly the largest loss of `M` on any pair. It only serves to call a bound vacuous."""
-        losses = self._losses(M)
-        return max(float(losses(block).max()) for block in self._pairs.layout())
+        """Roughly the largest loss of `M` on any pair, (z, z) too. It only serves to call a bound vacuous."""
+        residuals = self._residuals(M)
+        highest = max(float(residuals(block).max()) for block in self._pairs.layout())
+        return float(self._loss.value(np.array(highest)))
+
+    def least_loss(self, norm: float) -> float:
+        """Roughly, a floor under the losses of all M ⪰ 0 with ‖M‖ ≤ `norm`: 0, but for the logistic loss."""
+        near, far = self.pool.margins
+        between = far - float(self.k) * norm if len(self.pool.classes) > 1 else math.inf
+        return float(self._loss.value(np.array(min(-near, between))))
 
     def _supremum(
         self,
@@ -163,12 +198,28 @@ class Domain:
         A, B = distance_factors(self._pairs.centred, self._pairs.centred @ ((M + M.T) / 2))
         return lambda block: block.products(A, B)
 
-    def _losses(self, M: Floats) -> Estimate:
+    def _residuals(self, M: Floats) -> Estimate:
         distances = self._distances(M)
-        return lambda block: self._pairs.residuals_of(distances(block), self._pairs.similar_in(block)).clip(0)
+        return lambda block: self._pairs.residuals_of(distances(block), self._pairs.similar_in(block))
+
+    def _losses(self, M: Floats) -> Estimate:
+        residuals = self._residuals(M)
+        return lambda block: pair_loss.estimate(self._loss, residuals(block))
+
+    def _loss_rounding(self, M: Floats) -> float:
+        """A bound on the error of `_losses`. `_rounding` is above 16u|r|, so a second one covers ℓ's own."""
+        if not self._loss.smooth:
+            return self._rounding(M)
+        slope = float(self.slope(M))
+        if not (size := max(slope, self._loss.h)) < SAFE_SCALE:
+            raise InputError(
+                f"a residual or a smoothing of {size:.0e} is too large to measure. "
+                "Rescale the data, the source, the margins or the smoothing."
+            )
+        return 2 * slope * self._rounding(M) + pair_loss.estimate_error(self._loss) + UNDERFLOW
 
     def _rounding(self, M: Floats, *, margin: float | None = None) -> float:
-        """A bound on the error of `_losses`, in whatever order the sums are taken.
+        """A bound on the error of `_residuals`, in whatever order the sums are taken.
 
         Let u = 2⁻⁵³, and ρ be the largest squared norm of a centred point. The terms of a distance add up to
         at most 4ρ‖M‖ in size, and each passes through at most 4d + 5 roundings. Two subtractions follow, the
@@ -183,4 +234,4 @@ class Domain:
                 f"a metric of size {size:.0e} with margins up to {margin:.0e} is too large to measure. "
                 "Rescale the data, the source or the margins."
             )
-        return 2.0**-53 * (32 * (d + 4) * self._norm * size + 16 * margin) + SAFE_SCALE**-2.5
+        return 2.0**-53 * (32 * (d + 4) * self._norm * size + 16 * margin) + UNDERFLOW

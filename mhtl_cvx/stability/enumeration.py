@@ -95,9 +95,9 @@ class Enumeration:
 
     @cached_property
     def epsilon_from_risks(self) -> Interval:
-        """(1 − 1/n) E L_D(M*) − E L_T(M*), which equals `epsilon` and looks at no Tⁱʲ."""
-        share = Fraction(self.n - 1, self.n)
-        return self.expectation(self.true_risk) * share - self.expectation(self.empirical_risk)
+        """(1 − 1/n) E L_D(M*) − E L_T(M*) + l(M, z, z)/n, which equals `epsilon` and looks at no Tⁱʲ."""
+        true, empirical = self.expectation(self.true_risk), self.expectation(self.empirical_risk)
+        return true * Fraction(self.n - 1, self.n) - empirical + self.domain.own_loss / self.n
 
     def trials(self, changed: int) -> Iterator[tuple[Trial, float]]:
         """Every way to replace `changed` examples of a sample, with its probability given distinct places."""

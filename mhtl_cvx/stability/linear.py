@@ -1,7 +1,7 @@
 """The regime in which the optimum has a closed form, which steers the worst-case search.
 
-Take M_S = I, near = 0, λ ≥ k/2 and far ≥ 2k. Then every hinge is active and the cone does not bind, so
-M* = I − G/(2λ), where G is the mean of g(z, z′) = ±(x − x′)(x − x′)ᵀ over the n² ordered pairs of T.
+Take the hinge, M_S = I, near = 0, λ ≥ k/2 and far ≥ 2k. Then every hinge is active and the cone does not
+bind, so M* = I − G/(2λ), where G is the mean of g(z, z′) = ±(x − x′)(x − x′)ᵀ over the n² ordered pairs of T.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem import Problem, require_default
 from mhtl_cvx.stability.domain import Domain
 
 
@@ -42,6 +42,7 @@ def scaled_epsilon(points: NDArray[Any], labels: Indices, n: int) -> Any:
 
 def exact_epsilon(pool: Problem, n: int) -> Fraction:
     """Definition 5's expectation on a pool in this regime, with no solve."""
+    require_default(pool, "The closed form")
     k, (near, far) = Domain(pool).k, pool.margins
     identity = np.array_equal(pool.source, np.eye(pool.d))
     if not (identity and pool.penalty == "squared" and near == 0 and pool.lam >= k / 2 and far >= 2 * k):

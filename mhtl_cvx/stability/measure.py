@@ -1,4 +1,4 @@
-"""From proven optima to proven intervals. A radius ρ around a matrix moves its losses by at most kρ."""
+"""From proven optima to proven intervals. A radius ρ moves the losses of a matrix by at most kρℓ′."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.bounds import exact_loss
+from mhtl_cvx.certificate.bounds import enclosed_loss
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import CertificateError, InputError, NotCertifiedError
-from mhtl_cvx.problem import Problem, require_default, require_problem
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.problem import Problem, require_problem
+from mhtl_cvx.stability.domain import Domain, require_all_pairs
 
 AUDIT_ROUNDING = 1e-11
 """Far above the rounding of an objective in doubles, relative to its terms: a true solution passes."""
@@ -49,7 +49,7 @@ def compare(problem: Problem, other: Problem, **options: Any) -> Comparison:
     With `penalty="norm"` the optimum need not be unique, and the distance is (0, inf).
     """
     for one in (problem, other):
-        require_default(require_problem(one), "Measuring stability")
+        require_all_pairs(require_problem(one))
     if problem.d != other.d:
         raise InputError(f"the problems have {problem.d} and {other.d} features. Give both the same ones.")
     first, first_certified = solve_or_widen(problem, **options)
@@ -77,7 +77,8 @@ def _audit(problem: Problem, solution: Solution) -> None:
     if not np.isfinite(M).all():
         return
     size, away = math.hypot(*M.flat), math.hypot(*(M - problem.source).flat)
-    terms = float(np.square(np.ptp(problem.X, axis=0)).sum()) * size + max(problem.margins) + solution.upper
+    residual = float(np.square(np.ptp(problem.X, axis=0)).sum()) * size + max(problem.margins)
+    terms = math.prod([residual] * problem.loss_function.degree) + solution.upper
     moved = AUDIT_ROUNDING * size
     allowed = AUDIT_ROUNDING * terms + problem.lam * moved * (
         1 if problem.penalty == "norm" else 2 * away + moved
@@ -103,19 +104,31 @@ def shift(first: Enclosure, second: Enclosure) -> Interval:
 
 def loss_change(domain: Domain, first: Enclosure, second: Enclosure) -> Interval:
     """Definition 4's supremum of |l(M*, z, z′) − l(M′*, z, z′)|, over the pool."""
-    return domain.largest_change(first.M, second.M).widened(domain.k * _radius(first, second)).nonnegative()
+    error = _loss_error(domain, first) + _loss_error(domain, second)
+    return domain.largest_change(first.M, second.M).widened(error).nonnegative()
 
 
 def pair_losses(domain: Domain, optimum: Enclosure, pairs: list[tuple[int, int]]) -> list[Interval]:
     """l(M*, z_a, z_b) for each pair of rows of the pool."""
-    error = domain.k * _radius(optimum)
+    error = _loss_error(domain, optimum) + domain.loss_error
     return [Interval.of(loss).widened(error).nonnegative() for loss in domain.losses(optimum.M, pairs)]
 
 
 def risk(domain: Domain, sample: Problem, optimum: Enclosure) -> Interval:
-    """L_T(M*) for a sample T of the pool; L_D(M*) if `sample` is the pool itself."""
-    require_default(sample, "Measuring stability")
-    return Interval.of(exact_loss(sample, optimum.M)).widened(domain.k * _radius(optimum)).nonnegative()
+    """L_T(M*) for a sample T of the pool; L_D(M*) if `sample` is the pool itself.
+
+    This is the paper's mean over all n² ordered pairs. It has the terms i = j, which the objective leaves
+    out: for the logistic loss they add l(M, z, z)/n.
+    """
+    require_all_pairs(sample)
+    error = _loss_error(domain, optimum)
+    return (enclosed_loss(sample, optimum.M) + domain.own_loss / sample.n).widened(error).nonnegative()
+
+
+def _loss_error(domain: Domain, optimum: Enclosure) -> Fraction:
+    """At least |l(M*, z, z′) − l(M, z, z′)| on every pair of the pool. ℓ′ does not fall as r grows."""
+    reach = domain.k * _radius(optimum)
+    return reach * domain.slope(optimum.M, reach)
 
 
 def _radius(*optima: Enclosure) -> Fraction:

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_up
-from mhtl_cvx.stability.checks import Check, judge_agreement, judge_quantity
+from mhtl_cvx.stability.checks import Check, judge_agreement, judge_quantity, without_verdict
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import Enumeration
@@ -23,7 +23,6 @@ CONFIDENCE = 0.95
 ENOUGH_TERMS = 30
 """With fewer terms clear of 0 than this, and most at 0, their deviation says too little."""
 
-CROSS_CHECK = "ε = (1 − 1/n) E L_D − E L_T"
 SUPREMA = ("shift_one", "loss_change", "shift_two")
 
 
@@ -36,7 +35,7 @@ def measured(key: str, trial: Trial) -> Span | None:
 
 
 def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Result:
-    """Set the largest changes, and ε where T is random, against both bounds."""
+    """Set the largest changes, and ε where T is random, against both bounds, if the loss has any."""
     tally = Tally.of(batch.tally for batch in batches)
     weighted = [(trial, 1.0) for batch in batches for trial in batch.trials]
     if setting.design == "exact":
@@ -44,11 +43,14 @@ def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Res
         weighted = [*every.trials(1), *every.trials(2)]
 
     def judged(key: str, observed: Interval, confidence: Span | None = None) -> tuple[Check, ...]:
-        # Losses are not negative, and two PSD matrices make an acute angle.
-        trivial = tally.largest_loss if QUANTITIES[key].is_loss else math.sqrt(2) * tally.largest_norm
-        return judge_quantity(
+        if QUANTITIES[key].is_loss:
+            trivial = tally.largest_loss - domain.least_loss(tally.largest_norm)
+        else:
+            trivial = math.sqrt(2) * tally.largest_norm  # Two PSD matrices make an acute angle.
+        both = judge_quantity(
             key, observed, domain.k, setting.lam, setting.n, trivial=trivial, confidence=confidence
         )
+        return both if domain.lipschitz else tuple(map(without_verdict, both))
 
     def spans(key: str) -> list[tuple[Span, float]]:
         return [(span, weight) for trial, weight in weighted if (span := measured(key, trial))]
@@ -62,16 +64,24 @@ def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Res
 
     distinct = Fraction(setting.n - 1, setting.n)  # The chance that i ≠ j; the other terms are 0.
     if setting.design == "exact":
-        sides = (every.epsilon, every.epsilon_from_risks)
         checks += judged("epsilon", every.epsilon)
-        checks.append(judge_agreement("theorem1", CROSS_CHECK, *sides, n=setting.n, lam=setting.lam))
+        checks.append(cross_check(every, every.epsilon, setting.lam))
     elif setting.design == "random":
         terms = [Interval.of(span) * distinct for span, _ in spans("epsilon")]
         largest = round_up(QUANTITIES["epsilon"].sharper(domain.k, setting.lam, setting.n))
+        largest = (
+            largest if domain.lipschitz else tally.largest_loss
+        )  # The largest seen stands in for a bound.
         checks += judged("epsilon", *monte_carlo(terms, largest=largest))
     if setting.design != "every":
         spreads["epsilon"] = _spread(spans("epsilon"), float(distinct))
     return Result(setting, tuple(checks), spreads, tuple(trial for trial, _ in weighted), tally)
+
+
+def cross_check(every: Enumeration, epsilon: Interval, lam: float) -> Check:
+    """`epsilon`, summed term by term, against what the risks give. They agree for every loss."""
+    name = "ε = (1 − 1/n) E L_D − E L_T" + " + l(M, z, z)/n" * (every.domain.own_loss.high > 0)
+    return judge_agreement("theorem1", name, epsilon, every.epsilon_from_risks, n=every.n, lam=lam)
 
 
 def monte_carlo(terms: Sequence[Interval], *, largest: float = math.inf) -> tuple[Interval, Span]:

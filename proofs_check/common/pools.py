@@ -9,6 +9,9 @@ import numpy as np
 import mhtl_cvx as mc
 from mhtl_cvx.data import load_dataset
 
+LIPSCHITZ = ("hinge", "smooth_hinge", "logistic")
+"""The losses that Theorems 1 and 3 cover."""
+
 
 def sampled() -> dict[str, mc.Problem]:
     """Real and synthetic pools, with margins by the paper's rule. The cone binds at small λ."""
@@ -25,10 +28,12 @@ def sampled() -> dict[str, mc.Problem]:
     }
 
 
-def triangle(lam: float) -> mc.Problem:
+def triangle(lam: float, loss: str = "hinge") -> mc.Problem:
     """Three points on which hinges switch from one sample to the next, and the cone binds."""
     X, source = np.array([[0, 0], [1, 0.25], [0.5, 0.75]]), np.array([[1, 0.5], [0.5, 0.25]])
-    return mc.Problem(X, ["a", "a", "b"], source=source, lam=lam, margins=(0.125, 1.5))
+    return mc.Problem(
+        X, ["a", "a", "b"], source=source, lam=lam, margins=(0.125, 1.5), loss=loss, smoothing=0.25
+    )
 
 
 def unit_vectors(m: int) -> mc.Problem:

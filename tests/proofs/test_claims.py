@@ -104,7 +104,7 @@ def test_a_solver_that_perturbs_its_matrix_is_caught(monkeypatch, capfd, size, h
 def test_the_cross_check_rejects_the_papers_slip(monkeypatch):
     slipped = property(lambda every: evidence.mean_error(every))
     monkeypatch.setattr(Enumeration, "epsilon_from_risks", slipped)
-    assert [check.verdict for check in surprises(theorem1.cross_check())] == ["violated"]
+    assert [check.verdict for check in surprises(theorem1.cross_check())] == ["violated"] * 3
 
 
 def test_the_cross_checks_pool_is_not_trivial():

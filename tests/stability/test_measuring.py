@@ -1,5 +1,6 @@
 """k, suprema, intervals and verdicts, against plain rational arithmetic."""
 
+import decimal
 import math
 from dataclasses import replace
 from fractions import Fraction
@@ -10,9 +11,16 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx import solver, stability
 from mhtl_cvx.certificate.intervals import Interval
+from mhtl_cvx.problem import LOSSES
 from mhtl_cvx.problem.blocks import Block
+from mhtl_cvx.problem.losses import Logistic
+from mhtl_cvx.stability import measure, pair_loss
 from mhtl_cvx.stability.checks import judge, judge_agreement
 from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.enumeration import solve_all
+from mhtl_cvx.stability.plan import Setting
+from mhtl_cvx.stability.records import Batch, Optimum, Tally
+from mhtl_cvx.stability.summary import summarise
 
 
 def slow_form(problem, M, a, b):
@@ -22,7 +30,19 @@ def slow_form(problem, M, a, b):
 
 def slow_loss(problem, M, a, b):
     (near, far), form = map(Fraction, problem.margins), slow_form(problem, M, a, b)
-    return max(form - near if problem.y[a] == problem.y[b] else far - form, 0)
+    r, h = form - near if problem.y[a] == problem.y[b] else far - form, Fraction(problem.smoothing)
+    if problem.loss_name == "logistic":
+        return slow_logistic(r, h)
+    r = max(r, 0)
+    huber = r * r / (2 * h) if r < h else r - h / 2
+    return {"hinge": r, "squared_hinge": r * r, "smooth_hinge": huber}[problem.loss_name]
+
+
+def slow_logistic(r, h):
+    """To 80 digits after the point, far inside `loss_error`."""
+    with decimal.localcontext(prec=80):
+        t = abs(r) / h
+        return max(r, 0) + h * Fraction((1 + (-decimal.Decimal(t.numerator) / t.denominator).exp()).ln())
 
 
 def awkward(seed):
@@ -35,19 +55,23 @@ def awkward(seed):
     return mc.Problem(X, np.arange(10) % 2, margins=(0.3, 5.0)), M, other
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_suprema_enclose_the_brute_force_values(seed, monkeypatch):
+@pytest.mark.parametrize(("seed", "loss"), [(seed, loss) for seed in range(24) for loss in LOSSES])
+def test_suprema_enclose_the_brute_force_values(seed, loss, monkeypatch):
     monkeypatch.setattr("mhtl_cvx.problem.pairs.FEWEST_ROWS", 1)
     monkeypatch.setattr("mhtl_cvx.problem.pairs.BLOCK_ENTRIES", 30 if seed % 5 < 3 else 10**6)
     problem, M, other = awkward(seed)
+    problem = problem.with_changes(loss=loss, smoothing=10.0 ** (seed % 5 - 2))
     domain, pairs = Domain(problem), [(a, b) for a in range(10) for b in range(a + 1)]
     losses = {pair: slow_loss(problem, M, *pair) for pair in pairs}
     assert domain.k == max(slow_form(problem, np.eye(3), *pair) for pair in pairs)
-    assert domain.losses(M, pairs) == list(losses.values())
+    assert max(abs(np.array(domain.losses(M, pairs)) - list(losses.values()))) <= domain.loss_error
+    assert domain.loss_error < 1e-30 if loss == "logistic" else domain.loss_error == 0
+    assert domain.own_loss.low <= losses[0, 0] <= domain.own_loss.high
+    assert domain.largest_loss(M) == pytest.approx(float(max(losses.values())))
 
     change = domain.largest_change(M, other)
     assert change.low <= max(abs(losses[p] - slow_loss(problem, other, *p)) for p in pairs) <= change.high
-    assert change.high - change.low <= 1e-11 * (domain.k + 5)
+    assert change.high - change.low <= 1e-11 * (domain.k + 5) * domain.slope(M)
     for same in (True, False):
         kind = [loss for (a, b), loss in losses.items() if (problem.y[a] == problem.y[b]) == same]
         least, largest = domain.loss_range(M, same=same)
@@ -56,7 +80,55 @@ def test_suprema_enclose_the_brute_force_values(seed, monkeypatch):
     estimated = domain._losses(M)(Block(0, 10))
     rows = list(enumerate(domain.rows))
     errors = [abs(Fraction(estimated[i, j]) - slow_loss(problem, M, a, b)) for i, a in rows for j, b in rows]
-    assert max(errors) <= domain._rounding(M)
+    assert max(errors) <= domain._loss_rounding(M)
+
+
+@pytest.mark.parametrize("h", [1e-30, 0.3, 7e20])
+def test_the_logistic_estimate_is_within_its_proven_error(h):
+    loss, r = Logistic(h), np.r_[np.linspace(-45, 45, 301), -1e9, 1e-9] * h
+    for one, estimated in zip(r.tolist(), pair_loss.estimate(loss, r).tolist(), strict=True):
+        error = abs(Fraction(estimated) - slow_logistic(Fraction(one), Fraction(h)))
+        assert error <= 2.0**-51 * max(one, 0) + pair_loss.estimate_error(loss) / 6
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_error_bars_reach_the_far_side_of_the_radius(loss):
+    """The pair (0, 1) has r = M. The squared hinge moves by 7 from M = 3 to 4, where kρ is 1."""
+    pool = mc.Problem([[0], [1], [1]], [0, 0, 0], margins=(0, 2), loss=loss)
+    domain, rough, true = Domain(pool), Optimum((), ((3.0,),), 1.0), np.array([[4.0]])
+    moved, still = slow_loss(pool, true, 0, 1), slow_loss(pool, rough.M, 0, 1)
+    mean = sum(slow_loss(pool, true, a, b) for a in range(3) for b in range(3)) / 9
+    assert measure.pair_losses(domain, rough, [(0, 1)])[0].high >= moved
+    assert measure.loss_change(domain, replace(rough, radius=0.0), rough).high >= moved - still
+    risk = measure.risk(domain, pool, Optimum((), ((4.0,),), 0.0))  # With (z, z), and the two equal rows.
+    assert risk.low <= mean <= risk.high < risk.low + Fraction(1, 10**30)
+
+
+def summarised(pool, n):
+    every = solve_all(pool, n)
+    optima = [Optimum(rows, tuple(map(tuple, one.M)), one.radius) for rows, one in every.optima.items()]
+    largest = [
+        max(map(size, (one.M for one in optima))) for size in (every.domain.largest_loss, np.linalg.norm)
+    ]
+    batch = Batch((), tuple(optima), Tally(len(optima), 0, 0, *largest))
+    return summarise(every.domain, Setting(n, pool.lam, "exact", 0), [batch])
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_only_lipschitz_losses_get_a_verdict_and_all_get_the_cross_check(loss):
+    pool = mc.Problem([[0], [0], [1], [0.5]], [0, 0, 0, 1], margins=(0.25, 2), loss=loss)
+    *bounded, identity = summarised(pool, 3).checks
+    assert identity.verdict == "holds" and ("l(M, z, z)" in identity.name) == (loss == "logistic")
+    assert len(bounded) == 8 and all(check.passed and check.observed[0] > 0 for check in bounded)
+    verdicts = {(check.verdict, math.isinf(check.bound)) for check in bounded}
+    assert verdicts == {("not applicable", True) if loss == "squared_hinge" else ("holds", False)}
+
+
+def test_a_bound_above_the_range_of_the_logistic_loss_is_vacuous():
+    pool = mc.Problem([[0], [1]], [0, 1], loss="logistic", smoothing=100)  # Each loss is 69.3 ± 1.
+    result = summarised(pool, 2)
+    assert result.check("loss_change").bound == 2 < result.tally.largest_loss
+    assert result.check("loss_change").vacuous and not result.check("loss_change", "sharper").vacuous
 
 
 def test_a_change_in_the_last_bit_has_an_error_bar_to_match(pool):

@@ -1,4 +1,4 @@
-"""The theorems are about the hinge on all pairs, so whatever uses them refuses any other problem."""
+"""Measuring is for all pairs with the paper's weights. What needs the hinge refuses other losses too."""
 
 import pytest
 
@@ -28,10 +28,15 @@ ENTRIES = {
 }
 
 
-@pytest.mark.parametrize("found", OTHERS)
-@pytest.mark.parametrize("entry", ENTRIES)
+ANY_LOSS = ("compare, first", "compare, second", "risk")
+
+
+@pytest.mark.parametrize(
+    ("entry", "found"),
+    [(entry, found) for entry in ENTRIES for found in OTHERS if entry not in ANY_LOSS or "loss" not in found],
+)
 def test_another_problem_is_refused(entry, found):
-    with pytest.raises(mc.InputError, match=f"hinge on all pairs.* has {found}"):
+    with pytest.raises(mc.InputError, match=f"all pairs.* has {found}"):
         ENTRIES[entry](mc.Problem(X, **OTHERS[found]))
 
 
