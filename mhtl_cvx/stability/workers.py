@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib.metadata
+import itertools
+import os
+import threading
+import time
+import uuid
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
 from typing import Any
 
 import joblib
@@ -17,21 +23,29 @@ from mhtl_cvx.errors import InputError, MhtlError
 CONNECT_SECONDS = 10
 """How long to wait for a scheduler, and then for its first worker."""
 
-Mapper = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
+CALLS_A_THREAD = 4
+"""So many calls wait in a cluster for each of its threads: none idles, and a new worker finds some."""
+
+WATCH_SECONDS = 0.5
+"""How often a process looks whether its parent still lives."""
+
+Calls = Iterable[tuple[Any, ...]]
+Mapper = Callable[[Callable[..., Any], Calls], Iterator[Any]]
 
 
 @contextlib.contextmanager
 def workers(jobs: int, scheduler: str | None) -> Iterator[Mapper]:
-    """Yields `map(function, argument tuples)`, whose results come in the order in which they finish."""
-    with contextlib.ExitStack() as stack:
-        if scheduler is not None:
-            stack.enter_context(joblib.parallel_config(backend="dask", client=_connect(scheduler, stack)))
-        parallel = joblib.Parallel(
-            n_jobs=jobs if scheduler is None else -1, return_as="generator_unordered", batch_size=1
-        )
+    """Yields `run(function, argument tuples)`, whose results come in the order in which they finish.
 
-        def run(function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
-            results = parallel(joblib.delayed(function)(*arguments) for arguments in calls)
+    `run` may be called again once its results have been read. It draws on the tuples as workers fall free.
+    """
+    with contextlib.ExitStack() as stack:
+        client = None if scheduler is None else _connect(scheduler, stack)
+
+        def run(function: Callable[..., Any], calls: Calls) -> Iterator[Any]:
+            results = (
+                _locally(jobs, function, calls) if client is None else _remotely(client, function, calls)
+            )
             stack.callback(_abandon, results)
             return results
 
@@ -41,9 +55,56 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[Mapper]:
             raise MhtlError("a worker process died, perhaps for want of memory. Use fewer jobs.") from error
 
 
-def _abandon(results: Any) -> None:
+def _abandon(results: Generator[Any]) -> None:
     with warnings.catch_warnings(action="ignore"):  # joblib remarks on the tasks that an interrupt cancels.
         results.close()
+
+
+def _locally(jobs: int, function: Callable[..., Any], calls: Calls) -> Generator[Any]:
+    parallel = joblib.Parallel(
+        jobs, return_as="generator_unordered", batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
+    )
+    return parallel(joblib.delayed(function)(*arguments) for arguments in calls)
+
+
+def _end_with(parent: int) -> None:
+    """Make this process end when `parent` does. One that is killed cannot stop its workers itself."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(WATCH_SECONDS)
+        os._exit(1)
+
+    if os.name == "posix":  # Only there does an orphan get another parent.
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _remotely(client: Any, function: Callable[..., Any], calls: Calls) -> Generator[Any]:
+    """Not by joblib, which would keep the calls for itself if the cluster began with one thread."""
+    from distributed import KilledWorker, as_completed
+
+    unsent, sent = iter(calls), as_completed(loop=client.loop)
+    name = getattr(function, "__name__", "call")
+    try:
+        while True:
+            room = CALLS_A_THREAD * max(sum(client.nthreads().values()), 1) - sent.count()
+            for arguments in itertools.islice(unsent, max(room, 0)):
+                call = functools.partial(_call, __version__, function, arguments)  # Dask leaves it whole.
+                sent.add(client.submit(call, key=f"{name}-{uuid.uuid4().hex}"))
+            if sent.is_empty():
+                return
+            yield next(sent).result()
+    except KilledWorker as error:
+        raise MhtlError("Dask workers died, perhaps for want of memory. Give each more.") from error
+    except (CancelledError, OSError) as error:
+        raise MhtlError(f"the Dask cluster stopped working: {error}") from error
+
+
+def _call(version: str, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """A worker that joins late has missed the check in `_connect`."""
+    if version != __version__:
+        raise InputError(f"a Dask worker has version {__version__}. Install mhtl-cvx {version} on it.")
+    return function(*arguments)
 
 
 def _connect(address: str, stack: contextlib.ExitStack) -> Any:
@@ -60,7 +121,6 @@ def _connect(address: str, stack: contextlib.ExitStack) -> Any:
         raise InputError(
             f"cannot use the Dask scheduler at {address}: {error}. Check that it runs there and has a worker."
         ) from error
-    # joblib waits for ever on a task that a worker cannot unpickle, so ask first.
     found = client.run(importlib.metadata.version, "mhtl-cvx", on_error="return")
     for worker, version in found.items():
         if version != __version__:
