@@ -19,7 +19,11 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.stability.plan import Setting, Task
 from mhtl_cvx.stability.records import Batch
 
-FORMAT, VERSION = "mhtl-stability-sweep", 1
+FORMAT, VERSIONS = "mhtl-stability-sweep", (1, 2)
+"""Version 1 is for the hinge. Version 2 names another loss, which a reader of version 1 would overlook."""
+
+HINGE = {"loss": "hinge", "smoothing": None}
+
 MANIFEST, BATCHES, WORST = "sweep.json", "batches", "worst"
 
 RULE_ROUNDING = 1e-12
@@ -35,9 +39,11 @@ def describe(
     classes: dict[int, int] = {}
     labels = [classes.setdefault(code, len(classes)) for code in pool.codes.tolist()]
     points = hashlib.sha256((pool.X + 0.0).astype("<f8").tobytes()).hexdigest()
+    smoothing = pool.smoothing if pool.loss_name in ("smooth_hinge", "logistic") else None
+    loss = {"loss": pool.loss_name, "smoothing": smoothing}
     manifest = {
         "format": FORMAT,
-        "version": VERSION,
+        **({"version": 1} if loss == HINGE else {"version": 2, **loss}),
         "data": {"shape": pool.X.shape, "X": points, "y": _digest(labels)},
         "source": pool.source.tolist(),
         "margins": pool.margins,
@@ -64,7 +70,7 @@ class Folder:
         except OSError as error:
             raise InputError(f"cannot use the folder {path}: {error.strerror}. Choose another.") from error
         if stored is not None:
-            self._compare(stored, manifest)
+            self._compare(HINGE | stored, HINGE | manifest)
         self.manifest = stored or manifest
         """The stored one if there is one: its last digits are those that the saved batches are about."""
         self._identity = _digest(self.manifest)
@@ -124,10 +130,10 @@ class Folder:
             stored = None
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise InputError(f"{self.path / MANIFEST} is damaged, or not a sweep's. Choose another folder.")
-        if stored.get("version") != VERSION:
+        if stored.get("version") not in VERSIONS:
             raise InputError(
                 f"{self.path} is a sweep of format version {stored.get('version')!r}, and this release reads "
-                f"version {VERSION}. Use the release that wrote it, or choose another folder."
+                f"up to {VERSIONS[-1]}. Use the release that wrote it, or choose another folder."
             )
         return stored
 
@@ -135,7 +141,9 @@ class Folder:
         differing = [
             key
             for key, value in wanted.items()
-            if stored.get(key) != value and not (key in ROUNDED and _close(key, stored.get(key), value))
+            if key != "version"
+            and stored.get(key) != value
+            and not (key in ROUNDED and _close(key, stored.get(key), value))
         ]
         if differing:
             raise InputError(

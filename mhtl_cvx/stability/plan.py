@@ -12,6 +12,7 @@ import numpy as np
 
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import MAX_ENTRIES, MAX_ROWS
+from mhtl_cvx.problem import Problem, require_problem
 from mhtl_cvx.solver.linalg import NARROW
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import count_multisets
@@ -88,6 +89,30 @@ def tasks(domain: Domain, settings: Iterable[Setting]) -> Iterator[Task]:
         for kind, count in items.items():
             for start in range(0, count, ITEMS_PER_TASK[kind]):
                 yield Task(index, setting, kind, start, min(start + ITEMS_PER_TASK[kind], count))
+
+
+def check_pool(pool: Problem) -> None:
+    """Refuse a problem in which examples cannot be drawn and replaced, or the optimum is not unique."""
+    if require_problem(pool).pairs is not None:
+        raise InputError(
+            "stability is measured on all pairs of a sample, and this problem has a list of pairs, which "
+            "does not say what pairs a new example would be in. Leave the pairs out."
+        )
+    if pool.weights is not None:
+        raise InputError(
+            "stability is measured on all pairs with the weight 2/n², and this problem has its own weights, "
+            "which do not follow n as the theorems need. Leave the weights out."
+        )
+    check_penalty(pool)
+
+
+def check_penalty(problem: Problem) -> None:
+    """Refuse the norm."""
+    if problem.penalty != "squared":
+        raise InputError(
+            "stability is measured for the squared penalty only. With the norm, the optimum need not be "
+            "unique, and Theorem 3 is false (python -m proofs_check printed_penalty). Leave the penalty out."
+        )
 
 
 def make_settings(

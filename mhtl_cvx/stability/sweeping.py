@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike
 
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
-from mhtl_cvx.problem import Problem, require_default, require_problem
+from mhtl_cvx.problem import Problem
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import replaced
 from mhtl_cvx.stability.folder import WORST, Folder, describe
-from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Task, make_settings, tasks, whole
+from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Task, check_pool, make_settings, tasks, whole
 from mhtl_cvx.stability.records import Batch, Rows
 from mhtl_cvx.stability.results import Result, Sweep, WorstCase
 from mhtl_cvx.stability.summary import SUPREMA, measured, summarise
@@ -51,8 +51,8 @@ def sweep(
 ) -> Sweep:
     """Measure how far the optimum moves when one or two examples are replaced, at every n with every λ.
 
-    D is uniform on the rows of `pool`, whose source and margins serve for every sample, as does its λ unless
-    `lams` is given. The designs:
+    D is uniform on the rows of `pool`, whose loss, source and margins serve for every sample, as does its λ
+    unless `lams` is given. The designs:
 
     - "random": `draws` times, draw T, two places and two replacements, and solve on T, Tⁱ and Tⁱʲ.
     - "exact": solve on every T, and take exact expectations. "auto" does so for a tiny pool.
@@ -64,7 +64,7 @@ def sweep(
     `folder`, results are saved as they arrive, and the same call resumes. `progress(done, total)` counts
     solves. The last four arguments go to `solve`.
     """
-    _check_pool(pool)
+    check_pool(pool)
     seed = whole("seed", seed, 0)
     if whole("jobs", jobs, -1) == 0:
         raise InputError("jobs must be at least 1, or -1 for one process a core.")
@@ -122,7 +122,7 @@ def replace_each(problem: Problem, X: ArrayLike, y: ArrayLike, **options: Any) -
     The parameters stay those of `problem`, and the domain is its examples with the replacements. `options`
     go to `sweep`.
     """
-    _check_pool(problem)
+    check_pool(problem)
     try:
         points, labels = np.asarray(X, dtype=float), np.asarray(y)
     except (TypeError, ValueError) as error:
@@ -142,15 +142,6 @@ def replace_each(problem: Problem, X: ArrayLike, y: ArrayLike, **options: Any) -
     result = sweep(pool, sample=range(problem.n), replacements=range(problem.n, pool.n), **options)
     fixed = {key: rule for key, rule in problem.rules.items() if key != "lam" or options.get("lams") is None}
     return replace(result, origins={**result.origins, **fixed})
-
-
-def _check_pool(pool: Problem) -> None:
-    require_default(require_problem(pool), "Measuring stability")
-    if pool.penalty != "squared":
-        raise InputError(
-            "stability is measured for the squared penalty only. With the norm, the optimum need not be "
-            "unique, and Theorem 3 is false (python -m proofs_check printed_penalty). Leave the penalty out."
-        )
 
 
 def _gather(

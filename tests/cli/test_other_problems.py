@@ -70,7 +70,6 @@ def test_solve_and_verify_state_the_problem(options, keywords, shown, cli):
         ("solve gap.csv --pairs signed.csv --no-label", "fill the value in"),
         ("solve data.csv --pairs plain.csv --out plain.csv", "would overwrite an input"),
         ("solve data.csv --pairs absent.csv", "absent.csv: cannot open"),
-        ("stability data.csv --loss logistic", "has the loss 'logistic'"),
         ("stability data.csv --weights 1 2", "has its own weights"),
         ("stability bare.csv --no-label --pairs signed.csv --replacements bare.csv", "has a list of pairs"),
     ],

@@ -18,8 +18,6 @@ OTHERS = {
     "its own weights": {"y": y, "weights": (1, 2)},
 }
 ENTRIES = {
-    "sweep": stability.sweep,
-    "replace_each": lambda problem: stability.replace_each(problem, [[2.0]], [0]),
     "compare, first": lambda problem: stability.compare(problem, DEFAULT),
     "compare, second": lambda problem: stability.compare(DEFAULT, problem),
     "exact_epsilon": lambda problem: linear.exact_epsilon(problem, 2),

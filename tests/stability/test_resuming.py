@@ -1,5 +1,6 @@
 """The sweep's folder, processes and Dask: none of them may change a result."""
 
+import itertools
 import json
 import shutil
 import signal
@@ -13,6 +14,7 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.stability import sweeping, workers
+from mhtl_cvx.stability.folder import Folder, describe
 
 SAMPLES = Path(__file__).parent / "format-1"
 OPTIONS = {"n": 6, "draws": 12, "seed": 3}
@@ -130,6 +132,20 @@ def test_other_settings_are_refused_and_the_folder_untouched(pool, saved, change
     assert contents(saved) == before
 
 
+def test_a_folder_is_for_one_loss(pool, tmp_path):
+    def open_for(name, **loss):
+        Folder(tmp_path / name, describe(pool.with_changes(**loss), (), 0, {})).begin()
+
+    losses = {"hinge": {}, "logistic": {"loss": "logistic"}, "wider": {"loss": "logistic", "smoothing": 2}}
+    for name, loss in losses.items():
+        open_for(name, **loss)
+        open_for(name, **loss)
+    open_for("hinge", smoothing=2)  # The hinge has no use for it.
+    for name, other in itertools.permutations(losses, 2):
+        with pytest.raises(mc.InputError, match=r"other settings \((loss, )?smoothing\)"):
+            open_for(name, **losses[other])
+
+
 def test_a_rule_that_rounds_differently_still_resumes(pool, saved, ran):
     sweep = stability.sweep(pool.with_changes(lam=0.25 * (1 + 1e-15)), folder=saved, **OPTIONS)
     assert ran == [] and sweep.checks[0].lam == 0.25
@@ -140,7 +156,7 @@ def test_a_rule_that_rounds_differently_still_resumes(pool, saved, ran):
     [
         ("notes.txt", "mine", "other files"),
         ("sweep.json", "{", "damaged"),
-        ("sweep.json", '{"format": "mhtl-stability-sweep", "version": 2}', "version 2"),
+        ("sweep.json", '{"format": "mhtl-stability-sweep", "version": 3}', "version 3"),
     ],
 )
 def test_foreign_folders_are_refused(pool, tmp_path, name, content, message):

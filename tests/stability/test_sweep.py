@@ -185,3 +185,14 @@ def test_the_confidence_interval_allows_for_examples_that_no_draw_met():
     exact = stability.sweep(pool, n=5, design="exact").results[0].check("epsilon").observed
     low, high = stability.sweep(pool, n=5, design="random", draws=10).results[0].check("epsilon").confidence
     assert low < 0 < exact[0] <= exact[1] < high < 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [({"pairs": [[0, 1]]}, "what pairs a new example would be in"), ({"weights": (1, 2)}, "do not follow n")],
+)
+def test_lists_and_weights_are_refused_with_the_reason(pool, changes, reason):
+    with pytest.raises(mc.InputError, match=reason):
+        stability.sweep(pool.with_changes(**changes), n=3)
+    with pytest.raises(mc.InputError, match=reason):
+        stability.replace_each(pool.with_changes(**changes), [[2.0, 0.0]], [0])

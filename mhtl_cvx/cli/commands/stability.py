@@ -80,8 +80,8 @@ def command(
 ) -> None:
     """Measure how far the metric moves when examples are replaced, against Theorems 1 and 3.
 
-    DATA is the pool that T and the replacements are drawn from. The theorems are about the hinge on all
-    pairs, so another `--loss`, `--pairs` and `--weights` are refused.
+    DATA is the pool that T and the replacements are drawn from. The theorems are about all pairs of a
+    sample, equally weighted, so `--pairs` and `--weights` are refused.
     Try `mhtl-cvx stability iris --n 20 --out iris-20`.
     """
     from mhtl_cvx.report.stability import text
@@ -116,7 +116,7 @@ def _measure(
     data: DataOptions, dataset: Dataset, sweep: SweepOptions, problem: ProblemOptions, options: dict[str, Any]
 ) -> Sweep:
     from mhtl_cvx import stability
-    from mhtl_cvx.problem import require_default
+    from mhtl_cvx.stability.plan import check_pool
 
     sizes = None if sweep.n is None else _numbers("--n", ",".join(sweep.n), int)
     lams = None if sweep.lams is None else _numbers("--lams", sweep.lams, float)
@@ -125,7 +125,7 @@ def _measure(
     passed_on = {name: getattr(sweep, name) for name in ("draws", "design", "scan", "jobs", "scheduler")}
     options = {**options, **passed_on, "seed": data.seed, "n": sizes, "lams": lams, "folder": sweep.out}
     pool = problem.build(dataset, **{"lam": sorted(lams)[len(lams) // 2]} if lams else {})
-    require_default(pool, "mhtl-cvx stability")
+    check_pool(pool)
     if sweep.replacements is not None and not ROWS.fullmatch(sweep.replacements.replace(" ", "")):
         if sweep.sample is not None:
             raise InputError("with a file of replacements, all of DATA is T. Leave --sample out.")
