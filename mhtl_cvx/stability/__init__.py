@@ -3,6 +3,7 @@
 from mhtl_cvx.stability.checks import Check
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.measure import Comparison, compare
+from mhtl_cvx.stability.one_solve import Influence, influence
 from mhtl_cvx.stability.results import Result, Sweep, WorstCase
 from mhtl_cvx.stability.searching import Found, search
 from mhtl_cvx.stability.sweeping import replace_each, sweep
@@ -12,10 +13,12 @@ __all__ = [
     "Check",
     "Comparison",
     "Found",
+    "Influence",
     "Result",
     "Sweep",
     "WorstCase",
     "compare",
+    "influence",
     "replace_each",
     "search",
     "sweep",
