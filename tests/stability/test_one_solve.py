@@ -99,7 +99,7 @@ def test_a_bound_that_is_one_percent_too_small_is_caught(loss):
     ],
 )
 def test_influence_takes_weights_and_lists(changes):
-    problem = pool_of("hinge", lam=0.2, **changes)
+    problem = pool_of("hinge", lam=0.01, **changes)
     solution = mc.solve(problem)
     assert solution.alpha and exceeded(stability.influence(solution).bounds, dropped_changes(problem)) == []
     stiff = problem.with_changes(lam=100)
