@@ -43,6 +43,10 @@ class Check:
     n: int | None = None
     lam: float | None = None
     note: str = ""
+    expectation_bound: float | None = None
+    """On the sharper check of a Monte Carlo ε: `QUANTITIES["epsilon"].in_expectation`, rounded up, to show
+    beside `confidence`. It gives no verdict, since the mean of a few draws can exceed it. On an exact ε it is
+    None, and `bound` is that bound."""
 
     @property
     def ratio(self) -> float:
@@ -90,8 +94,14 @@ def judge_quantity(
     trivial: float = math.inf,
     confidence: Span | None = None,
 ) -> tuple[Check, ...]:
-    """`QUANTITIES[key]` against the paper's bound, then the sharper one. A bound ≥ `trivial` is vacuous."""
-    quantity = QUANTITIES[key]
+    """`QUANTITIES[key]` against the paper's bound, then the sharper one. A bound ≥ `trivial` is vacuous.
+
+    A `confidence` marks `observed` as a Monte Carlo mean, which is held to the bounds on each draw.
+    """
+    quantity, beside = QUANTITIES[key], {}
+    if confidence is not None and quantity.in_expectation is not None:
+        beside["sharper"] = round_up(quantity.in_expectation(k, lam, n))
+    bounds = quantity.exact_bounds if confidence is None else quantity.bounds
     return tuple(
         judge(
             quantity.claim,
@@ -104,8 +114,9 @@ def judge_quantity(
             against=against,
             n=n,
             lam=lam,
+            expectation_bound=beside.get(against),
         )
-        for against, bound in quantity.bounds.items()
+        for against, bound in bounds.items()
     )
 
 
@@ -113,7 +124,8 @@ def without_verdict(check: Check) -> Check:
     """The measurement alone, for a loss that the theorems do not cover."""
     note = "the squared hinge is not k-Lipschitz, so the theorems do not apply"
     name = f"{QUANTITIES[check.quantity].symbol} (no {check.against} bound)"
-    return replace(check, name=name, bound=math.inf, verdict=NOT_APPLICABLE, vacuous=False, note=note)
+    unbounded = replace(check, bound=math.inf, expectation_bound=None, vacuous=False)
+    return replace(unbounded, name=name, verdict=NOT_APPLICABLE, note=note)
 
 
 def judge_agreement(claim: str, name: str, left: Interval, right: Interval, **details: Any) -> Check:

@@ -32,6 +32,9 @@ class Quantity:
     title: str
     paper: Bound
     sharper: Bound
+    """It holds for each draw, and so for a Monte Carlo mean."""
+    in_expectation: Bound | None = None
+    """For ε, a smaller bound, which a single draw can exceed. It is the sharper bound on an exact ε."""
 
     @property
     def is_loss(self) -> bool:
@@ -42,6 +45,11 @@ class Quantity:
     def bounds(self) -> dict[str, Bound]:
         """Both bounds, by name."""
         return {"paper": self.paper, "sharper": self.sharper}
+
+    @property
+    def exact_bounds(self) -> dict[str, Bound]:
+        """Both bounds, for a value that is not a Monte Carlo mean."""
+        return {"paper": self.paper, "sharper": self.in_expectation or self.sharper}
 
 
 QUANTITIES = {
@@ -72,5 +80,6 @@ QUANTITIES = {
         "On-average-replace-two stability (Definition 5)",
         Bound("8k²/(λn)", lambda n: Fraction(8, n), 2),
         Bound("(n−1)(4n−6)k²/(λn³)", lambda n: Fraction((n - 1) * (4 * n - 6), n**3), 2),
+        Bound("2(n²−1)k²/(3λn³)", lambda n: Fraction(2 * (n**2 - 1), 3 * n**3), 2),
     ),
 }

@@ -191,6 +191,6 @@ def _prove(claim: str, pool: Problem, n: int) -> Found:
 
 def _found(claim: str, pool: Problem, n: int, observed: Interval) -> Found:
     key, k = SEARCHED[claim], Domain(pool).k
-    ratio = round_down(observed.low / QUANTITIES[key].sharper(k, pool.lam, n))
+    ratio = round_down(observed.low / QUANTITIES[key].exact_bounds["sharper"](k, pool.lam, n))
     constant = round_down(observed.low * Fraction(pool.lam) * n / k**2)
     return Found(claim, pool, n, observed, judge_quantity(key, observed, k, pool.lam, n), ratio, constant)

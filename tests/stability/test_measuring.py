@@ -15,7 +15,7 @@ from mhtl_cvx.problem import LOSSES
 from mhtl_cvx.problem.blocks import Block
 from mhtl_cvx.problem.losses import Logistic
 from mhtl_cvx.stability import measure, pair_loss
-from mhtl_cvx.stability.checks import judge, judge_agreement
+from mhtl_cvx.stability.checks import judge, judge_agreement, judge_quantity
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import solve_all
 from mhtl_cvx.stability.plan import Setting
@@ -163,6 +163,15 @@ def test_verdicts_use_the_exact_bound(low, high, verdict):
     check = judge("claim", "name", Interval(Fraction(low), Fraction(high)), Fraction(1, 3))
     assert check.verdict == verdict
     assert check.observed[0] <= low and high <= check.observed[1] and check.bound >= Fraction(1, 3)
+
+
+def test_only_an_exact_epsilon_is_held_to_the_bound_in_expectation():
+    """At k = λ = 1 and n = 10 that bound is 0.066, and a single draw can reach 0.306."""
+    case = "epsilon", Interval.of(0.1), Fraction(1), 1.0, 10
+    (_, exact), (paper, drawn) = judge_quantity(*case), judge_quantity(*case, confidence=(0.0, 0.2))
+    assert (exact.verdict, exact.bound, exact.expectation_bound) == ("violated", pytest.approx(0.066), None)
+    assert (drawn.verdict, drawn.bound) == ("holds", pytest.approx(0.306))
+    assert drawn.to_dict()["expectation_bound"] == exact.bound and "expectation_bound" not in paper.to_dict()
 
 
 def test_agreement_needs_an_overlap():
