@@ -17,8 +17,11 @@ from mhtl_cvx.frozen import cached
 
 SIGNIFICAND = 53
 
-FLINT_COST, LIMB_COST = 12, 3
+FLINT_COST, LIMB_COST = 5, 3
 """Handing one entry to FLINT or the BLAS, or back, costs about this many multiplications in Python."""
+
+FEW_ENTRIES = 32
+"""So few doubles are converted more quickly one by one."""
 
 SHORT_BITS, MANY_PRODUCTS = 600, 20_000
 """The BLAS beats FLINT on integers up to this long, once there are so many multiplications."""
@@ -52,6 +55,10 @@ class Dyadic:
         array = np.atleast_1d(np.asarray(values, dtype=np.float64))
         if not np.isfinite(array).all():
             raise FloatingPointError("only finite values are exact")
+        if array.size <= FEW_ENTRIES:
+            return Dyadic._of_ratios(
+                [value.as_integer_ratio() for value in array.ravel().tolist()], array.shape
+            )
         fractions, exponents = np.frexp(array)
         mantissas = np.ldexp(fractions, SIGNIFICAND).astype(np.int64)
         nonzero = mantissas != 0
@@ -74,6 +81,10 @@ class Dyadic:
         ratios = [value.as_integer_ratio() for value in values]
         if any(q.bit_count() != 1 for _, q in ratios):
             raise ValueError("a denominator is not a power of two")
+        return Dyadic._of_ratios(ratios, shape)
+
+    @staticmethod
+    def _of_ratios(ratios: list[tuple[int, int]], shape: tuple[int, ...]) -> Dyadic:
         unit = max((q for _, q in ratios), default=1)
         ints = np.array([p * (unit // q) for p, q in ratios], dtype=object)
         return Dyadic(ints.reshape(shape), 1 - unit.bit_length())

@@ -140,7 +140,7 @@ class Differences:
         """Some of the d_p, or all."""
         if self.held is not None:
             return self.held[which]
-        D = self.X[self.i[which]] - self.X[self.j[which]]
+        D = self.X.take(self.i[which], axis=0) - self.X.take(self.j[which], axis=0)
         D = D if self.W is None else D @ self.W
         return D if self.scale is None else D * np.sqrt(self.scale[which])[:, None]
 

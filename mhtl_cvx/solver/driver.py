@@ -65,10 +65,9 @@ class Driver:
     def solve(self) -> Solution:
         """The narrowest interval that the plan and the time allow."""
         for step in plan.steps(self.problem):
-            if self.log.seconds_left() <= 0:
+            if self.log.seconds_left() <= 0 or self._meets(0.0):
                 break
-            task = self._task(step)
-            if not self._meets(step) and step.when(task):
+            if not self._meets(step.enough) and step.when(task := self._task(step)):
                 self._run(step, task)
         return self.finish()
 
@@ -84,8 +83,8 @@ class Driver:
             budget=step.budget,
         )
 
-    def _meets(self, step: plan.Step) -> bool:
-        return self.best is not None and self.best.meets(max(self.request.tol, step.enough))
+    def _meets(self, enough: float) -> bool:
+        return self.best is not None and self.best.meets(max(self.request.tol, enough))
 
     def _run(self, step: plan.Step, task: Task) -> None:
         run: dict[str, Any] = {"stage": step.name, "seconds": 0.0, "gap": None, "error": None}
@@ -95,7 +94,7 @@ class Driver:
         for outcome in self._outcomes(step, task):
             if isinstance(outcome, Solution):
                 gaps.append(round_up(outcome.exact_gap / allowed_gap(self.problem, outcome.exact_upper, 1)))
-                if self._meets(step):
+                if self._meets(step.enough):
                     break
             elif outcome.error:
                 run["error"] = _described(outcome.error)
@@ -151,7 +150,7 @@ class Driver:
 
     def finish(self) -> Solution:
         """The best proof. If that falls short, one more is made: of the best point that has none."""
-        if self.best is not None and self.best.meets(self.request.tol):
+        if self.best is not None and self._meets(0.0):
             return self.best
         points = [point.lifted() for point in (*self.unproven, *self.reached.values()) if not point.final]
         point = min(reversed(points), key=lambda point: min(point.gap, point.value), default=None)

@@ -60,9 +60,8 @@ def exact_factor(F: Floats) -> Dyadic:
 
 def projection_slopes(values: Floats) -> Floats:
     """The derivative of Π₊ at diag(values): the divided differences of max(·, 0)."""
-    positive, size = values.clip(0), np.abs(values)
-    total = size[:, None] + size
-    return (positive[:, None] + positive) / np.where(total > 0, total, 1)
+    positive, size = np.maximum(values, 0), np.abs(values)
+    return (positive[:, None] + positive) / np.maximum(size[:, None] + size, 5e-324)
 
 
 def symmetric(A: Array) -> Array:

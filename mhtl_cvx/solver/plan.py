@@ -21,6 +21,7 @@ from mhtl_cvx.solver.stages import (
     reduced,
     source,
     subspace,
+    warm,
 )
 from mhtl_cvx.solver.task import Events, Task
 
@@ -46,7 +47,8 @@ class Step(NamedTuple):
     when: Condition
     budget: int = 0
     """When to hand over: in passes for the guess, iterations for SCS, interior-point steps or their worth of
-    work for the three methods, Jacobians for Newton's, and solves for the norm."""
+    work for the three methods, steps for the active set,
+    Jacobians for Newton's, and solves for the norm."""
     enough: float = 0.0
     """The step is skipped, or ended, once this tolerance is proven."""
 
@@ -94,6 +96,12 @@ def few_slacks(task: Task) -> bool:
     return task.method == "auto" and cold and hinge(task) and task.problem.d <= CONIC_COLUMNS
 
 
+def small_and_warm(task: Task) -> bool:
+    """From a caller's start, with every pair in memory."""
+    warm = task.start is not None and after("guess")(task) and not task.point.relaxation.partial
+    return warm and hinge(task) and task.problem.d <= CONIC_COLUMNS
+
+
 def all_slacks(task: Task) -> bool:
     """If asked for, and for the norm if that takes only a second."""
     small = model_bytes(len(task.problem.pair_set), task.problem.d) < SMALL_MODEL
@@ -104,9 +112,9 @@ def no_conic_answer(task: Task) -> bool:
     return all_slacks(task) and "conic" not in task.reached
 
 
-def after(stage: str) -> Condition:
-    """That stage was the last to find a point."""
-    return lambda task: [*task.reached][-1:] == [stage]
+def after(*stages: str) -> Condition:
+    """One of those was the last to find a point."""
+    return lambda task: bool(task.reached) and [*task.reached][-1] in stages
 
 
 def near(fewest_columns: int, most_columns: int) -> Condition:
@@ -135,7 +143,8 @@ SQUARED = (
     Step("conic",             conic.full,         all_slacks,                          1000,   DOUBLES),
     Step("conic",             conic.other_solver, no_conic_answer,                     1000,   DOUBLES),
     Step("polish",            dual.run,           after("conic"),                      16,     DOUBLES),
-    Step("dual method",       dual.run,           after("guess"),                      16,     DOUBLES),
+    Step("active set",        warm.run,           small_and_warm,                      16,     DOUBLES),
+    Step("dual method",       dual.run,           after("guess", "active set"),        16,     DOUBLES),
     Step("exact Newton",      newton.quick,       near(PRECISE_COLUMNS + 1, NARROW),   4),
     Step("interior point",    interior.run,       always,                              80,     DOUBLES),
     Step("exact Newton",      newton.dense,       near(1, DENSE_COLUMNS),              4),

@@ -21,7 +21,7 @@ from mhtl_cvx.problem.differences import Differences, triangle
 from mhtl_cvx.solver import linalg
 from mhtl_cvx.solver.band import MOST_PAIRS
 from mhtl_cvx.solver.multipliers import CALL_WORK, ThinSystem
-from mhtl_cvx.solver.relaxation import Point
+from mhtl_cvx.solver.relaxation import Point, Relaxation
 from mhtl_cvx.solver.stages import interior
 from mhtl_cvx.solver.task import Events, Note, Task
 from mhtl_cvx.solver.working_set import solve_growing
@@ -107,22 +107,34 @@ class _State:
     Z: Floats
 
 
-class _Lagrangian:
+class Scaled:
+    """A relaxation in the form ½‖M − B‖² + Σ cap_p [r_p]₊, with rows `U` of unit length."""
+
+    def __init__(self, relaxation: Relaxation) -> None:
+        self.relaxation, self.lam, rows = relaxation, relaxation.problem.lam, relaxation.rows
+        self.lengths = lengths = rows.differences.lengths()
+        lengths[lengths == 0] = 1.0
+        self.U, self.sign = rows.differences.scaled(1 / lengths), rows.sign
+        self.margin, self.cap = rows.margin / lengths, rows.weight * lengths / (2 * self.lam)
+        self.B = relaxation.problem.source - relaxation.G / (2 * self.lam)
+
+    def point(self, a: Floats, r: Floats, values: Floats, vectors: Floats, sigma: float) -> Point:
+        """Both factors from the eigenpairs of Z − σM, so that ⟨M, Z⟩ = 0."""
+        L = vectors.T[values < 0] * np.sqrt(-values[values < 0] / sigma)[:, None]
+        R = vectors.T[values > 0] * np.sqrt(2 * self.lam * values[values > 0])[:, None]
+        return Point(self.relaxation, L, R, np.where(self.cap > 0, a / self.cap, r > 0))
+
+
+class _Lagrangian(Scaled):
     """For the hinge."""
 
     enough = 0.0
     """A subproblem is also solved once its gradient would add this share to the gap."""
 
     def __init__(self, start: Point, work: _Allowance) -> None:
-        self.relaxation, self.work, rows = start.relaxation, work, start.relaxation.rows
-        self.lam = lam = self.relaxation.problem.lam
-        lengths = rows.differences.lengths()
-        lengths[lengths == 0] = 1.0
-        self.lengths, self.loss = lengths, self.relaxation.problem.loss_function
-        self.U, self.sign = rows.differences.scaled(1 / lengths), rows.sign
-        self.margin, self.cap = rows.margin / lengths, rows.weight * lengths / (2 * lam)
-        self.B = self.relaxation.problem.source - self.relaxation.G / (2 * lam)
-        self.a, self.Z, self.sigma = self.cap * start.alpha, start.R.T @ start.R / (2 * lam), 1.0
+        super().__init__(start.relaxation)
+        self.work, self.loss = work, start.relaxation.problem.loss_function
+        self.a, self.Z, self.sigma = self.cap * start.alpha, start.R.T @ start.R / (2 * self.lam), 1.0
 
     def at(self, M: Floats, r: Floats | None = None) -> _State:
         r = self.sign * (self.U.distances(M) - self.margin) if r is None else r
@@ -199,13 +211,6 @@ class _Lagrangian:
         times, slopes = times[order], np.concatenate([[0.0, 0.0], bends, -bends])[order].cumsum()
         return times, np.concatenate([[0.0], (slopes[:-1] * (times[1:] - times[:-1])).cumsum()])
 
-    def point(self, state: _State) -> Point:
-        """Both factors from one eigendecomposition, so that ⟨M, Z⟩ = 0."""
-        values, rows = state.values, state.vectors.T
-        L = rows[values < 0] * np.sqrt(-values[values < 0] / self.sigma)[:, None]
-        R = rows[values > 0] * np.sqrt(2 * self.lam * values[values > 0])[:, None]
-        return Point(self.relaxation, L, R, np.where(self.cap > 0, state.a / self.cap, state.r > 0))
-
 
 class _SmoothLagrangian(_Lagrangian):
     """A smooth loss has a = cap · ℓ′, so only the cone keeps a multiplier, and the steps are Newton's own."""
@@ -275,7 +280,7 @@ def _descend(task: Task, best: Point, work: _Allowance) -> Iterator[Point | Note
         lagrangian.sigma = lagrangian.first_sigma(M)
         while work.lasts(best) and stalls < 2 and not best.within(AIM):
             state, taken = _minimise(task, lagrangian, M, best)
-            point = lagrangian.point(state)
+            point = lagrangian.point(state.a, state.r, state.values, state.vectors, lagrangian.sigma)
             at_the_floor = lagrangian.sigma == LARGEST_SIGMA or best.within(ROUNDING_GAP)
             stalls = stalls + 1 if at_the_floor and point.gap > best.gap / 2 else 0
             if point.gap < best.gap:

@@ -11,8 +11,8 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.linalg import exact_factor, graded_factor
 from mhtl_cvx.solver.task import Events, Task
 
-SAMPLED_PAIRS = 1000
-"""These take no time, and catch a source that misses one margin in a hundred."""
+FIRST_PAIRS, SAMPLED_PAIRS = 50, 1000
+"""The first catch most sources, and the others one that misses a margin in a hundred."""
 
 
 def run(task: Task) -> Events:
@@ -27,6 +27,12 @@ def bare_witness(problem: Problem, L: Floats) -> Witness:
 
 def may_be_optimal(problem: Problem) -> bool:
     """Whether it meets the margins of a few pairs. A proof on all pairs is then worth its time."""
+    pair_set = problem.pair_set
+    first = pair_set.take(*pair_set.draw(FIRST_PAIRS, np.random.default_rng(0)))
+    if np.any(
+        (first.sign * first.weight > 0) & (first.residuals(problem.source) > 1e-9 * problem.margins[1])
+    ):
+        return False  # Π₊ only lengthens distances, so these need no eigendecomposition.
     pairs = problem.pair_set.take(*problem.pair_set.draw(SAMPLED_PAIRS, np.random.default_rng(0))).with_rows()
     missed = pairs.weight * problem.loss_function.slope(pairs.residuals_at(graded_factor(problem.source))) > 0
     return not pairs.differences.rows(missed).any()
