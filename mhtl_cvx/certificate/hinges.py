@@ -116,7 +116,8 @@ def _of_all_pairs(pair_set: AllPairs, X: Dyadic, signs: Signs, keys: Indices) ->
     pulls = []
     for factor, product in products.items():
         terms = zip(pieces, np.hsplit(product.result(), len(pieces)), strict=True)
-        pulls.append(Dyadic(limbs.join(terms, width), X.exponent) * Dyadic.of(factor))
+        pull = Dyadic(limbs.join(terms, width), X.exponent)
+        pulls.append(pull if factor == 1 else pull * Dyadic.of(factor))
     scatter = X.upper_product(sum(pulls[1:], pulls[0]))
     return ActiveHinges(
         scatter, (signs.margins * Dyadic.of(pair_set.factor) * counts)[None].row_sums(), listed

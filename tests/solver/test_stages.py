@@ -9,7 +9,7 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx.problem.differences import Differences
 from mhtl_cvx.solver import band, mehrotra, multipliers, plan
-from mhtl_cvx.solver.stages import conic, dual, interior, newton
+from mhtl_cvx.solver.stages import conic, dual, interior, newton, warm
 
 GRID = np.array(list(itertools.product(range(1, 6), repeat=4)))[::5]
 
@@ -85,6 +85,28 @@ def test_the_dual_method(only, known, monkeypatch, variant):
         monkeypatch.setattr(dual, "working_size", lambda _: 12)
         monkeypatch.setattr(dual, "STEP_WORK", 1e5)
     assert_solves(known, 1e-12)
+
+
+@pytest.mark.parametrize("source", [np.eye(4), np.diag([1, -1, 1, -1])])
+@pytest.mark.parametrize("copies", [1, 2])
+def test_the_active_set_method(only, iris30, monkeypatch, source, copies):
+    before = mc.Problem(np.tile(iris30[0], (copies, 1)), np.tile(iris30[1], copies), source=source, lam=0.2)
+    problem, start = before.replace(3, iris30[0][20], 0), mc.solve(before)
+    optimum, steps, real = mc.solve(problem), [], warm._best_in_box
+    assert np.linalg.norm(optimum.M - start.M) > 0.01
+    only("guess", "active set")
+    monkeypatch.setattr(warm, "_best_in_box", lambda *a: steps.append(1) or real(*a))
+    assert_solves((problem, optimum.upper), 1e-12, start=start)
+    assert 0 < len(steps) <= 8
+
+
+def test_the_active_set_method_hands_over_from_a_far_start(known, monkeypatch):
+    monkeypatch.setattr(warm, "ENTERING", 1)
+    assert assert_solves(known, start=100 * np.eye(4)).info["stages"][:3] == (
+        "guess",
+        "active set",
+        "dual method",
+    )
 
 
 def test_a_band_that_misses_open_pairs_is_widened(only, known, monkeypatch):

@@ -45,16 +45,16 @@ def run(task: Task) -> Events:
         task.check_time()
         values, V = np.linalg.eigh(scaled.B - U.scatter(sign * a))
         kept = np.maximum(values, 0)
-        if (value := kept @ kept / 2 + a @ margin) > least + ROUNDING * (kept @ kept + abs(least)):
+        if (value := float(kept @ kept / 2 + a @ margin)) > least + ROUNDING * (kept @ kept + abs(least)):
             a = (a + 2 * last) / 3  # The cone bent on the way.
             continue
         r = sign * U.distances((V * kept) @ V.T) - margin
-        least, last, before, gap = value, a, gap, (cap @ np.maximum(r, 0) - a @ r) / size
+        least, last, before, gap = value, a, gap, float(cap @ np.maximum(r, 0) - a @ r) / size
         if gap < AIM or before / 10 < gap < GOOD:
             yield replace(scaled.point(a, r, -values, V, 1.0), final=True)
             return
         inside = (a > 0) & (a < cap)
-        if (count := np.count_nonzero(inside)) > MOST_INSIDE or not np.isfinite(gap):
+        if (count := int(inside.sum())) > MOST_INSIDE or not np.isfinite(gap):
             return
         room, count = np.where(inside, -np.inf, np.where(a > 0, r, -r)), min(count + ENTERING, len(a))
         chosen = np.argpartition(room, count - 1)[:count]
