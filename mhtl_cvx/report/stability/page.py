@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from mhtl_cvx._version import __version__
 from mhtl_cvx.report.pages import document, image, table, tag
-from mhtl_cvx.report.stability import plots, text
+from mhtl_cvx.report.stability import opening, plots, text
+from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.stability import QUANTITIES, Sweep
-from mhtl_cvx.stability.checks import HOLDS, UNDECIDED, VIOLATED
+from mhtl_cvx.stability.checks import HOLDS, NOT_APPLICABLE, UNDECIDED, VIOLATED
+from mhtl_cvx.stability.findings import Findings, findings, headline
 
 READING = (
     "Observed is a proven interval around the largest change that was found (for ε, around the mean). It "
@@ -19,40 +21,69 @@ TRENDS = (
 )
 
 
-def page(sweep: Sweep, *, title: str = "pool") -> str:
-    """The whole report. `title` is shown as text."""
-    verdicts = {check.verdict for check in sweep.checks}
-    mood = next(name for name in (VIOLATED, UNDECIDED, HOLDS) if name in verdicts)
+def page(sweep: Sweep, *, title: str = "pool", found: Findings | None = None) -> str:
+    """The whole report. `title` is shown as text. `found` is `findings(sweep)`, computed if not given."""
+    found = found or findings(sweep)
     body = [
         tag("h1", f"Stability of the learned metric: {title}"),
-        tag("p", text.conclusion(sweep), f"conclusion {mood}"),
-        tag("p", f"{text.pool_line(sweep)}. {sweep.solves:,} solves, seed {sweep.seed}."),
-        tag("p", "These were fixed once from all the examples, for T, Tⁱ and Tⁱʲ alike:"),
-        _table([["Parameter", "Value", "From"], *text.parameter_table(sweep)]),
-        *_verdicts(sweep),
+        *[_conclusion(sweep)] * (not sweep.passed),
+        tag("p", opening.lead(found), "conclusion"),
+        *map(_part, opening.scope(sweep, found)),
+    ]
+    for name, section in opening.sections(sweep, found):
+        body += [tag("h2", name), *map(_part, section)]
+    body += [
+        *_verdicts(sweep, found),
         *_trends(sweep),
         *_spreads(sweep),
         tag("h2", "Worst replacements"),
         tag("p", "Places and rows count from 1. Their certificates are in the sweep's folder, under worst/."),
-        _table(text.worst_table(sweep)),
-        tag("h2", "The bounds"),
-        _table(
-            [["Quantity", "Meaning", "Paper", "Sharper"]]
-            + [[one.symbol, one.title, one.paper.formula, one.sharper.formula] for one in QUANTITIES.values()]
-        ),
-        tag(
-            "p", f"Theorems 1 and 3 of Perrot & Habrard (ICML 2015). Made by mhtl-cvx {__version__}.", "note"
-        ),
+        table(text.worst_table(sweep)),
+        *_bounds(sweep),
+        tag("p", f"Theorems: Perrot & Habrard (ICML 2015). Made by mhtl-cvx {__version__}.", "note"),
     ]
     return document(f"Stability: {title}", body)
 
 
-def _verdicts(sweep: Sweep) -> list[str]:
-    parts = [tag("h2", "Verdicts"), tag("p", READING)]
+def _part(part: str | Rows) -> str:
+    return tag("p", part) if isinstance(part, str) else table(part)
+
+
+def _conclusion(sweep: Sweep) -> str:
+    """It is green only if every bound could have failed, and none did."""
+    verdicts = {text.verdict(check).partition(" ")[0] for check in sweep.checks}
+    mood = next((name for name in (VIOLATED, UNDECIDED) if name in verdicts), HOLDS * (verdicts == {HOLDS}))
+    return tag("p", text.conclusion(sweep), f"conclusion {mood}".strip())
+
+
+def _verdicts(sweep: Sweep, found: Findings) -> list[str]:
+    parts = [
+        tag("h2", "The checks"),
+        _conclusion(sweep),
+        tag("p", text.pool_line(sweep)),
+        table([["Parameter", "Value", "From"], *text.parameter_table(sweep)]),
+        tag("p", READING),
+    ]
     for result in text.shown(sweep):
-        parts += [tag("h3", text.heading(result)), _table(text.check_table(result))]
-        parts += [tag("p", remark, "note") for remark in text.remarks(result)]
+        parts += [tag("h3", text.heading(result)), table(text.check_table(result, found), _verdict_style)]
+        parts += [tag("p", remark, "note") for remark in text.remarks(result, found)]
     return parts + [tag("p", note, "note") for note in text.footnotes(sweep.checks)]
+
+
+def _verdict_style(_: int, content: str) -> str:
+    word = content.partition(" ")[0]
+    return word if word in (HOLDS, VIOLATED, UNDECIDED) else "note" * (word == text.UNINFORMATIVE)
+
+
+def _bounds(sweep: Sweep) -> list[str]:
+    if sweep.checks[0].verdict == NOT_APPLICABLE:
+        return []
+    rows = [["Quantity", "Meaning", "Paper", "Sharper"]]
+    for one in QUANTITIES.values():
+        rows.append([one.symbol, one.title, one.paper.formula, one.sharper.formula])
+        if one.in_expectation:
+            rows.append(["", "the same, where it is exact", one.paper.formula, one.in_expectation.formula])
+    return [tag("h2", "The bounds"), table(rows)]
 
 
 def _trends(sweep: Sweep) -> list[str]:
@@ -64,23 +95,14 @@ def _trends(sweep: Sweep) -> list[str]:
         tag("h2", f"Against {against}"),
         tag("p", TRENDS),
         image(plots.trend_figure(sweep, axes=axes), f"Observed changes and both bounds against {against}"),
-        _table(text.slope_table(sweep)),
+        table(text.slope_table(sweep)),
     ]
 
 
 def _spreads(sweep: Sweep) -> list[str]:
-    asked = [result for result in sweep.trend("n").results if not result.setting.scan]
-    result = asked[len(asked) // 2]
+    result = headline(sweep)
     return [
         tag("h2", "Spread over the replacements"),
         tag("p", text.heading(result)),
         image(plots.spread_figure(result), "Histograms of the change over the replacements"),
     ]
-
-
-def _table(rows: text.Table) -> str:
-    def verdict(_: int, content: str) -> str:
-        word = content.partition(" ")[0]
-        return word if word in (HOLDS, VIOLATED, UNDECIDED) else ""
-
-    return table(rows, verdict)

@@ -46,14 +46,15 @@ def _draw_trend(panel: Axes, trend: Trend, key: str) -> None:
     fixed = f"λ = {held.lam:.3g}" if trend.axis == "n" else f"n = {held.n}"
     panel.set_title(quantity.title, fontsize=10)
     panel.set(xlabel=f"{AXES[trend.axis]}   (at {fixed})", ylabel=quantity.symbol)
-    results = [result for result in results if 0 < result.check(key).bound < np.inf]
+    results = [result for result in results if result.check(key).bound > 0]
     if not results:
         panel.text(0.5, 0.5, "nothing to show", ha="center", transform=panel.transAxes)
         return
     x = np.array([getattr(result.setting, trend.axis) for result in results])
     for against, (colour, style, label) in BOUND_STYLES.items():
         bounds = [result.check(key, against).bound for result in results]
-        panel.loglog(x, bounds, linestyle=style, marker=".", color=colour, label=label)
+        if np.isfinite(bounds).any():
+            panel.loglog(x, bounds, linestyle=style, marker=".", color=colour, label=label)
     if key != "epsilon":
         largest = np.array([result.check(key).observed[0] for result in results])
         panel.loglog(x[largest > 0], largest[largest > 0], "^", color=LARGEST, label="largest observed")
@@ -70,7 +71,8 @@ def _draw_trend(panel: Axes, trend: Trend, key: str) -> None:
 
 
 def _legend(panel: Axes) -> None:
-    panel.legend(fontsize=8, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.2))
+    if panel.get_legend_handles_labels()[0]:
+        panel.legend(fontsize=8, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.2))
 
 
 def _draw_means(panel: Axes, trend: Trend, key: str) -> None:
@@ -102,6 +104,7 @@ def _draw_spread(panel: Axes, result: Result, key: str) -> None:
     panel.hist(values[moved], edges.tolist(), weights=weights[moved], color=LARGEST)
     panel.set_xscale("log")
     for against, (colour, style, label) in BOUND_STYLES.items():
-        panel.axvline(result.check(key, against).bound, color=colour, linestyle=style, label=label)
+        if np.isfinite(bound := result.check(key, against).bound):
+            panel.axvline(bound, color=colour, linestyle=style, label=label)
     label_log_axis(panel.xaxis)
     _legend(panel)

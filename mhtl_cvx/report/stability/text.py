@@ -3,32 +3,29 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
-from fractions import Fraction
 
-from mhtl_cvx.certificate.intervals import Span
-from mhtl_cvx.certificate.rounding import to_decimal
+from mhtl_cvx.arguments import SMOOTHED
+from mhtl_cvx.report.stability import opening
+from mhtl_cvx.report.stability.numbers import interval, rounded, size
+from mhtl_cvx.report.tables import Rows
+from mhtl_cvx.report.validation import WIDTH
 from mhtl_cvx.stability import QUANTITIES, Check, Result, Sweep
-from mhtl_cvx.stability.checks import HOLDS, UNDECIDED, VIOLATED
+from mhtl_cvx.stability.checks import HOLDS, NOT_APPLICABLE, UNDECIDED, VIOLATED
+from mhtl_cvx.stability.findings import Findings, Uninformative, findings
 
 Table = list[list[str]]
 
 AXES = {"n": "n", "lam": "λ"}
-DIGITS = 5
 
+UNINFORMATIVE = "uninformative"
 VACUOUS = (
-    "vacuous: the bound is above every loss (or √2 times every matrix) that was seen, so it could not fail."
+    f"{UNINFORMATIVE}: the bound is vacuous. Metrics and losses of the sizes seen here cannot change by so "
+    "much, so the check could not fail. The last two columns estimate when it could: the n at this λ, or "
+    "the λ at this n. They hold k and those sizes fixed, though a larger λ keeps M* nearer the source."
 )
 ATTAINED = "attained: the bound lies inside the error bars, so these data reach it as nearly as can be told."
-
-
-def interval(span: Span) -> str:
-    """`span` with few digits, rounded outward."""
-    low, high = (
-        f"{float(to_decimal(Fraction(end), DIGITS, up=up)):.{DIGITS}g}" if math.isfinite(end) else str(end)
-        for end, up in zip(span, (False, True), strict=True)
-    )
-    return f"[{low}, {high}]"
 
 
 def share(check: Check) -> str:
@@ -39,11 +36,11 @@ def share(check: Check) -> str:
 def verdict(check: Check) -> str:
     """The verdict, with what qualifies it."""
     if check.verdict == HOLDS and check.vacuous:
-        return f"{HOLDS} (vacuous)"
+        return UNINFORMATIVE
     return f"{check.verdict} (attained)" if check.attained and check.bound > 0 else check.verdict
 
 
-def aligned(table: Table, *, indent: str = "  ") -> list[str]:
+def aligned(table: Rows, *, indent: str = "  ") -> list[str]:
     """The rows of a table as lines."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in table]
@@ -52,8 +49,9 @@ def aligned(table: Table, *, indent: str = "  ") -> list[str]:
 def pool_line(sweep: Sweep) -> str:
     pool = sweep.pool
     return (
-        f"{pool.n:,} examples, d = {pool.d}, {len(pool.classes)} class{'es' * (len(pool.classes) > 1)}; "
-        f"k = max ‖x − x′‖² = {sweep.k:.6g}"
+        f"{sweep.solves:,} solves, with seed {sweep.seed}. The pool has {pool.n:,} examples, d = {pool.d}, "
+        f"{len(pool.classes)} class{'es' * (len(pool.classes) > 1)} and k = max ‖x − x′‖² = "
+        f"{rounded(sweep.k)}.\nFixed once, for T, Tⁱ and Tⁱʲ alike:"
     )
 
 
@@ -66,6 +64,7 @@ def parameter_table(sweep: Sweep) -> Table:
         ["β", f"{pool.beta:.6g}", origins["beta"]],
         ["λ", ", ".join(f"{lam:.6g}" for lam in lams), origins["lam"]],
         ["margins", "{:.6g}, {:.6g}".format(*pool.margins), origins["margins"]],
+        ["loss", pool.loss_name, f"smoothing {pool.smoothing:.6g}" * (pool.loss_name in SMOOTHED)],
     ]
 
 
@@ -75,6 +74,7 @@ def heading(result: Result) -> str:
     done = {
         "random": f"{setting.draws:,} random draws of T, i, j and the replacements",
         "exact": "every T and every replacement",
+        "worst": f"one T, the worst of {len(setting.replacements):,} replacements in any place",
         "every": f"one T, each of {len(setting.replacements):,} replacements in each place"
         + f", and {setting.draws:,} random pairs" * (setting.draws > 0),
     }[setting.design]
@@ -82,39 +82,62 @@ def heading(result: Result) -> str:
     return f"n = {setting.n}, λ = {setting.lam:.6g}: {done} ({tally.solves:,} solves{missed})"
 
 
-def check_table(result: Result) -> Table:
-    """A header, and a row for each quantity against each bound."""
-    table = [["Quantity", "Observed (proven)", "Bound", "Value", "Share", "Verdict"]]
-    for check in result.checks:
-        if check.quantity:
-            quantity, first = QUANTITIES[check.quantity], check.against == "paper"
-            table.append(
-                [
-                    f"Th. {check.claim[-1]}: {quantity.symbol}" * first,
-                    interval(check.observed) * first,
-                    check.against,
-                    f"{check.bound:.{DIGITS}g}",
-                    share(check),
-                    verdict(check),
-                ]
-            )
-    return table
+def check_table(result: Result, found: Findings) -> Table:
+    """A header, and a row for each quantity against each bound, if the loss has any."""
+    checks = [check for check in result.checks if check.quantity]
+    if checks[0].verdict == NOT_APPLICABLE:
+        rows = [[QUANTITIES[one.quantity].symbol, interval(one.observed)] for one in checks[::2]]
+        return [["Quantity", "Observed (proven)"], *rows]
+    table = [["Quantity", "Observed (proven)", "Bound", "Value", "Share", "Verdict", "Until n", "or λ"]]
+    for check in checks:
+        first = check.against == "paper"
+        table.append(
+            [
+                QUANTITIES[check.quantity].symbol * first,
+                interval(check.observed) * first,
+                f"Th. {check.claim[-1]}" if first else check.against,
+                rounded(check.bound),
+                share(check),
+                verdict(check),
+                *_until(found.why_vacuous(check)),
+            ]
+        )
+    return table if any(check.vacuous for check in checks) else [row[:-2] for row in table]
 
 
-def remarks(result: Result) -> list[str]:
+def _until(vacuous: Uninformative | None) -> list[str]:
+    if vacuous is None:
+        return ["", ""]
+    lam = vacuous.informative_lam
+    return [size(vacuous.informative_n), "none" if lam is None else rounded(lam, digits=2)]
+
+
+def remarks(result: Result, found: Findings) -> list[str]:
     """What the table has no column for."""
     lines = []
     for check in result.checks:
-        if check.confidence is not None and check.against == "paper":
+        if check.confidence is not None and check.against == "sharper":
             lines.append(
                 "ε is a mean over the draws. Its expectation has the 95% confidence interval "
-                "[{:.3g}, {:.3g}] (not proven).".format(*check.confidence)
+                f"{interval(check.confidence, digits=3)} (not proven).{_expectation_bound(check, found)}"
             )
         elif not check.quantity:
             lines.append(f"Cross-check {check.name}: {check.verdict}; {check.note}.")
-    if result.setting.design == "every":
+    if result.setting.sample:
         lines.append("ε is an expectation over T, so one T does not measure it.")
     return lines
+
+
+def _expectation_bound(check: Check, found: Findings) -> str:
+    bound, value = QUANTITIES["epsilon"].in_expectation, check.expectation_bound
+    if bound is None or value is None:
+        return ""
+    vacuous = found.why_vacuous(check)
+    note = ", which is uninformative too" * bool(vacuous and value >= vacuous.ceiling)
+    return (
+        f" The proven bound on the expectation is {bound.formula} ≤ {rounded(value)}{note}. It gives no "
+        "verdict, since the mean of a few draws can exceed it."
+    )
 
 
 def footnotes(checks: Sequence[Check]) -> list[str]:
@@ -149,41 +172,58 @@ def worst_table(sweep: Sweep) -> Table:
 
 def conclusion(sweep: Sweep) -> str:
     """One sentence on all the checks."""
-    counts = {
-        name: sum(check.verdict == name for check in sweep.checks) for name in (HOLDS, VIOLATED, UNDECIDED)
-    }
-    if counts[VIOLATED]:
-        return f"VIOLATED: {counts[VIOLATED]} of {len(sweep.checks)} checks fail, beyond their error bars."
-    if not counts[UNDECIDED]:
-        vacuous = sum(check.vacuous for check in sweep.checks)
-        caveat = f"; in {vacuous} of them the bound is vacuous" * (vacuous > 0)
-        return f"All {counts[HOLDS]} checks hold on these data{caveat}."
+    verdicts = [UNINFORMATIVE if verdict(one) == UNINFORMATIVE else one.verdict for one in sweep.checks]
+    total, count = len(verdicts), verdicts.count
+    if count(VIOLATED):
+        return f"VIOLATED: {count(VIOLATED)} of {total} checks fail, beyond their error bars."
+    if count(NOT_APPLICABLE):
+        return "No theorem was checked: they do not apply to the squared hinge."
+    if count(HOLDS) == total:
+        return f"All {total} checks hold on these data."
+    if all(check.vacuous for check in sweep.checks if check.quantity) and not count(UNDECIDED):
+        return "Every bound of the theorems is uninformative here, so these data do not test them."
+    names = {HOLDS: "holding", UNINFORMATIVE: UNINFORMATIVE, UNDECIDED: UNDECIDED}
+    counts = ", ".join(f"{count(key)} {name}" for key, name in names.items() if count(key))
+    if not count(UNDECIDED):
+        return f"{total} checks: {counts}."
     reason = (
         "a sharper bound is attained"
         if sweep.passed
         else "the error bars are too wide. Tighten the tolerance, or allow more time"
     )
-    return f"{counts[HOLDS]} checks hold and {counts[UNDECIDED]} are undecided, because {reason}."
+    return f"{total} checks: {counts}, because {reason}."
 
 
 def shown(sweep: Sweep) -> list[Result]:
-    """The settings asked for, and any of the scan's with a check that does not hold."""
+    """The settings asked for, and any of the scan's with a check that is violated or undecided."""
     return [
         result
         for result in sweep.results
-        if not result.setting.scan or any(check.verdict != HOLDS for check in result.checks)
+        if not result.setting.scan or any(check.verdict in (VIOLATED, UNDECIDED) for check in result.checks)
     ]
 
 
-def summary(sweep: Sweep, *, title: str = "Pool") -> str:
-    """The report for a terminal."""
-    lines = [f"{title}: {pool_line(sweep)}", "Fixed once from all these examples, for T, Tⁱ and Tⁱʲ alike:"]
-    lines += aligned(parameter_table(sweep))
+def summary(sweep: Sweep, *, title: str = "Pool", found: Findings | None = None) -> str:
+    """The report for a terminal. `found` is `findings(sweep)`, which is computed if it is not given."""
+    found = found or findings(sweep)
+    parts = [f"{title}: {opening.lead(found)}", *opening.scope(sweep, found)]
+    for name, section in opening.sections(sweep, found):
+        parts += [_underlined(name), *section]
+    parts += [_underlined("The checks"), pool_line(sweep), parameter_table(sweep)]
     for result in shown(sweep):
-        lines += ["", heading(result), *aligned(check_table(result))]
-        lines += [f"  {remark}" for remark in remarks(result)]
-    lines += [f"  {note}" for note in footnotes(sweep.checks)]
+        parts += [heading(result), check_table(result, found), *remarks(result, found)]
+    parts += footnotes(sweep.checks)
     if slopes := slope_table(sweep):
-        lines += ["", "Log-log slopes (the paper's bounds have −1):", *aligned(slopes)]
-    lines += ["", "Worst replacements (counted from 1):", *aligned(worst_table(sweep))]
-    return "\n".join([*lines, "", conclusion(sweep)])
+        parts += ["Log-log slopes (the paper's bounds have −1):", slopes]
+    parts += ["Worst replacements (counted from 1):", worst_table(sweep), conclusion(sweep)]
+    return "\n\n".join(map(_lines, parts)).replace(":\n\n  ", ":\n  ")
+
+
+def _underlined(title: str) -> str:
+    return f"{title}\n{'-' * len(title)}"
+
+
+def _lines(part: str | Rows) -> str:
+    if not isinstance(part, str):
+        return "\n".join(aligned(part))
+    return "\n".join(textwrap.fill(line, WIDTH, break_on_hyphens=False) for line in part.split("\n"))

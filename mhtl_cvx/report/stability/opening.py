@@ -1,0 +1,165 @@
+"""What a stability report opens with: the finding in plain words, for the terminal and the page alike."""
+
+from __future__ import annotations
+
+import math
+
+from mhtl_cvx.report.explanation.text import Section, short
+from mhtl_cvx.report.stability.numbers import interval, rounded, size
+from mhtl_cvx.report.tables import Rows
+from mhtl_cvx.stability import QUANTITIES, Result, Sweep
+from mhtl_cvx.stability.checks import NOT_APPLICABLE
+from mhtl_cvx.stability.examples import Example
+from mhtl_cvx.stability.findings import Findings, headline
+from mhtl_cvx.stability.generalisation import DELTA, SMOOTH_ROWS
+from mhtl_cvx.stability.plan import Setting
+
+VALUES_WIDTH = 72
+"""Characters. The values of an example that do not fit are left out."""
+
+NO_THEOREMS = (
+    "The paper's theorems do not apply: the squared hinge is not Lipschitz. The measurements and the bound "
+    "from one solve are proven all the same."
+)
+
+
+def lead(found: Findings) -> str:
+    """The finding, in one sentence."""
+    low, high = found.change
+    if found.design == "random":
+        change, claim = low, f"can move the metric by at least {rounded(low, up=False, digits=3)}"
+    else:
+        change, claim = high, f"moves the metric by at most {rounded(high, digits=3)}"
+    share = _share(change, found)
+    return f"Replacing one of {found.n:,} examples {claim}{f', about {share} of its size' * bool(share)}."
+
+
+def scope(sweep: Sweep, found: Findings) -> list[str | Rows]:
+    """What the lead proves, and the numbers to set it beside."""
+    result = headline(sweep)
+    applies = result.check("shift_one").verdict != NOT_APPLICABLE
+    return [_proven(sweep, result.setting), _comparison(result, found), *[NO_THEOREMS] * (not applies)]
+
+
+def sections(sweep: Sweep, found: Findings) -> list[Section]:
+    """The examples that matter, and the loss on new pairs."""
+    return [_examples(sweep, found), _generalisation(found)]
+
+
+def _proven(sweep: Sweep, setting: Setting) -> str:
+    if setting.design == "random":
+        words = (
+            f"That is the largest change in {setting.draws:,} random draws, so it is only a lower bound on "
+            "the worst case. The design worst proves the worst case for one sample. Below, T is the sample "
+            "of that draw."
+        )
+    elif setting.design == "exact":
+        words = (
+            "That is proven for every sample of this size from the pool, and every replacement. Below, T is "
+            "the sample with the largest change."
+        )
+    else:
+        words = (
+            f"That is proven for this sample T, with any of the {len(setting.replacements):,} replacements "
+            "in any place. It says nothing of other samples, or of other replacements."
+        )
+    if (asked := sum(not one.setting.scan for one in sweep.results)) > 1:
+        words += (
+            f" Of the {asked} settings this is n = {setting.n}, λ = {setting.lam:.6g}, where the change is "
+            "largest relative to (n−1)/(λn²)."
+        )
+    return words
+
+
+def _comparison(result: Result, found: Findings) -> Rows:
+    change = "Largest change drawn" if found.design == "random" else "Worst change"
+    rows = [
+        ["Frobenius norm", "Proven", "Of the size", ""],
+        ["Size of the metric, ‖M*‖", interval(found.size), "", ""],
+        [
+            "Its distance from the source",
+            interval(found.from_source),
+            _share(found.from_source[1], found),
+            "",
+        ],
+        [change, interval(found.change), _share(found.change[1], found), ""],
+    ]
+
+    def add(name: str, bound: float, note: str) -> None:
+        rows.append([name, f"≤ {rounded(bound)}", _share(bound, found), note])
+
+    if found.one_solve_bound is not None:
+        add("Bound from one solve", found.one_solve_bound, "on every replacement in this T")
+    for against, name in (("sharper", "Sharper bound"), ("paper", "The paper's bound")):
+        check, note = result.check("shift_one", against), "on every replacement in every T"
+        if vacuous := found.why_vacuous(check):
+            note = "uninformative" + f" until n ≈ {size(vacuous.informative_n)}" * bool(vacuous.informative_n)
+        if check.verdict != NOT_APPLICABLE:
+            add(f"{name}, {QUANTITIES['shift_one'].bounds[against].formula}", check.bound, note)
+    return rows
+
+
+def _share(value: float, found: Findings) -> str:
+    """Of the metric's size; nothing if that cannot be told from 0."""
+    low, high = found.size
+    if not (high < 2 * low and math.isfinite(percent := 100 * value / low)):
+        return ""
+    return f"{percent:,.0f}%" if 10 <= percent < 1e7 else f"{percent:.2g}%"
+
+
+def _cells(example: Example, d: int) -> list[str]:
+    values = [f"{short(name)} = {value:.5g}" for name, value in example.values]
+    while len(", ".join(values)) > VALUES_WIDTH:
+        values.pop()
+    return [example.name, short(example.label), ", ".join(values + ["…"] * (len(values) < d))]
+
+
+def _examples(sweep: Sweep, found: Findings) -> Section:
+    header, d = ["Example", "Label", "Values, the furthest from the mean first"], sweep.pool.d
+    mean = found.mean_squared_distance
+    times = f", {sweep.k / mean:.3g} times the mean squared distance" if mean > 0 else ""
+    return Section(
+        "The examples that matter",
+        [
+            "The largest change found comes from this replacement:",
+            [["", *header], ["out", *_cells(found.replaced, d)], ["in", *_cells(found.replacement, d)]],
+            "These examples of T can have the most influence. Dropping the pairs of one moves the metric by "
+            "at most its bound:",
+            [["Bound", *header]]
+            + [[f"≤ {rounded(one.bound, digits=3)}", *_cells(one.example, d)] for one in found.influential],
+            f"These rows are furthest apart. They set k = {rounded(sweep.k)}{times}, and the paper's bounds "
+            "grow with k:",
+            [header, *(_cells(one, d) for one in found.furthest)],
+        ],
+    )
+
+
+def _generalisation(found: Findings) -> Section:
+    title, risks = "Generalisation", found.generalisation
+    if risks is None:
+        words = (
+            f"L_D − L_T was not measured: either the loss is smooth and the pool has over {SMOOTH_ROWS:,} "
+            "rows, or a solve ended with no bound on its error."
+        )
+        return Section(title, [words])
+    sample = "another T, drawn at random" if found.design in ("random", "exact") else "this T"
+    rows = [
+        [f"On {sample}", "Proven"],
+        ["L_T, the mean loss on the pairs of T", interval(risks.empirical_risk)],
+        ["L_D, on those of the whole pool", interval(risks.true_risk)],
+        ["The gap L_D − L_T", interval(risks.gap)],
+    ]
+    if risks.bound is None:
+        return Section(title, [rows, f"Theorem 4 gives no bound on this gap: {risks.unmet}."])
+    words = (
+        f"For at least {float(1 - DELTA):.0%} of random samples, Theorem 4 in its sharper form bounds the "
+        f"gap by {rounded(risks.bound, digits=3)}."
+    )
+    if risks.vacuous:
+        words += " That is uninformative: no loss of this metric is larger."
+    if risks.informative_n is not None:
+        words += (
+            f" It would say something from about n = {size(risks.informative_n)}, if k, λ and the largest "
+            "loss stayed as they are."
+        )
+    return Section(title, [rows, words])

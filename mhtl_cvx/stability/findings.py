@@ -1,0 +1,155 @@
+"""What a sweep means for one metric: the facts that a report opens with."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mhtl_cvx.certificate.intervals import Interval, Span
+from mhtl_cvx.solver import threads
+from mhtl_cvx.stability.checks import Check
+from mhtl_cvx.stability.constants import QUANTITIES
+from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.examples import Example, example, furthest_rows
+from mhtl_cvx.stability.generalisation import Generalisation, first_below, generalisation
+from mhtl_cvx.stability.one_solve import influence, replacement_bounds
+from mhtl_cvx.stability.results import Result, Sweep, WorstCase
+
+if TYPE_CHECKING:
+    from mhtl_cvx.data import Dataset
+
+INFLUENTIAL = 5
+"""So many examples are listed."""
+
+ONE_SOLVE_ENTRIES = 4_000_000
+"""The bound from one solve holds several arrays of n by n, or n by the replacements: up to this size."""
+
+
+@dataclass(frozen=True)
+class Influential:
+    """An example of T, and a proven bound on how far the optimum moves if its pairs are dropped."""
+
+    example: Example
+    bound: float
+
+
+@dataclass(frozen=True)
+class Uninformative:
+    """A vacuous bound, and the n or the λ from which it would be below `ceiling`.
+
+    These are estimates: they hold k, the other of the two and `ceiling` fixed. None is out of reach.
+    """
+
+    quantity: str
+    against: str
+    n: int
+    lam: float
+    ceiling: float
+    """The most that the quantity could be, for metrics and losses of the sizes that were seen."""
+    informative_n: int | None
+    informative_lam: float | None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """About the setting and the sample T of `sweep.worst["shift_one"]`. Spans and bounds are proven."""
+
+    n: int
+    lam: float
+    design: str
+    change: Span
+    """Around the largest ‖M* − Mⁱ*‖_F of the design. Random draws can miss a larger one."""
+    size: Span
+    """‖M*‖_F."""
+    from_source: Span
+    """‖M* − M_S‖_F."""
+    one_solve_bound: float | None
+    """On ‖M* − Mⁱ*‖_F for every replacement in T, from its certificate alone. None if T is too large."""
+    replaced: Example
+    replacement: Example
+    influential: tuple[Influential, ...]
+    furthest: tuple[Example, ...]
+    """The two rows that set k."""
+    mean_squared_distance: float
+    """Between two draws from the pool, in floating point."""
+    generalisation: Generalisation | None
+    uninformative: tuple[Uninformative, ...]
+    """For every setting."""
+
+    def why_vacuous(self, check: Check) -> Uninformative | None:
+        """The entry of `uninformative` for this check, if it has one."""
+        entries = {(one.quantity, one.against, one.n, one.lam): one for one in self.uninformative}
+        return entries.get((check.quantity, check.against, check.n or 0, check.lam or 0.0))
+
+    def to_dict(self) -> dict[str, Any]:
+        """For JSON."""
+        return asdict(self)
+
+
+def findings(sweep: Sweep, dataset: Dataset | None = None, **options: Any) -> Findings:
+    """It takes at most one solve, to which `options` go. `dataset` names the pool's rows and columns."""
+    pool, domain, case = sweep.pool, Domain(sweep.pool), sweep.worst["shift_one"]
+    setting, solution = case.setting, case.before
+    dropped = influence(solution)
+    largest: dict[int, float] = {}  # T may hold a row twice.
+    for place in dropped.order.tolist():
+        largest.setdefault(case.sample[place], float(dropped.bounds[place]))
+
+    def distance(other: Any) -> Span:
+        if not math.isfinite(solution.radius):
+            return 0.0, math.inf
+        return Interval.distance(solution.M, other).widened(solution.radius).nonnegative().floats()
+
+    with threads.alone():  # The same bits on any number of cores.
+        return Findings(
+            setting.n,
+            setting.lam,
+            setting.design,
+            change=headline(sweep).check("shift_one").observed,
+            size=distance(0 * pool.source),
+            from_source=distance(pool.source),
+            one_solve_bound=_one_solve_bound(domain, case),
+            replaced=example(pool, case.sample[case.places[0]], dataset),
+            replacement=example(pool, case.rows[0], dataset),
+            influential=tuple(
+                Influential(example(pool, row, dataset), largest[row]) for row in list(largest)[:INFLUENTIAL]
+            ),
+            furthest=tuple(example(pool, row, dataset) for row in furthest_rows(pool)),
+            mean_squared_distance=2 * float(pool.X.var(axis=0).sum()),
+            generalisation=generalisation(domain, case, sweep.seed, **options),
+            uninformative=tuple(
+                _uninformative(domain, result, check)
+                for result in sweep.results
+                for check in result.checks
+                if check.vacuous
+            ),
+        )
+
+
+def headline(sweep: Sweep) -> Result:
+    """The result that the findings are about."""
+    return next(result for result in sweep.results if result.setting == sweep.worst["shift_one"].setting)
+
+
+def _one_solve_bound(domain: Domain, case: WorstCase) -> float | None:
+    rows = np.array(case.setting.replacements or domain.rows)
+    if case.setting.n * max(case.setting.n, len(rows)) > ONE_SOLVE_ENTRIES:
+        return None
+    return float(replacement_bounds(case.before, domain.pool, np.array(case.sample), rows).max())
+
+
+def _uninformative(domain: Domain, result: Result, check: Check) -> Uninformative:
+    quantity, tally, n, lam = QUANTITIES[check.quantity], result.tally, result.setting.n, result.setting.lam
+    if quantity.is_loss:
+        ceiling = tally.largest_loss - domain.least_loss(tally.largest_norm)
+    else:
+        ceiling = math.sqrt(2) * tally.largest_norm
+    bound = (quantity.bounds if check.confidence else quantity.exact_bounds)[check.against]
+    from_n = first_below(lambda size: bound(domain.k, lam, size), ceiling, n)
+    from_lam = lam * check.bound / ceiling if ceiling > 0 else math.inf
+    return Uninformative(
+        check.quantity, check.against, n, lam, ceiling, from_n, from_lam if from_lam < math.inf else None
+    )

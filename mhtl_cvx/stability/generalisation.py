@@ -1,0 +1,108 @@
+"""L_D − L_T on one sample, beside Theorem 4 in the form that docs/paper-claims.md proves.
+
+For the hinge and M_S ⪰ 0, with B = σ + k‖M_S‖ and with probability 1 − δ over a random T,
+
+    L_D(M*) − L_T(M*) ≤ (4k²/λ + B)/n + (5k²/λ + 2B) √(ln(1/δ)/(2n)).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.intervals import Interval, Span
+from mhtl_cvx.certificate.rounding import round_up
+from mhtl_cvx.stability import measure
+from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.results import WorstCase
+
+DELTA = Fraction(1, 20)
+
+SMOOTH_ROWS = 1000
+"""A smooth loss is summed pair by pair in exact arithmetic, which takes seconds on a pool of this size."""
+
+LARGEST_N = 10**12
+"""No sample is larger, so the search for an n ends here."""
+
+
+@dataclass(frozen=True)
+class Generalisation:
+    """The mean loss of one optimum on its own sample, and on the pool. The spans are proven."""
+
+    empirical_risk: Span
+    true_risk: Span
+    gap: Span
+    bound: float | None
+    """Theorem 4's, rounded up. None where an assumption is not met, which `unmet` then names."""
+    unmet: str | None = None
+    vacuous: bool = False
+    """The bound is no smaller than the largest loss of this optimum on any pair."""
+    informative_n: int | None = None
+    """The n from which it would be smaller, if that loss stayed as it is."""
+
+
+def generalisation(domain: Domain, case: WorstCase, seed: int, **options: Any) -> Generalisation | None:
+    """On the fixed T of the case's setting, or else on a new random T. `options` go to `solve`.
+
+    None if the pool is too large for its loss, or the solve ends with no bound on its error.
+    """
+    pool, n, lam = domain.pool, case.setting.n, case.setting.lam
+    if pool.loss_function.smooth and pool.n > SMOOTH_ROWS:
+        return None
+    drawn = tuple(np.random.default_rng([seed, n]).integers(pool.n, size=n).tolist())  # As a plan draws it.
+    solution = case.before
+    if not case.setting.sample:  # The case's own T was picked for its large change, so it is not typical.
+        solution, _ = measure.solve_or_widen(measure.subsample(pool, drawn, lam), **options)
+    if not math.isfinite(solution.radius):
+        return None
+    on_sample, on_pool = (measure.risk(domain, rows, solution) for rows in (solution.problem, pool))
+    risks = on_sample.floats(), on_pool.floats(), (on_pool - on_sample).floats()
+    if pool.loss_name != "hinge":
+        return Generalisation(*risks, None, "it is proven here for the hinge only")
+    if case.setting.sample not in ((), drawn):
+        return Generalisation(*risks, None, "it is about a random T, and this one was given")
+    if not proven_psd(pool.source):
+        return Generalisation(*risks, None, "it needs M_S ⪰ 0, which could not be proven for this source")
+
+    scale = domain.k**2 / Fraction(lam)
+    B = Interval.distance(pool.source, 0 * pool.source).high * domain.k + Fraction(max(pool.margins))
+    log = Interval.of(1 / DELTA).log()
+
+    def bound(n: int) -> Fraction:
+        return (4 * scale + B) / n + (5 * scale + 2 * B) * (log / (2 * n)).sqrt().high
+
+    ceiling = domain.largest_loss(solution.M)
+    if bound(n) < ceiling:
+        return Generalisation(*risks, round_up(bound(n)))
+    return Generalisation(*risks, round_up(bound(n)), None, True, first_below(bound, ceiling, n))
+
+
+def first_below(bound: Callable[[int], Fraction], ceiling: float, n: int) -> int | None:
+    """The first size after `n` at which a falling `bound` is below `ceiling`, if one is within reach."""
+    low, high = n, LARGEST_N
+    if not bound(high) < ceiling:
+        return None
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if bound(middle) < ceiling else (middle, high)
+    return high
+
+
+def proven_psd(S: Floats) -> bool:
+    """True only if S ⪰ 0: it is diagonal and not negative, or exactly within c of cI + RRᵀ for some R."""
+    if np.array_equal(S, np.diag(S.diagonal())):
+        return bool(S.diagonal().min() >= 0)
+    values, vectors = np.linalg.eigh(S)
+    c = values[0] / 2
+    if not c > 0:
+        return False
+    R = Dyadic.of(vectors * np.sqrt(values - c))
+    rest = Dyadic.of(S) - Dyadic.of(c * np.eye(len(S))) - R @ R.T
+    return rest.dot(rest) <= Fraction(c) ** 2
