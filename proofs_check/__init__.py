@@ -1,7 +1,7 @@
 """The claims of Perrot & Habrard (ICML 2015) set against proven optima, one module a claim.
 
-Run `python -m proofs_check` from a checkout. A check that holds is evidence, and proves no theorem; a check
-that is violated is a proof that the claim, as stated, is false. docs/paper-claims.md has the proofs.
+Run `python -m proofs_check`. A check that holds is evidence, and proves no theorem; a check that is violated
+is a proof that the claim, as stated, is false. docs/paper-claims.md has the proofs.
 """
 
 CLAIMS = (

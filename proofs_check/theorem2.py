@@ -7,9 +7,10 @@ proof slips twice over the terms i = j of L_T (see `remark`), and the two slips 
 
 Evidence: exact expectations on a pool of three points; Monte Carlo means on the larger pools.
 
-Tightness: (4n−6)k²/(λn²) is enough. On those pools M* is better than M_S on average, so the left side is
-negative and any constant would pass. On one more pool, of five points, learning hurts: the left side is
-4/625, so the constant cannot be 0. For small λ the bound is vacuous.
+Tightness: 2(n+1)k²/(3λn²) is enough; a Monte Carlo mean is set against the wider (4n−6)k²/(λn²). On those
+pools M* is better than M_S on average, so the left side is negative and any constant would pass. On one more
+pool, of five points, learning hurts: the left side is 4/625, so the constant cannot be 0. For small λ the
+bound is vacuous.
 
 Verdict: every check holds.
 """
@@ -39,9 +40,13 @@ def judged(
 ) -> Iterator[Check]:
     """E L_D(M*) − L_D(M_S) against both bounds, given `risk` = E L_D(M*)."""
     source, epsilon = source_risk(domain.pool), QUANTITIES["epsilon"]
+    if "confidence" in details:
+        formula, sharper = "(4n−6)k²/(λn²)", epsilon.sharper
+    else:
+        formula, sharper = "2(n+1)k²/(3λn²)", epsilon.exact_bounds["sharper"]
     bounds = {
         "8k²/(λn) (paper)": epsilon.paper(domain.k, lam, n),
-        "(4n−6)k²/(λn²) (sharper)": epsilon.sharper(domain.k, lam, n) * Fraction(n, n - 1),
+        f"{formula} (sharper)": sharper(domain.k, lam, n) * Fraction(n, n - 1),
     }
     for name, bound in bounds.items():
         vacuous = source.low + bound >= largest

@@ -5,8 +5,9 @@ Claim: sup |l(M*, z, z′) − l(Mⁱ*, z, z′)| ≤ 4k²/(λn), by way of ‖M
 Hypotheses: the squared penalty (see `printed_penalty`), with λ, M_S and the margins the same for T and Tⁱ,
 and k taken over the whole domain.
 
-Evidence: random draws; a witness with a closed form; the same witness with optima that doubles hold exactly,
-so that it meets the sharper bound with no error bar; and a search from random data.
+Evidence: for the hinge, the smooth hinge and the logistic loss, random draws and a witness with a closed
+form. For the hinge, the same witness with optima that doubles hold exactly, so that it meets the sharper
+bound with no error bar; and a search from random data.
 
 Tightness: the best bounds are 2k²(n−1)/(λn²) and 2k(n−1)/(λn²), a little under half the paper's. Random
 draws stay far below them.
@@ -46,21 +47,22 @@ def _changes(domain: mc.Problem, before: mc.Solution, after: mc.Solution) -> dic
     }
 
 
-def witnesses() -> Iterator[Finding]:
-    """One point at 1 whose label turns, and the others at 0."""
-    domain, before, after = pools.turned_labels(10, 1)
-    pair = stability.compare(before, after, tol=WITNESS_TOL)
+def _turned(loss: str) -> Iterator[Finding]:
+    domain, before, after = pools.turned_labels(10, 1, loss=loss, smoothing=pools.SHARP)
+    pair, name = stability.compare(before, after, tol=WITNESS_TOL), f"one label turned, {loss}, n = 10"
     for symbol, optimum, value in (("M*", pair.first, 91), ("Mⁱ*", pair.second, 109)):
         entry = Interval.of(float(optimum.M[0, 0])).widened(optimum.radius)
-        yield stated_value(CLAIM, f"one label turned, n = 10: {symbol}", entry, Fraction(value, 100))
+        yield stated_value(CLAIM, f"{name}: {symbol}", entry, Fraction(value, 100))
     for key, change in _changes(domain, pair.first, pair.second).items():
-        yield stated_value(
-            CLAIM, f"one label turned, n = 10: {QUANTITIES[key].symbol}", change, Fraction(9, 50)
-        )
+        yield stated_value(CLAIM, f"{name}: {QUANTITIES[key].symbol}", change, Fraction(9, 50))
         check, _ = judge_quantity(key, change, Fraction(1), before.lam, before.n)
-        yield Finding(
-            replace(check, name=f"one label turned: {check.name}"), certificates=(pair.first, pair.second)
-        )
+        yield Finding(replace(check, name=f"{name}: {check.name}"), certificates=(pair.first, pair.second))
+
+
+def witnesses() -> Iterator[Finding]:
+    """One point at 1 whose label turns, and the others at 0."""
+    for loss in pools.LIPSCHITZ:
+        yield from _turned(loss)
 
     # M_S ∓ (n−1)/(λn²) = 13/8 ∓ 5/8 = 1² and 1.5², so both certificates are exact and have radius 0.
     domain, before, after = pools.turned_labels(16, 1, source=[[13 / 8]], lam=3 / 32, margins=(0, 4))

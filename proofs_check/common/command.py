@@ -112,6 +112,8 @@ def _section(name: str, findings: list[Finding]) -> str:
             details.append(f"share {text.share(check)}")
         if check.confidence is not None:
             details.append("95% confidence [{:.3g}, {:.3g}]".format(*check.confidence))
+        if check.expectation_bound is not None:
+            details.append(f"the expectation is at most {check.expectation_bound:.5g}")
         details += [check.note] * bool(check.note)
         lines += [f"  {text.verdict(check):<18} {check.name}{surprise}"]
         lines += textwrap.wrap("; ".join(details), WIDTH, initial_indent=" " * 21, subsequent_indent=" " * 21)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,8 @@ class Effort:
     sweep_draws: int
     risk_draws: int
     enumerated_sizes: tuple[int, ...]
+    step_sizes: tuple[int, ...]
+    """n for the steps of Theorem 1's proof. n − 1 is a power of 2."""
     search_sizes: tuple[int, ...]
     """n in the search for Theorem 3."""
     search_pools: tuple[int, ...]
@@ -37,13 +39,14 @@ class Effort:
     steps: int
 
 
-QUICK = Effort((5, 160), (1e-3, 1e3), 2, 2, (3,), (10,), (3,), 4, 4)
+QUICK = Effort((5, 160), (1e-3, 1e3), 2, 2, (3,), (3,), (10,), (3,), 4, 4)
 FULL = Effort(
     sizes=(5, 10, 20, 40, 80, 160),
     lams=(1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3),
     sweep_draws=20,
     risk_draws=5,
     enumerated_sizes=(2, 3, 5, 8),
+    step_sizes=(3, 5),
     search_sizes=(5, 10, 20),
     search_pools=(3, 4, 6, 10),
     restarts=12,
@@ -100,8 +103,14 @@ class Evidence:
 
     @cached_property
     def sweeps(self) -> dict[str, stability.Sweep]:
-        """Random T, Tⁱ and Tⁱʲ, on every pool at every n and λ."""
-        return {name: self._sweep(name) for name in self.domains}
+        """Random T, Tⁱ and Tⁱʲ, on every pool at every n and λ. The other losses get a part of that."""
+        effort = self.effort
+        fewer = replace(effort, sizes=effort.sizes[::2], lams=effort.lams[::3])
+        sweeps = {name: self._sweep(name, domain.pool, effort) for name, domain in self.domains.items()}
+        for loss in pools.LIPSCHITZ[1:]:
+            name = f"iris, {loss}"
+            sweeps[name] = self._sweep(name, self.domains["iris"].pool.with_changes(loss=loss), fewer)
+        return sweeps
 
     def swept(self, claim: str) -> Iterator[tuple[str, stability.Check]]:
         """The sweeps' checks of one claim, each with the name of its pool."""
@@ -139,7 +148,7 @@ class Evidence:
             return {}
         singular = sum(sweep.tally.singular for sweep in sweeps.values())
         return {
-            "pools": list(self.domains),
+            "pools": list(sweeps or self.domains),
             "n": self.effort.sizes,
             "lam": self.effort.lams,
             "solves": solves,
@@ -148,12 +157,12 @@ class Evidence:
             + sum(not optimum.meets(optimum.info["tol"]) for optimum in kept),
         }
 
-    def _sweep(self, name: str) -> stability.Sweep:
+    def _sweep(self, name: str, pool: mc.Problem, effort: Effort) -> stability.Sweep:
         return stability.sweep(
-            self.domains[name].pool,
-            n=self.effort.sizes,
-            lams=self.effort.lams,
-            draws=self.effort.sweep_draws,
+            pool,
+            n=effort.sizes,
+            lams=effort.lams,
+            draws=effort.sweep_draws,
             jobs=self.jobs,
             progress=lambda done, total: self.progress(f"{name}, {done:,} of {total:,} solves"),
         )

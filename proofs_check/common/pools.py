@@ -12,6 +12,9 @@ from mhtl_cvx.data import load_dataset
 LIPSCHITZ = ("hinge", "smooth_hinge", "logistic")
 """The losses that Theorems 1 and 3 cover."""
 
+SHARP = 1 / 64
+"""With this smoothing and residuals near 1, all three have the slope 1 to over 20 digits, and one optimum."""
+
 
 def sampled() -> dict[str, mc.Problem]:
     """Real and synthetic pools, with margins by the paper's rule. The cone binds at small λ."""
@@ -36,14 +39,20 @@ def triangle(lam: float, loss: str = "hinge") -> mc.Problem:
     )
 
 
-def unit_vectors(m: int) -> mc.Problem:
+def unit_vectors(m: int, loss: str = "hinge") -> mc.Problem:
     """The best witness known for Theorem 1 at large m and n."""
-    return mc.Problem(np.eye(m), [0] * m, lam=2, margins=(0, 2))
+    return mc.Problem(np.eye(m), [0] * m, lam=2, margins=(0, 2), loss=loss, smoothing=SHARP)
 
 
 def unit_vector_constant(m: int, n: int) -> Fraction:
     """ε·λn/k² on `unit_vectors(m)`. It tends to 1/2."""
     return Fraction((n - 1) * (m - 1) * (2 * (m - 1) + (n - 2) * (m - 2)), 2 * n**2 * m**2)
+
+
+def for_steps(loss: str) -> tuple[mc.Problem, ...]:
+    """Pools for the steps of Theorem 1's proof. The last two meet three of them with equality."""
+    opposed = mc.Problem([[0], [0], [1], [1]], list("aaab"), margins=(0, 2), loss=loss, smoothing=SHARP)
+    return triangle(0.125, loss), unit_vectors(3, loss), opposed
 
 
 def turned_labels(n: int, turned: int, **parameters: object) -> tuple[mc.Problem, mc.Problem, mc.Problem]:

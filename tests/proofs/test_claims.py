@@ -15,6 +15,7 @@ from mhtl_cvx.stability.measure import subsample
 from proofs_check import CLAIMS, theorem1, theorem3
 from proofs_check.common import evidence, pools
 from proofs_check.common.command import main
+from proofs_check.common.steps import Steps
 
 TINY = replace(evidence.QUICK, sizes=(5,), lams=(0.1,), sweep_draws=2, risk_draws=1, restarts=2, steps=0)
 FALSE_AS_PRINTED = {"theorem5", "supplement_lemma2", "remark", "printed_penalty", "indefinite_source"}
@@ -41,6 +42,10 @@ def test_every_verdict_is_the_documented_one(tmp_path, capfd):
     result = json.loads(capfd.readouterr().out, parse_constant=pytest.fail)
     assert result["claims"] == {name: "violated" if name in FALSE_AS_PRINTED else "holds" for name in CLAIMS}
     assert result["coverage"]["singular"] > 0
+    swept = {(one["claim"], one["name"].partition(":")[0]) for one in result["checks"]}
+    assert {
+        (name, f"iris, {loss}") for name in ("theorem1", "theorem3") for loss in pools.LIPSCHITZ[1:]
+    } < swept
     for name in CLAIMS:
         assert any(one["claim"] == name and one["verdict"] == "holds" for one in result["checks"])
     for name in FALSE_AS_PRINTED:
@@ -69,6 +74,39 @@ def test_a_wrong_constant_is_violated(monkeypatch, module, key, against, factor)
     plant(monkeypatch, key, against, factor)
     found = {(check.quantity, check.against, check.verdict) for check in surprises(module.witnesses())}
     assert found == {(key, against, "violated")}
+
+
+@pytest.fixture(scope="module")
+def cases():
+    return [Steps(pool, 3) for pool in pools.for_steps("hinge")]
+
+
+def violated_steps(cases):
+    return {check.name.split(": ", 1)[1] for check in surprises(theorem1.steps(cases))}
+
+
+# Each step's right side times this is false on some pool. Step 2's identity has its own test.
+@pytest.mark.parametrize(
+    ("place", "factor"),
+    {0: 0.999, 1: 0.79, 3: 0.75, 4: 0.44, 5: 0.87, 6: 0.83, 7: 0.46, 8: 0.999, 9: 0.999, 10: 0.72}.items(),
+)
+def test_each_step_of_the_proof_can_fail(monkeypatch, cases, place, factor):
+    name, true = list(cases[0].sides())[place], Steps.sides
+
+    def planted(case):
+        left, right = true(case)[name]
+        return {name: (left, right * factor)}
+
+    monkeypatch.setattr(Steps, "sides", planted)
+    assert violated_steps(cases) == {f"step {name}"}
+
+
+def test_the_steps_reject_slips_in_the_proof(monkeypatch, cases):
+    assert not violated_steps(cases)
+    monkeypatch.setattr(cases[2], "w", 0)  # As if the terms across H and H′ were never positive.
+    assert "step 3: E P′ ≤ k²(2v + w)" in violated_steps(cases[2:])
+    monkeypatch.setattr(cases[0].every, "epsilon", cases[0].every.epsilon * 1.5)  # As if i ≠ j always.
+    assert violated_steps(cases[:1]) == {"step 2: |ε − (1 − 1/n)(A + B)| ≤ 0"}
 
 
 def test_the_search_alone_catches_a_sharp_constant_that_is_one_percent_off(monkeypatch):
