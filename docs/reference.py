@@ -19,6 +19,9 @@ PACKAGES = ("data", "estimator.scoring", "validation", "stability", "sources")
 INTERNAL = {"with_origin", "is_default", "pair_set", "all_pairs", "get_params", "set_params", "fit"}
 """Members that serve the package or scikit-learn."""
 
+EXPLAINED_ELSEWHERE = {"Problem", "explain", "from_rules", "load", "to_cvxpy", "MHTL", "MHTLPairs"}
+"""Other pages say what their further paragraphs do, so they keep the first, and their lists of names."""
+
 HEAD = (
     "# Reference\n\n`python docs/reference.py` writes this page from the docstrings. `help()` has the rest."
 )
@@ -29,7 +32,8 @@ def _call(name: str, thing: Any, *, defaults: bool = False) -> str:
     shown = [
         p.name if p.default is p.empty else f"{p.name}={p.default!r}"
         for p in parameters
-        if p.kind != p.VAR_KEYWORD and (p.default is p.empty or (defaults and p.default is not None))
+        if p.kind != p.VAR_KEYWORD
+        and (p.default is p.empty or (defaults and (p.default is not None or p.name == "y")))
     ]
     return f"`{name}({', '.join(shown + ['…'] * (len(shown) < len(parameters)))})`"
 
@@ -47,6 +51,14 @@ def _members(kind: type, seen: set[Any]) -> Iterator[str]:
                 if (key := (name, member.__doc__)) not in seen and member.__doc__:
                     yield f"- {_call(name, member) if method else f'`{name}`'}: {_summary(member)}"
                 seen.add(key)
+
+
+def _text(name: str, thing: Any) -> str:
+    first, *rest = (inspect.getdoc(thing) or "").split("\n\n")
+    kept = (
+        part for part in rest if name not in EXPLAINED_ELSEWHERE or part.startswith(("Args:", "Attributes:"))
+    )
+    return "\n\n".join([first, *kept])
 
 
 def _markdown(text: str) -> str:
@@ -67,7 +79,7 @@ def _parts() -> Iterator[str]:
             call = (
                 [] if name in ("Solution", "MHTLPairs") else [_call(name, thing, defaults=name != "MHTLCV")]
             )
-            yield from (f"## {name}", *call, _markdown(inspect.getdoc(thing) or ""))
+            yield from (f"## {name}", *call, _markdown(_text(name, thing)))
             if inspect.isclass(thing) and (members := "\n".join(_members(thing, seen))):
                 yield f"Members:\n\n{members}"
     yield "## Errors"
