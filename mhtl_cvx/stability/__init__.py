@@ -4,9 +4,9 @@ from mhtl_cvx.stability.checks import Check
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.measure import Comparison, compare
 from mhtl_cvx.stability.one_solve import Influence, influence
-from mhtl_cvx.stability.results import Result, Sweep, WorstCase
+from mhtl_cvx.stability.results import Result, Sweep, WorstCase, WorstReplacement
 from mhtl_cvx.stability.searching import Found, search
-from mhtl_cvx.stability.sweeping import replace_each, sweep
+from mhtl_cvx.stability.sweeping import replace_each, sweep, worst_replacement
 
 __all__ = [
     "QUANTITIES",
@@ -17,9 +17,11 @@ __all__ = [
     "Result",
     "Sweep",
     "WorstCase",
+    "WorstReplacement",
     "compare",
     "influence",
     "replace_each",
     "search",
     "sweep",
+    "worst_replacement",
 ]

@@ -16,7 +16,7 @@ import numpy as np
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.files import TEMPORARY_SUFFIX, PathLike, write_atomically
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.stability.plan import Setting, Task
+from mhtl_cvx.stability.plan import Setting
 from mhtl_cvx.stability.records import Batch
 
 FORMAT, VERSIONS = "mhtl-stability-sweep", (1, 2)
@@ -59,9 +59,12 @@ def describe(
 
 
 class Folder:
-    """A sweep's folder. Opening it only reads, so one that is refused is left as it was."""
+    """A sweep's folder. Opening it only reads, so one that is refused is left as it was.
 
-    def __init__(self, path: PathLike, manifest: dict[str, Any]) -> None:
+    The stored values of the keys `rounded` may differ from the wanted ones in their last digits.
+    """
+
+    def __init__(self, path: PathLike, manifest: dict[str, Any], rounded: tuple[str, ...] = ROUNDED) -> None:
         if not os.fspath(path):
             raise InputError("the name of the sweep's folder is empty. Give a name.")
         self.path = Path(path)
@@ -70,7 +73,7 @@ class Folder:
         except OSError as error:
             raise InputError(f"cannot use the folder {path}: {error.strerror}. Choose another.") from error
         if stored is not None:
-            self._compare(HINGE | stored, HINGE | manifest)
+            self._compare(HINGE | stored, HINGE | manifest, rounded)
         self.manifest = stored or manifest
         """The stored one if there is one: its last digits are those that the saved batches are about."""
         self._identity = _digest(self.manifest)
@@ -89,14 +92,14 @@ class Folder:
         except OSError as error:
             raise InputError(f"cannot write in {self.path}: {error.strerror}. Choose another.") from error
 
-    def read(self, task: Task) -> Batch | None:
-        """The saved outcome of `task`; None if it has to be run."""
-        path = self._file(task.name)
+    def read(self, name: str) -> Batch | None:
+        """The saved outcome of the task called `name`; None if it has to be run."""
+        path = self._file(name)
         if not path.exists():
             return None
         with contextlib.suppress(OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
             stored = json.loads(path.read_bytes())
-            if stored["sha256"] == self._seal(task.name, stored["batch"]):
+            if stored["sha256"] == self._seal(name, stored["batch"]):
                 return Batch.from_dict(stored["batch"])
         warnings.warn(f"{path} is damaged or from another sweep; it is computed again.", MhtlWarning, 2)
         return None
@@ -137,13 +140,13 @@ class Folder:
             )
         return stored
 
-    def _compare(self, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+    def _compare(self, stored: dict[str, Any], wanted: dict[str, Any], rounded: tuple[str, ...]) -> None:
         differing = [
             key
             for key, value in wanted.items()
             if key != "version"
             and stored.get(key) != value
-            and not (key in ROUNDED and _close(key, stored.get(key), value))
+            and not (key in rounded and _close(key, stored.get(key), value))
         ]
         if differing:
             raise InputError(

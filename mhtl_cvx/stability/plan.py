@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import numbers
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from mhtl_cvx import arguments
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import MAX_ENTRIES, MAX_ROWS
 from mhtl_cvx.problem import Problem, require_problem
@@ -18,7 +20,10 @@ from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import count_multisets
 from mhtl_cvx.stability.records import Rows
 
-DESIGNS = ("auto", "random", "exact", "every")
+DESIGNS = ("auto", "random", "exact", "every", "worst")
+FIXED = ("every", "worst")
+"""The designs that have one sample T."""
+
 DEFAULT_DRAWS = 100
 
 MAX_DRAWS = 1_000_000
@@ -36,6 +41,9 @@ AUTO_ENTRIES, MAX_WIDE_ENTRIES = 3_000_000, 10_000_000
 SCAN_DRAWS = 25
 """Enough for a slope; the neighbours of a setting should not cost more than the setting itself."""
 
+MAX_WORST_SAMPLE, MAX_WORST_REPLACEMENTS = 4_000, 10_000_000
+"""The design "worst" holds a few n × n arrays, and a few numbers for each replacement: about 1 GiB."""
+
 ITEMS_PER_TASK = {"draws": 5, "every": 25, "exact": 25}
 """A task is about twenty solves. These numbers are part of the folder format."""
 
@@ -49,9 +57,9 @@ class Setting:
     design: str
     draws: int
     sample: Rows = ()
-    """The fixed T of the design "every"."""
+    """The fixed T of the designs "every" and "worst"."""
     replacements: Rows = ()
-    """The rows that the design "every" puts in each place."""
+    """The rows that those designs put in each place."""
     scan: bool = False
     """Whether it was added to show the trend around the setting that was asked for."""
 
@@ -76,6 +84,37 @@ class Task:
         if self.kind == "draws":
             return (self.stop - self.start) * (1 if self.setting.sample else 3)
         return self.stop - self.start + (self.kind == "every" and self.start == 0)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A task of the design "worst"."""
+
+    name: str
+    setting: Setting
+    items: tuple[tuple[int, int, float], ...]
+    """Each a place, a row of the pool, and the bound from one solve."""
+    floor: float
+    """A replacement that moves the optimum by no more than this is of no interest."""
+    deadline: float
+
+
+@dataclass(frozen=True)
+class Budget:
+    """When the design "worst" stops early: after so many solves of replacements, or at this `time.time()`."""
+
+    solves: float
+    deadline: float
+
+    @classmethod
+    def of(cls, design: str, max_solves: int | None, max_seconds: float | None) -> Budget:
+        """From the arguments of `sweep`. The clock starts now."""
+        if design != "worst" and (max_solves, max_seconds) != (None, None):
+            raise InputError("only the design worst can stop early. Choose it, or leave the limits out.")
+        solves = math.inf if max_solves is None else whole("max_solves", max_solves, 0)
+        if max_seconds is None:
+            return cls(solves, math.inf)
+        return cls(solves, time.time() + arguments.number("max_seconds", max_seconds, positive=True))
 
 
 def tasks(domain: Domain, settings: Iterable[Setting]) -> Iterator[Task]:
@@ -118,35 +157,37 @@ def check_penalty(problem: Problem) -> None:
 def make_settings(
     domain: Domain,
     *,
-    n: int | Iterable[int] | None,
-    lams: Iterable[float] | None,
-    draws: int,
+    n: int | Iterable[int] | None = None,
+    lams: Iterable[float] | None = None,
+    draws: int = 0,
     design: str,
     sample: Iterable[int] | None,
     replacements: Iterable[int] | None,
-    scan: bool,
-    seed: int,
+    scan: bool = False,
+    seed: int = 0,
 ) -> tuple[Setting, ...]:
     """Check the arguments of `sweep`, and list every n with every λ."""
     pool = domain.pool
     if design not in DESIGNS:
         raise InputError(f"design must be one of {', '.join(DESIGNS)}, not {design!r}.")
     if sample is not None or replacements is not None:
-        if design not in ("auto", "every"):
-            raise InputError(f"a given sample or replacements need the design every, not {design}.")
-        design = "every"
+        design = "every" if design == "auto" else design
+        if design not in FIXED:
+            raise InputError(f"a given sample or replacements need the design every or worst, not {design}.")
     fixed = () if sample is None else _rows("sample", sample, pool.n, least=2)
     new = _rows("replacements", range(pool.n) if replacements is None else replacements, pool.n, least=1)
-    draws = whole("draws", draws, 0 if design == "every" else 1, MAX_DRAWS)
+    draws = whole("draws", draws, 0 if design in FIXED else 1, MAX_DRAWS)
     weights = _lams([pool.lam] if lams is None else lams)
 
     def setting(size: int, lam: float) -> Setting:
-        if design != "every":
+        if design not in FIXED:
             return _drawn(domain, size, lam, design, draws)
         rows = fixed or tuple(np.random.default_rng([seed, size]).integers(pool.n, size=size).tolist())
         return Setting(size, lam, design, draws, rows, new)
 
     asked = [setting(size, lam) for size in _sizes(n, fixed, pool.d) for lam in weights]
+    if design == "worst":
+        return (_for_worst(asked),)
     optima = sum(count_multisets(domain, one.n) for one in asked) if design == "exact" else 0
     if pool.d > NARROW and optima * pool.d**2 > MAX_WIDE_ENTRIES:
         raise InputError(
@@ -208,6 +249,18 @@ def _drawn(domain: Domain, n: int, lam: float, design: str, draws: int) -> Setti
     if design == "exact" or quick:
         return Setting(n, lam, "exact", 0)
     return Setting(n, lam, "random", draws)
+
+
+def _for_worst(asked: list[Setting]) -> Setting:
+    setting, count = asked[0], asked[0].n * len(asked[0].replacements)
+    if len(asked) > 1:
+        raise InputError("the design worst is about one metric. Give one n and one λ.")
+    if setting.n > MAX_WORST_SAMPLE or count > MAX_WORST_REPLACEMENTS:
+        raise InputError(
+            f"the worst replacement is found for up to {MAX_WORST_SAMPLE:,} examples and "
+            f"{MAX_WORST_REPLACEMENTS:,} replacements, not {setting.n:,} and {count:,}. Give fewer rows."
+        )
+    return replace(setting, draws=0)
 
 
 def _neighbours(domain: Domain, asked: list[Setting], design: str) -> Iterator[Setting]:

@@ -31,6 +31,16 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Tightened:
+    """A replacement in the fixed sample that a few dual steps settled, with no solve."""
+
+    place: int
+    row: int
+    bound: float
+    """At least ‖ΔM‖_F."""
+
+
+@dataclass(frozen=True)
 class Optimum:
     """The optimum on one sample, to within `radius`."""
 
@@ -76,6 +86,7 @@ class Batch:
     trials: tuple[Trial, ...]
     optima: tuple[Optimum, ...]
     tally: Tally
+    tightened: tuple[Tightened, ...] = ()
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Batch:
@@ -91,4 +102,5 @@ class Batch:
             tuple(build(Trial, fields) for fields in stored["trials"]),
             tuple(build(Optimum, fields) for fields in stored["optima"]),
             build(Tally, stored["tally"]),
+            tuple(build(Tightened, fields) for fields in stored.get("tightened", ())),
         )

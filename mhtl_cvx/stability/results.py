@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from fractions import Fraction
 from typing import Any
 
@@ -45,8 +45,10 @@ class Result:
     setting: Setting
     checks: tuple[Check, ...]
     spreads: Mapping[str, Spread]
-    """By key of `QUANTITIES`. That of ε is over the terms of its expectation."""
+    """By key of `QUANTITIES`. That of ε is over the terms of its expectation. The design "worst" has none."""
     trials: tuple[Trial, ...] = field(repr=False)
+    """The replacements that were solved. In the design "worst" the checks cover the others too, and if it
+    solved none, this is the one with the largest bound, with intervals from 0."""
     tally: Tally
 
     def check(self, quantity: str, against: str = "paper") -> Check:
@@ -68,8 +70,47 @@ class WorstCase:
 
     def to_dict(self) -> dict[str, Any]:
         """All but the solutions, for JSON."""
-        fields = {key: getattr(self, key) for key in ("sample", "places", "rows", "observed")}
-        return {"n": self.setting.n, "lam": self.setting.lam, **fields}
+        own = {key: getattr(self, key) for key in ("sample", "places", "rows", "observed")}
+        return {"n": self.setting.n, "lam": self.setting.lam, **own}
+
+
+@dataclass(frozen=True)
+class WorstReplacement:
+    """How far one example can move one metric: over every place of its sample T, and every new row.
+
+    Both intervals are proven, also when the search `stopped` early or a solve missed its tolerance.
+    """
+
+    distance: Span
+    """(low, high) round the largest ‖M* − Mⁱ*‖_F. A finished search leaves only the solves' radii between."""
+    place: int
+    """The place in T, from 0, where a change of at least `distance[0]` is reached."""
+    row: int
+    """The row put there, from 0: of `X_new`, or in a `Sweep`, of its pool. If no replacement was solved,
+    `place` and `row` are those of the largest bound."""
+    solves: int
+    """The full solves, those saved by an earlier run included, and that of T if it had to be solved."""
+    loss_change: Span
+    """(low, high) round Definition 4's supremum of |l(M*, z, z′) − l(Mⁱ*, z, z′)|, over the same replacements
+    and all pairs of the pool, or of T with the new rows. The low end is reached by a replacement that was
+    solved. The high end allows for the others by their bounds on ‖M* − Mⁱ*‖_F, so the ends stay apart."""
+    one_solve_bound: float
+    """The largest of the bounds on ‖M* − Mⁱ*‖_F that the certificate for T gives with no further work."""
+    replacements: int
+    """How many were covered: the places times the new rows."""
+    tightened: int
+    """How many of them a few dual steps and a proof showed not to be the worst. They are not in `solves`. All
+    that were neither solved nor tightened fell to their bound from one solve, or repeat another."""
+    uncertified: int
+    """How many of `solves` missed the tolerance."""
+    stopped: str | None
+    """None if the search finished. Otherwise why it did not: "interrupt", "solves" or "time"."""
+    solution: Solution = field(repr=False)
+    """The optimum M* on T."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but the solution, for JSON."""
+        return {one.name: getattr(self, one.name) for one in fields(self) if one.name != "solution"}
 
 
 @dataclass(frozen=True)
@@ -105,6 +146,8 @@ class Sweep:
     seed: int
     results: tuple[Result, ...] = field(repr=False)
     worst: Mapping[str, WorstCase] = field(repr=False)
+    replacement: WorstReplacement | None = None
+    """What the design "worst" found, for the sample of its one result. None for the other designs."""
 
     @property
     def k(self) -> float:
@@ -164,6 +207,7 @@ class Sweep:
                 axis: {key: self.trend(axis).slope(key) for key in QUANTITIES} for axis in ("n", "lam")
             },
             "worst": {key: case.to_dict() for key, case in self.worst.items()},
+            "replacement": self.replacement and self.replacement.to_dict(),
             "settings": [
                 {
                     **asdict(result.setting),

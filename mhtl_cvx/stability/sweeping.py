@@ -11,22 +11,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.solver.interface import DEFAULT_TOLERANCE
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import replaced
 from mhtl_cvx.stability.folder import WORST, Folder, describe
-from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Task, check_pool, make_settings, tasks, whole
-from mhtl_cvx.stability.records import Batch, Rows
-from mhtl_cvx.stability.results import Result, Sweep, WorstCase
+from mhtl_cvx.stability.one_solve import check_solution
+from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Budget, Task, check_pool, make_settings, tasks, whole
+from mhtl_cvx.stability.records import Batch, Rows, Tally
+from mhtl_cvx.stability.results import Result, Sweep, WorstCase, WorstReplacement
 from mhtl_cvx.stability.summary import SUPREMA, measured, summarise
-from mhtl_cvx.stability.work import Job, run_task
+from mhtl_cvx.stability.work import Job, Progress, run_task, tally_of
 from mhtl_cvx.stability.workers import workers
-
-Progress = Callable[[int, int], None]
+from mhtl_cvx.stability.worst import Search
 
 
 def sweep(
@@ -48,6 +50,8 @@ def sweep(
     method: str = "auto",
     tol: float | None = None,
     time_limit: float | None = None,
+    max_solves: int | None = None,
+    max_seconds: float | None = None,
 ) -> Sweep:
     """Measure how far the optimum moves when one or two examples are replaced, at every n with every λ.
 
@@ -58,17 +62,18 @@ def sweep(
     - "exact": solve on every T, and take exact expectations. "auto" does so for a tiny pool.
     - "every": on one T (the rows `sample`, or a random one), put each of the rows `replacements` (by default
       all) in each place, and then `draws` random pairs of them.
+    - "worst": on one T, prove the largest change over those replacements of one example, solving only a few.
+      It takes one n and one λ, has no draws or scan, and sets `Sweep.replacement`. `worst_replacement`
+      says more, also of `max_solves` and `max_seconds`.
 
     `scan` adds a few cheaper settings around a lone n or λ, for the slopes. `jobs` is a number of processes
     (−1: one a core) and `scheduler` the address of a Dask scheduler; neither changes the results. With
     `folder`, results are saved as they arrive, and the same call resumes. `progress(done, total)` counts
-    solves. The last four arguments go to `solve`.
+    solves. `solver`, `method`, `tol` and `time_limit` go to `solve`.
     """
     check_pool(pool)
     seed = whole("seed", seed, 0)
-    if whole("jobs", jobs, -1) == 0:
-        raise InputError("jobs must be at least 1, or -1 for one process a core.")
-    domain = Domain(pool)
+    budget, domain = Budget.of(design, max_solves, max_seconds), Domain(pool)
     settings = make_settings(
         domain,
         n=n,
@@ -80,25 +85,31 @@ def sweep(
         scan=scan,
         seed=seed,
     )
-    options = {"solver": solver, "method": method, "tol": tol, "time_limit": time_limit}
-    # Have `solve` refuse bad options now, before a folder records them.
-    measure.solve_or_widen(Problem([[0.0], [1.0]], [0, 0], source=[[1.0]], lam=1, margins=(2, 2)), **options)
+    options = _checked(jobs, solver=solver, method=method, tol=tol, time_limit=time_limit)
 
     store = None
     if folder is not None:
-        store = Folder(folder, describe(pool, settings, seed, {**options, "solver": solver.upper()}))
+        store = Folder(folder, describe(pool, settings, seed, options))
         saved = store.manifest
         as_saved = pool.with_changes(source=saved["source"], margins=tuple(saved["margins"]))
         pool = as_saved.with_origin(pool.beta, pool.base_source, pool.rules)
         domain = Domain(pool)
         settings = tuple(replace(one, lam=lam) for one, lam in zip(settings, saved["lams"], strict=True))
     k, job = domain.k, Job(domain, seed, options)
-    planned = list(tasks(domain, settings))
-    batches = _gather(job, planned, store, jobs, scheduler, progress)
-    results = tuple(
-        summarise(domain, setting, [batches[task.name] for task in planned if task.index == index])
-        for index, setting in enumerate(settings)
-    )
+    results: tuple[Result, ...]
+    if design == "worst":
+        (only,) = settings
+        base, certified = measure.solve_or_widen(measure.subsample(pool, only.sample, only.lam), **options)
+        search = Search(job, only, base, tally_of(domain, base, certified))
+        replacement = search.run(store, jobs, scheduler, progress, budget)
+        results = (search.result(replacement),)
+    else:
+        planned, replacement = list(tasks(domain, settings)), None
+        batches = _gather(job, planned, store, jobs, scheduler, progress)
+        results = tuple(
+            summarise(domain, setting, [batches[task.name] for task in planned if task.index == index])
+            for index, setting in enumerate(settings)
+        )
 
     @functools.cache  # One replacement is often the worst in two ways.
     def compare(lam: float, *samples: Rows) -> measure.Comparison:
@@ -113,7 +124,7 @@ def sweep(
     origins = {name: pool.rules.get(name, "given") for name in ("source", "beta", "lam", "margins")}
     if lams is not None:
         origins["lam"] = "given"
-    return Sweep(pool, k, origins, seed, results, worst)
+    return Sweep(pool, k, origins, seed, results, worst, replacement)
 
 
 def replace_each(problem: Problem, X: ArrayLike, y: ArrayLike, **options: Any) -> Sweep:
@@ -122,6 +133,64 @@ def replace_each(problem: Problem, X: ArrayLike, y: ArrayLike, **options: Any) -
     The parameters stay those of `problem`, and the domain is its examples with the replacements. `options`
     go to `sweep`.
     """
+    pool = _joined(problem, X, y)
+    result = sweep(pool, sample=range(problem.n), replacements=range(problem.n, pool.n), **options)
+    fixed = {key: rule for key, rule in problem.rules.items() if key != "lam" or options.get("lams") is None}
+    return replace(result, origins={**result.origins, **fixed})
+
+
+def worst_replacement(
+    solution: Solution,
+    X_new: ArrayLike,
+    y_new: ArrayLike,
+    *,
+    max_solves: int | None = None,
+    max_seconds: float | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    folder: PathLike | None = None,
+    progress: Progress | None = None,
+    solver: str = "SCS",
+    method: str = "auto",
+    tol: float | None = None,
+    time_limit: float | None = None,
+) -> WorstReplacement:
+    """Prove how far the optimum moves, at most, when one example is replaced by a row of `X_new`, `y_new`.
+
+    The certificate bounds every replacement. Those whose bounds exceed the largest change found are tightened
+    by a few dual steps, and solved if that does not settle them. The smaller λ is, the more there
+    are. A `solution` that misses the tolerance is solved again first. Labels may be new.
+
+    The search stops early on Ctrl-C, once it has solved `max_solves` replacements, or `max_seconds` after the
+    call, when the solves under way end. It then warns, and returns wider intervals with `stopped` set. With
+    `folder` it resumes, under any limits. `progress(done, total)` counts the replacements that need work;
+    the total falls as larger changes are found. The other arguments are those of `sweep`.
+    """
+    budget, problem = Budget.of("worst", max_solves, max_seconds), check_solution(solution).problem
+    domain = Domain(_joined(problem, X_new, y_new))
+    sample, rows = range(problem.n), range(problem.n, domain.pool.n)
+    (setting,) = make_settings(domain, design="worst", sample=sample, replacements=rows)
+    options = _checked(jobs, solver=solver, method=method, tol=tol, time_limit=time_limit)
+    store = None if folder is None else Folder(folder, describe(domain.pool, (setting,), 0, options), ())
+    tally = Tally()
+    if not solution.meets(tol or DEFAULT_TOLERANCE["squared"]):
+        solution, certified = measure.solve_or_widen(problem, start=solution, **options)
+        tally = tally_of(domain, solution, certified)
+    search = Search(Job(domain, 0, options), setting, solution, tally)
+    found = search.run(store, jobs, scheduler, progress, budget)
+    return replace(found, row=found.row - problem.n)
+
+
+def _checked(jobs: int, **options: Any) -> dict[str, Any]:
+    """The options for `solve`, which refuses bad ones now, before a folder records them."""
+    if whole("jobs", jobs, -1) == 0:
+        raise InputError("jobs must be at least 1, or -1 for one process a core.")
+    measure.solve_or_widen(Problem([[0.0], [1.0]], [0, 0], source=[[1.0]], lam=1, margins=(2, 2)), **options)
+    return {**options, "solver": options["solver"].upper()}
+
+
+def _joined(problem: Problem, X: ArrayLike, y: ArrayLike) -> Problem:
+    """The pool of the problem's examples, followed by the replacements."""
     check_pool(problem)
     try:
         points, labels = np.asarray(X, dtype=float), np.asarray(y)
@@ -132,16 +201,15 @@ def replace_each(problem: Problem, X: ArrayLike, y: ArrayLike, **options: Any) -
             f"the replacements need X of shape (r, {problem.d}) and y of shape (r,) with r ≥ 1, "
             f"not {points.shape} and {labels.shape}."
         )
+    if problem.y.dtype == np.float32 and labels.dtype.kind == "f":
+        labels = labels.astype(np.float32)  # As in `Problem.replace`.
     old, new = problem.y.tolist(), labels.tolist()
     if isinstance(old[0], str) != isinstance(new[0], str):
         raise InputError(
             f"the sample has labels like {old[0]!r}, and the replacements like {new[0]!r}. Make both text, "
             "or both numbers."
         )
-    pool = problem.with_changes(X=np.vstack([problem.X, points]), y=old + new)
-    result = sweep(pool, sample=range(problem.n), replacements=range(problem.n, pool.n), **options)
-    fixed = {key: rule for key, rule in problem.rules.items() if key != "lam" or options.get("lams") is None}
-    return replace(result, origins={**result.origins, **fixed})
+    return problem.with_changes(X=np.vstack([problem.X, points]), y=old + new)
 
 
 def _gather(
@@ -153,7 +221,7 @@ def _gather(
     progress: Progress | None,
 ) -> dict[str, Batch]:
     """The outcome of every task, by name: read if it is saved, else computed and saved."""
-    batches = {task.name: batch for task in planned if store and (batch := store.read(task))}
+    batches = {task.name: batch for task in planned if store and (batch := store.read(task.name))}
     missing = [task for task in planned if task.name not in batches]
     total = sum(task.solves for task in planned)
     done = sum(batch.tally.solves for batch in batches.values())

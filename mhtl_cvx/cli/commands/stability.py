@@ -42,7 +42,8 @@ class SweepOptions:
         _option(
             "D",
             "random: draw T and the replacements. exact: every T, for a tiny pool. every: one T, each "
-            "replacement in each place. Default: exact if that is quick, else random.",
+            "replacement in each place. worst: one T, and the proven worst of those replacements, from few "
+            "solves. Default: exact if that is quick, else random.",
         ),
     ] = "auto"
     sample: Annotated[
@@ -59,6 +60,13 @@ class SweepOptions:
     jobs: Annotated[int, _option("J", "Processes; -1 is one a core. Default: 1.", panel="Long sweeps")] = 1
     scheduler: Annotated[
         str | None, _option("ADDRESS", "Send the work to this Dask scheduler.", panel="Long sweeps")
+    ] = None
+    max_solves: Annotated[
+        int | None,
+        _option("N", "Stop the design worst after N solves, with wider intervals.", panel="Long sweeps"),
+    ] = None
+    max_seconds: Annotated[
+        float | None, _option("S", "Or after S seconds. Ctrl-C does the same.", panel="Long sweeps")
     ] = None
     out: Annotated[
         str | None,
@@ -95,7 +103,10 @@ def command(
     title = Path(data.data).name
     if sweep.out and os.path.isdir(sweep.out):
         output.check_outputs({"--out": Path(sweep.out, "sweep.json")})
-    with _progress_bar() as progress, collecting_failures() as unwritten:
+    with (
+        _progress_bar("replacements" if sweep.design == "worst" else "solves") as progress,
+        collecting_failures() as unwritten,
+    ):
         dataset = problem.load(data)
         result = _measure(data, dataset, sweep, problem, {**solver.keywords(), "progress": progress})
         if sweep.out is not None:
@@ -109,6 +120,8 @@ def command(
         output.print_json(result.to_dict())
     else:
         output.show(describe_omissions(dataset) + text.summary(result, title=title))
+    if result.replacement and result.replacement.stopped == "interrupt" and not unwritten:
+        raise SystemExit(output.INTERRUPTED)
     output.finish(result.passed, unwritten)
 
 
@@ -122,7 +135,8 @@ def _measure(
     lams = None if sweep.lams is None else _numbers("--lams", sweep.lams, float)
     if lams is not None and problem.lam is not None:
         raise InputError("--lam and --lams both set λ. Give one of them.")
-    passed_on = {name: getattr(sweep, name) for name in ("draws", "design", "scan", "jobs", "scheduler")}
+    names = ("draws", "design", "scan", "jobs", "scheduler", "max_solves", "max_seconds")
+    passed_on = {name: getattr(sweep, name) for name in names}
     options = {**options, **passed_on, "seed": data.seed, "n": sizes, "lams": lams, "folder": sweep.out}
     pool = problem.build(dataset, **{"lam": sorted(lams)[len(lams) // 2]} if lams else {})
     check_pool(pool)
@@ -182,16 +196,16 @@ def _rows(option: str, given: str | None, size: int) -> list[int] | None:
 
 
 @contextlib.contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+def _progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, and a line now and then in a log."""
     from rich import progress
 
     screen = output.console(stderr=True)
     if not screen.is_terminal:
         with output.progress("stability") as log:
-            yield lambda done, total: log(f"{done:,} of {total:,} solves")
+            yield lambda done, total: log(f"{done:,} of {total:,} {unit}")
         return
-    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), "solves", progress.TimeRemainingColumn())
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), unit, progress.TimeRemainingColumn())
     with output.guarded_stdout(), progress.Progress(*columns, console=screen, transient=True) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

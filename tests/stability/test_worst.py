@@ -1,0 +1,166 @@
+"""The worst replacement: pruned against brute force, stopped early, in parallel and resumed."""
+
+import itertools
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import mhtl_cvx as mc
+from mhtl_cvx import stability
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.intervals import Interval
+from mhtl_cvx.cli import main
+from mhtl_cvx.problem.losses import LOSSES
+from mhtl_cvx.stability import measure, one_solve, plan, tightening, worst
+from mhtl_cvx.stability.domain import Domain
+
+SAMPLE, ROWS = [0, 1, 2, 3, 4, 0], [2, 7, 8, 9, 7]
+OPTIONS = {"design": "worst", "sample": SAMPLE, "replacements": ROWS}
+
+
+def brute_force(pool):
+    """The shift and the change of the loss for each place and row, and the optimum on the sample."""
+    before, domain, changes = mc.solve(measure.subsample(pool, SAMPLE, pool.lam)), Domain(pool), {}
+    for place, row in itertools.product(range(len(SAMPLE) - 1), set(ROWS)):  # The last place repeats place 0.
+        after = mc.solve(before.problem.replace(place, pool.X[row], pool.y[row]), start=before)
+        changes[place, row] = measure.shift(before, after), measure.loss_change(domain, before, after)
+    return changes, before
+
+
+def overlap(span, interval):
+    return span[0] <= interval.high and interval.low <= span[1]
+
+
+@pytest.fixture(scope="module")
+def soft(pool):
+    return pool.with_changes(lam=0.05)
+
+
+@pytest.fixture(scope="module")
+def finished(soft):
+    return stability.sweep(soft, **OPTIONS)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_the_pruned_worst_case_is_that_of_brute_force(soft, loss):
+    pool = soft.with_changes(X=soft.X[:10], y=[*soft.y[:9], 5], loss=loss, smoothing=0.25)
+    changes, best = brute_force(pool)
+    shift, loss_change = (Interval.largest(column) for column in zip(*changes.values(), strict=True))
+    poor = mc.Solution.prove(best.problem, replace(best.witness, L=Dyadic.of(np.eye(2))))
+    assert poor.radius > shift.high / 10 > 0.01
+    for solution in (best, poor):
+        found = stability.worst_replacement(solution, pool.X[ROWS], pool.y[ROWS])
+        assert overlap(found.distance, shift) and found.distance[1] - found.distance[0] < 1e-3 * shift.low
+        assert overlap(found.distance, changes[found.place, ROWS[found.row]][0])
+        assert found.stopped is None and found.replacements == 30
+        assert 0 < found.solves < len(changes) / 2 and found.tightened > 0
+
+    found = stability.sweep(pool, **OPTIONS).replacement
+    assert overlap(found.loss_change, loss_change) and found.one_solve_bound > found.distance[1]
+    for shift, change in changes.values():
+        assert change.low <= one_solve.loss_change_bound(best, pool, shift.floats()[1])
+
+
+def test_the_bound_on_the_loss_is_reached_in_one_dimension():
+    """The similar pair is active, and its d² is 4. The others are far beyond their margin."""
+    pool = mc.Problem([[0], [2], [50]], [0, 0, 1], lam=100)
+    assert one_solve.loss_change_bound(mc.solve(pool), pool, 0.125) == pytest.approx(0.5)
+    assert one_solve.loss_change_bound(mc.solve(pool), pool, 1.0) == pytest.approx(2500)
+
+
+def test_solves_are_counted_as_they_happen(soft, finished, monkeypatch):
+    solved, solve = [], measure.solve_or_widen
+    monkeypatch.setattr(
+        measure, "solve_or_widen", lambda one, **how: solved.append(one.n) or solve(one, **how)
+    )
+    found = stability.worst_replacement(finished.replacement.solution, soft.X[ROWS], soft.y[ROWS])
+    assert found.solves == solved.count(len(SAMPLE)) == finished.solves - 1  # The sweep solved T too.
+
+
+def test_a_useless_witness_from_the_dual_steps_only_costs_a_solve(soft, finished, monkeypatch):
+    witness = replace(finished.replacement.solution.witness, L=Dyadic.of(9 * np.eye(2)))
+    monkeypatch.setattr(tightening.Tightener, "witness", lambda *_: witness)
+    found = stability.sweep(soft, **OPTIONS).replacement
+    assert found.distance == finished.replacement.distance
+    assert found.tightened == 0 and found.solves > finished.solves
+
+
+def test_nothing_is_solved_when_nothing_can_move():
+    solution = mc.solve(mc.Problem([[0], [0.5], [9]], [0, 0, 1]))
+    found = stability.worst_replacement(solution, [[0.25], [0.5]], [0, 0])
+    assert found.solves == 0 and found.distance[1] < 1e-12
+
+
+def interrupt(done, total):
+    if done:
+        raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(
+    ("cause", "limit"),
+    [
+        ("solves", {"max_solves": 0}),
+        ("solves", {"max_solves": 1}),
+        ("time", {"max_seconds": 1e-9}),
+        ("interrupt", {"progress": interrupt}),
+    ],
+)
+def test_stopped_early_it_is_true_and_resumes(soft, finished, tmp_path, cause, limit):
+    with pytest.warns(mc.MhtlWarning, match="true, but may be wide"):
+        early = stability.sweep(soft, folder=tmp_path, **OPTIONS, **limit)
+    assert early.replacement.stopped == cause and early.solves <= 2
+    for key in ("distance", "loss_change"):
+        (low, high), (least, most) = (getattr(one.replacement, key) for one in (early, finished))
+        assert low <= least <= most < high
+    assert early.results[0].check("shift_one").observed == early.replacement.distance
+    assert stability.sweep(soft, folder=tmp_path, **OPTIONS).to_dict() == finished.to_dict()
+
+
+def test_workers_and_saved_batches_change_nothing(soft, finished, tmp_path, monkeypatch):
+    assert stability.sweep(soft, jobs=2, folder=tmp_path, **OPTIONS).to_dict() == finished.to_dict()
+    sorted((tmp_path / "batches").iterdir())[-2].unlink()
+    ran, settle, counts = [], worst.settle, []
+    monkeypatch.setattr(worst, "settle", lambda *call: ran.append(call) or settle(*call))
+    resumed = stability.sweep(soft, folder=tmp_path, progress=lambda *count: counts.append(count), **OPTIONS)
+    assert resumed.to_dict() == finished.to_dict() and len(ran) == 1
+    assert counts[0][0] == 0 and counts[-1] == (finished.solves - 1 + finished.replacement.tightened,) * 2
+
+
+def test_a_folder_serves_only_the_very_problem_of_a_solution(soft, tmp_path):
+    def run(lam):
+        solution = mc.solve(measure.subsample(soft, SAMPLE, lam))
+        return stability.worst_replacement(solution, soft.X[7:8], soft.y[7:8], folder=tmp_path).to_dict()
+
+    assert run(0.05) == run(0.05)
+    with pytest.raises(mc.InputError, match="lams"):
+        run(0.05 * (1 + 1e-15))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"design": "worst", "n": [4, 5]}, "one n and one λ"),
+        ({"design": "worst", "n": plan.MAX_WORST_SAMPLE + 1}, "Give fewer rows"),
+        ({"design": "worst", "n": 4, "max_solves": -1}, "max_solves"),
+        ({"design": "worst", "n": 4, "max_seconds": 0}, "max_seconds"),
+        ({"n": 4, "max_solves": 3}, "only the design worst"),
+    ],
+)
+def test_bad_options_are_refused(pool, options, message):
+    with pytest.raises(mc.InputError, match=message):
+        stability.sweep(pool, **options)
+
+
+def test_the_command_prints_the_worst_replacement(capfd, monkeypatch):
+    command = ["stability", "iris", "--sample", "1-3,51-53", "--replacements", "101,4", "--design", "worst"]
+    assert main([*command, "--json"]) == 0
+    found = json.loads(capfd.readouterr().out)["replacement"]
+    assert found["replacements"] == 12 and found["row"] in (100, 3)
+    assert 0 < found["distance"][0] <= found["distance"][1] <= found["one_solve_bound"]
+
+    monkeypatch.setattr(worst, "settle", lambda *_: interrupt(1, 1))
+    assert main([*command, "--json"]) == 130
+    early = json.loads(capfd.readouterr().out)["replacement"]
+    assert early["stopped"] == "interrupt" and early["distance"] == [0, found["one_solve_bound"]]
