@@ -57,7 +57,7 @@ class Check:
     def attained(self) -> bool:
         """Whether the bound lies inside a narrow `observed`, as it does on a worst case."""
         low, high = self.observed
-        return low <= self.bound <= high and high - low <= NARROW * self.bound < math.inf
+        return low <= self.bound <= high and high - low <= NARROW * self.bound
 
     @property
     def passed(self) -> bool:

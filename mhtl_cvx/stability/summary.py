@@ -68,10 +68,8 @@ def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Res
         checks.append(cross_check(every, every.epsilon, setting.lam))
     elif setting.design == "random":
         terms = [Interval.of(span) * distinct for span, _ in spans("epsilon")]
-        largest = round_up(QUANTITIES["epsilon"].sharper(domain.k, setting.lam, setting.n))
-        largest = (
-            largest if domain.lipschitz else tally.largest_loss
-        )  # The largest seen stands in for a bound.
+        each = round_up(QUANTITIES["epsilon"].sharper(domain.k, setting.lam, setting.n))
+        largest = each if domain.lipschitz else tally.largest_loss  # With no bound, the largest loss seen.
         checks += judged("epsilon", *monte_carlo(terms, largest=largest))
     if setting.design != "every":
         spreads["epsilon"] = _spread(spans("epsilon"), float(distinct))
