@@ -42,7 +42,7 @@ SCAN_DRAWS = 25
 """Enough for a slope; the neighbours of a setting should not cost more than the setting itself."""
 
 MAX_WORST_SAMPLE, MAX_WORST_REPLACEMENTS = 4_000, 10_000_000
-"""The design "worst" holds a few n × n arrays, and a few numbers for each replacement: about 1 GiB."""
+"""The design "worst" holds a few n × n arrays, and a few numbers for each replacement: about 1.5 GiB."""
 
 ITEMS_PER_TASK = {"draws": 5, "every": 25, "exact": 25}
 """A task is about twenty solves. These numbers are part of the folder format."""

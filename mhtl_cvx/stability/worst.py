@@ -19,7 +19,7 @@ import numpy as np
 from mhtl_cvx.arguments import Indices
 from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.errors import CertificateError, InputError, MhtlWarning
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.stability.folder import Folder
 from mhtl_cvx.stability.one_solve import loss_change_bound, replacement_bounds
@@ -43,7 +43,7 @@ CAUSES = {"interrupt": "was interrupted", "solves": "reached its limit on solves
 
 
 class Search:
-    """For the sample of `setting`, which `base` solves. `tally` counts what it took to get `base`."""
+    """The search on the sample of `setting`, which `base` solves. `tally` counts the solve for `base`."""
 
     def __init__(self, job: Job, setting: Setting, base: Solution, tally: Tally) -> None:
         self._job, self._setting, self._base, self._tally = job, setting, base, tally
@@ -52,6 +52,7 @@ class Search:
         bounds = replacement_bounds(base, pool, np.array(sample), rows)[places].ravel()
         order = np.argsort(-bounds, kind="stable")
         self._bounds = bounds[order]
+        """From the largest down. A replacement's *rank* is its place here, and in the arrays below."""
         self._places, self._rows = places[order // len(rows)], rows[order % len(rows)]
         self._ranks = np.zeros((setting.n, pool.n), dtype=np.int32)
         self._ranks[self._places, self._rows] = np.arange(len(order))
@@ -103,7 +104,8 @@ class Search:
             if missing and time.time() >= budget.deadline:
                 self._stopped = "time"
                 return
-            in_time = itertools.takewhile(lambda task: time.time() < budget.deadline, missing)
+            fresh = [replace(task, items=tuple(filter(self._is_new, task.items))) for task in missing]
+            in_time = itertools.takewhile(lambda task: time.time() < budget.deadline, fresh)
             for name, batch in run(settle, ((self._job, task, self._base) for task in in_time)):
                 if store is not None:
                     store.write(name, batch)
@@ -111,10 +113,7 @@ class Search:
 
     def _round(self, waiting: Indices, budget: Budget) -> list[Candidates]:
         length = int(min(max(self._done, 1), LONGEST_ROUND, budget.solves - self._solved))
-        ranks = waiting[:length]
-        items = list(
-            zip(*(part[ranks].tolist() for part in (self._places, self._rows, self._bounds)), strict=True)
-        )
+        items = [(int(self._places[k]), int(self._rows[k]), float(self._bounds[k])) for k in waiting[:length]]
         count = min(max(len(items) // ITEMS_A_TASK, FEWEST_TASKS), len(items))
         names = (f"000-worst-{len(self._batches) + k:07d}" for k in range(count))
         return [
@@ -122,11 +121,16 @@ class Search:
             for k, name in enumerate(names)
         ]
 
+    def _is_new(self, item: tuple[int, int, float]) -> bool:
+        return not self._examined[self._ranks[item[:2]]]
+
     def _rivals(self) -> int:
         """How many of the first bounds are not settled by the changes found."""
         return len(self._bounds) - int(np.searchsorted(self._bounds[::-1], self._floor, side="right"))
 
     def _add(self, name: str, batch: Batch) -> None:
+        if any(trial.shift[0] > self._bounds[self._ranks[_where(trial)]] for trial in batch.trials):
+            raise CertificateError("a solved change is above its own bound. Do not trust this installation.")
         self._batches[name] = batch
         self._floor = max([self._floor, *(trial.shift[0] for trial in batch.trials)])
         self._solved += len(batch.trials)
@@ -135,7 +139,7 @@ class Search:
             self._examined[self._ranks[place, row]] = True
 
     def _in_order(self) -> list[Batch]:
-        return [self._batches[name] for name in sorted(self._batches)]
+        return [Batch((), (), self._tally), *(self._batches[name] for name in sorted(self._batches))]
 
     def _found(self) -> WorstReplacement:
         """What is proven so far. It reads only the batches, which an interrupt cannot leave half changed."""
@@ -153,9 +157,10 @@ class Search:
             raise InputError("the bounds from one solve overflow. Rescale the data, or choose a larger λ.")
         worst = max(trials, key=lambda trial: trial.shift[0], default=None)
         place, row = _where(worst) if worst else (int(self._places[0]), int(self._rows[0]))
-        tally = Tally.of([self._tally, *(batch.tally for batch in batches)])
+        low, high = _largest([(0.0, rest), *(trial.shift for trial in trials)])
+        tally = Tally.of(batch.tally for batch in batches)
         return WorstReplacement(
-            distance=_largest([(0.0, rest), *(trial.shift for trial in trials)]),
+            distance=(low, min(high, float(self._bounds[0]))),
             place=place,
             row=row,
             solves=tally.solves,
@@ -171,7 +176,7 @@ class Search:
     def result(self, found: WorstReplacement) -> Result:
         """The checks, on the intervals for all replacements. A spread of those solved would mislead."""
         batches = self._in_order()
-        tally = Tally.of([self._tally, *(batch.tally for batch in batches)])
+        tally = Tally.of(batch.tally for batch in batches)
         whole = (Trial(None, (found.place,), (found.row,), found.distance, found.loss_change),)
         every = summarise(self._job.domain, replace(self._setting, design="every"), [Batch(whole, (), tally)])
         solved = tuple(trial for batch in batches for trial in batch.trials)

@@ -87,6 +87,23 @@ def test_a_useless_witness_from_the_dual_steps_only_costs_a_solve(soft, finished
     assert found.tightened == 0 and found.solves > finished.solves
 
 
+def test_a_false_bound_is_noticed(soft, monkeypatch):
+    monkeypatch.setattr(worst, "replacement_bounds", lambda *call: one_solve.replacement_bounds(*call) / 100)
+    with pytest.raises(mc.CertificateError, match="above its own bound"):
+        stability.sweep(soft, **OPTIONS)
+
+
+def test_nothing_is_done_twice_after_a_limit_has_cut_the_rounds_short(soft, tmp_path):
+    options = {"design": "worst", "sample": SAMPLE, "folder": tmp_path}
+    with pytest.warns(mc.MhtlWarning):
+        stability.sweep(soft, max_solves=2, **options)
+    stability.sweep(soft, **options)
+    batches = [json.loads(path.read_text())["batch"] for path in (tmp_path / "batches").iterdir()]
+    done = [(one["place"], one["row"]) for batch in batches for one in batch["tightened"]]
+    done += [(*one["places"], *one["rows"]) for batch in batches for one in batch["trials"]]
+    assert len(done) == len(set(done)) > 10
+
+
 def test_nothing_is_solved_when_nothing_can_move():
     solution = mc.solve(mc.Problem([[0], [0.5], [9]], [0, 0, 1]))
     found = stability.worst_replacement(solution, [[0.25], [0.5]], [0, 0])
