@@ -67,17 +67,18 @@ class Tightener:
         pairs, loss, lam = problem.pair_set.take(*self._key), problem.loss_function, problem.lam
         M, Z, r = self._M, self._Z, pairs.residuals(self._M)
         alpha = np.where((self._key[0] == place) | (self._key[1] == place), loss.slope(r), self._alpha)
-        widths = _widths(pairs, r, BEND_SHARE * lam * target**2)
+        room = target  # For the radius: what the move of M leaves of the target.
         for _ in range(DUAL_STEPS):
-            point = _Lagrangian(problem, pairs, widths, alpha, Z).minimise(M, lam * target)
+            widths = _widths(pairs, r, BEND_SHARE * lam * room**2)
+            point = _Lagrangian(problem, pairs, widths, alpha, Z).minimise(M, lam * room)
             # For given α, this Z gives the best lower bound.
             L, R = psd_factor(point.M), psd_factor(point.G - 2 * lam * problem.source)
             M, Z, alpha = L.T @ L, R.T @ R, point.alpha
             r, E = pairs.residuals(M), point.G - Z + 2 * lam * (M - problem.source)
             gap = pairs.weight @ loss.shortfall(r, alpha) + np.vdot(Z, M) + np.vdot(E, E) / (4 * lam)
-            if (moved := np.linalg.norm(M - self._M)) > target:
+            if (room := target - float(np.linalg.norm(M - self._M))) <= 0:
                 break
-            if moved + math.sqrt(abs(gap) / lam) <= target:
+            if gap <= lam * room**2:
                 alpha = np.ldexp(np.ldexp(alpha, ALPHA_BITS).round(), -ALPHA_BITS)
                 listed = np.abs(alpha - loss.slope(r)) > 2.0**-ALPHA_BITS
                 keys = np.column_stack(self._key)[listed]

@@ -153,10 +153,18 @@ def test_the_gram_form_is_the_formula_rounded_up(loss, unit, shift):
 
 @pytest.mark.parametrize("step", [-1, 0, 1])
 def test_a_pair_on_its_margin_or_one_bit_away_is_safe(step):
-    """Row 4 is at the squared distance 1 + 2⁻⁵⁹ + … from row 0, which doubles cannot tell from 1."""
-    points = [[-step * 2.0**-60, 0], [0, 3], [0.5, 2], [0, 1.25], [1, 0]]
+    """Row 4 is at 1 + step · 2⁻⁶⁰ from row 0. To count that pair wrongly cancels much of row 1's part."""
+    points = [[-step * 2.0**-60, 0], [1.25, 0], [0.5, 2], [0, 1.75], [1, 0]]
     pool = mc.Problem(points, [0, 0, 1, 1, 0], lam=50, margins=(1, 2))
     assert_above_the_formula(proven(measure.subsample(pool, SAMPLE, 50), np.eye(2)), pool, [4])
+
+
+def test_multipliers_that_prove_nothing_are_not_used():
+    """F* = 0 is proven by α = 0. The listed α would cancel the new pair's part of H."""
+    pool = mc.Problem([[0, 0], [2, 0], [1, 0]], [0, 1, 1], margins=(1.5, 2))
+    solution = proven(measure.subsample(pool, [0, 1], 1), np.eye(2), [[0, 1]], [0.25])
+    bounds = one_solve.replacement_bounds(solution, pool, np.arange(2), [2])
+    assert solution.radius == 0 and exceeded(bounds, replaced_changes(solution.problem, pool, [2])) == []
 
 
 def test_underflow_and_overflow_only_widen_a_bound():
