@@ -110,6 +110,12 @@ def test_nothing_is_solved_when_nothing_can_move():
     assert found.solves == 0 and found.distance[1] < 1e-12
 
 
+def test_a_label_in_single_precision_names_its_class():
+    solution = mc.solve(mc.Problem([[0], [2]], np.float32([0.2, 0.2]), lam=100))
+    assert stability.worst_replacement(solution, [[2]], [0.2]).solves == 1  # In place 1 it is a twin.
+    assert stability.worst_replacement(solution, [[2]], [0.3]).solves == 2
+
+
 def interrupt(done, total):
     if done:
         raise KeyboardInterrupt
