@@ -17,8 +17,9 @@ def main(plot: str | None = None) -> None:
     iris = load_dataset("iris")
 
     sample = mc.from_rules(iris.X[::5], iris.y[::5])
-    pair = mc.stability.compare(sample, sample.replace(0, iris.X[0], iris.y[-1]))
-    print(f"One wrong label in 30 moves the metric by {text.interval(pair.distance)}.\n")
+    worst = mc.stability.worst_replacement(mc.solve(sample), iris.X, iris.y)
+    print(f"One example in 30 moves the metric by {text.interval(worst.distance)} at worst.")
+    print(f"Proving that for all {worst.replacements:,} replacements took {worst.solves} solves.\n")
 
     pool = mc.from_rules(iris.X, iris.y)
     sweep = mc.stability.sweep(pool, n=40, draws=25, scan=True)
@@ -26,8 +27,8 @@ def main(plot: str | None = None) -> None:
     if plot:
         plots.trend_figure(sweep, quantities=["shift_one"]).savefig(plot, dpi=130)
 
-    worst = mc.stability.search("theorem3", n=10, restarts=2, steps=0)
-    print(f"\nA search over all data reaches {worst.ratio:.1%} of the sharper bound of Theorem 3.")
+    found = mc.stability.search("theorem3", n=10, restarts=2, steps=0)
+    print(f"\nA search over all data reaches {found.ratio:.1%} of the sharper bound of Theorem 3.")
 
 
 if __name__ == "__main__":

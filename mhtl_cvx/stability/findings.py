@@ -55,7 +55,7 @@ class Uninformative:
 
 @dataclass(frozen=True)
 class Findings:
-    """About the setting and the sample T of `sweep.worst["shift_one"]`. Spans and bounds are proven."""
+    """About the `headline` setting, and its T with the largest change. Spans and bounds are proven."""
 
     n: int
     lam: float
@@ -90,13 +90,16 @@ class Findings:
 
 
 def findings(sweep: Sweep, dataset: Dataset | None = None, **options: Any) -> Findings:
-    """It takes at most one solve, to which `options` go. `dataset` names the pool's rows and columns."""
-    pool, domain, case = sweep.pool, Domain(sweep.pool), sweep.worst["shift_one"]
-    setting, solution = case.setting, case.before
+    """What the report says of `sweep`. `dataset` names its rows and columns.
+
+    This takes at most one solve, to which `options` go.
+    """
+    pool, domain, case, worst = sweep.pool, Domain(sweep.pool), sweep.worst["shift_one"], sweep.replacement
+    setting, sample, solution = case.setting, case.sample, case.before
     dropped = influence(solution)
     largest: dict[int, float] = {}  # T may hold a row twice.
-    for place in dropped.order.tolist():
-        largest.setdefault(case.sample[place], float(dropped.bounds[place]))
+    for at in dropped.order.tolist():
+        largest.setdefault(sample[at], float(dropped.bounds[at]))
 
     def distance(other: Any) -> Span:
         if not math.isfinite(solution.radius):
@@ -111,15 +114,15 @@ def findings(sweep: Sweep, dataset: Dataset | None = None, **options: Any) -> Fi
             change=headline(sweep).check("shift_one").observed,
             size=distance(0 * pool.source),
             from_source=distance(pool.source),
-            one_solve_bound=_one_solve_bound(domain, case),
-            replaced=example(pool, case.sample[case.places[0]], dataset),
+            one_solve_bound=worst.one_solve_bound if worst else _one_solve_bound(domain, case),
+            replaced=example(pool, sample[case.places[0]], dataset),
             replacement=example(pool, case.rows[0], dataset),
             influential=tuple(
                 Influential(example(pool, row, dataset), largest[row]) for row in list(largest)[:INFLUENTIAL]
             ),
             furthest=tuple(example(pool, row, dataset) for row in furthest_rows(pool)),
             mean_squared_distance=2 * float(pool.X.var(axis=0).sum()),
-            generalisation=generalisation(domain, case, sweep.seed, **options),
+            generalisation=generalisation(domain, setting, solution, sweep.seed, **options),
             uninformative=tuple(
                 _uninformative(domain, result, check)
                 for result in sweep.results
@@ -130,7 +133,7 @@ def findings(sweep: Sweep, dataset: Dataset | None = None, **options: Any) -> Fi
 
 
 def headline(sweep: Sweep) -> Result:
-    """The result that the findings are about."""
+    """Of the results asked for, the one whose change by one example comes nearest to the sharper bound."""
     return next(result for result in sweep.results if result.setting == sweep.worst["shift_one"].setting)
 
 

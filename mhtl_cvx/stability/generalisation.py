@@ -19,9 +19,10 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_up
+from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.results import WorstCase
+from mhtl_cvx.stability.plan import Setting
 
 DELTA = Fraction(1, 20)
 
@@ -48,17 +49,18 @@ class Generalisation:
     """The n from which it would be smaller, if that loss stayed as it is."""
 
 
-def generalisation(domain: Domain, case: WorstCase, seed: int, **options: Any) -> Generalisation | None:
-    """On the fixed T of the case's setting, or else on a new random T. `options` go to `solve`.
+def generalisation(
+    domain: Domain, setting: Setting, solution: Solution, seed: int, **options: Any
+) -> Generalisation | None:
+    """Of `solution` if the setting has a fixed T, and else on a new random T. `options` go to `solve`.
 
     None if the pool is too large for its loss, or the solve ends with no bound on its error.
     """
-    pool, n, lam = domain.pool, case.setting.n, case.setting.lam
+    pool, n, lam = domain.pool, setting.n, setting.lam
     if pool.loss_function.smooth and pool.n > SMOOTH_ROWS:
         return None
     drawn = tuple(np.random.default_rng([seed, n]).integers(pool.n, size=n).tolist())  # As a plan draws it.
-    solution = case.before
-    if not case.setting.sample:  # The case's own T was picked for its large change, so it is not typical.
+    if not setting.sample:  # The given one was picked for its large change, so it is not typical.
         solution, _ = measure.solve_or_widen(measure.subsample(pool, drawn, lam), **options)
     if not math.isfinite(solution.radius):
         return None
@@ -66,7 +68,7 @@ def generalisation(domain: Domain, case: WorstCase, seed: int, **options: Any) -
     risks = on_sample.floats(), on_pool.floats(), (on_pool - on_sample).floats()
     if pool.loss_name != "hinge":
         return Generalisation(*risks, None, "it is proven here for the hinge only")
-    if case.setting.sample not in ((), drawn):
+    if setting.sample not in ((), drawn):
         return Generalisation(*risks, None, "it is about a random T, and this one was given")
     if not proven_psd(pool.source):
         return Generalisation(*risks, None, "it needs M_S ⪰ 0, which could not be proven for this source")

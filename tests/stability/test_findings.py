@@ -51,6 +51,17 @@ def test_the_lead_says_what_each_design_proves(turned, swept, witness_pool):
     assert "only a lower bound" in opening and "at most" not in opening
 
 
+def test_the_design_worst_says_so_when_it_stopped_early(witness_pool, turned):
+    options = {"design": "worst", "sample": [0, 0, 0, 0, 1], "replacements": [2]}
+    whole = stability.sweep(witness_pool, **options)
+    assert "at most 0.321" in words(whole) and "stopped early" not in words(whole)
+    assert findings(whole).replaced == findings(turned).replaced
+    with pytest.warns(mc.MhtlWarning, match="limit on solves"):
+        stopped = stability.sweep(witness_pool, max_solves=0, **options)
+    for report in (words(stopped), page.page(stopped)):
+        assert "at most 0.321" in report and "stopped early" in report and "change found" not in report
+
+
 def test_a_vacuous_bound_is_uninformative_until_the_stated_n_or_lambda(swept):
     found, checks = findings(swept), swept.checks
     assert [found.why_vacuous(check) is not None for check in checks] == [check.vacuous for check in checks]

@@ -21,6 +21,7 @@ from mhtl_cvx.files import collecting_failures, write_atomically
 if TYPE_CHECKING:
     from mhtl_cvx.data import Dataset
     from mhtl_cvx.stability import Sweep
+    from mhtl_cvx.stability.findings import Findings
 
 PAGE, SUMMARY = "report.html", "report.json"
 ROWS = re.compile(r"\d{1,9}(-\d{1,9})?(,\d{1,9}(-\d{1,9})?)*")
@@ -94,6 +95,7 @@ def command(
     """
     from mhtl_cvx.report.stability import text
     from mhtl_cvx.report.summary import describe_omissions
+    from mhtl_cvx.stability.findings import findings
 
     problem.check(data)
     if problem.lam == "cv":
@@ -109,17 +111,19 @@ def command(
     ):
         dataset = problem.load(data)
         result = _measure(data, dataset, sweep, problem, {**solver.keywords(), "progress": progress})
+        found = findings(result, dataset, **solver.keywords())
+        record = {**result.to_dict(), "findings": found.to_dict()}
         if sweep.out is not None:
-            _write_reports(result, Path(sweep.out), title)
+            _write_reports(result, found, record, Path(sweep.out), title)
     if result.tally.uncertified:
         output.warn(f"{result.tally.uncertified:,} solves missed the tolerance. They widen the intervals.")
     if sweep.out is not None and not unwritten:
         folder = Path(sweep.out)
         output.note(f"Wrote {folder / PAGE}, {SUMMARY} and the certificates in {folder / 'worst'}.")
     if as_json:
-        output.print_json(result.to_dict())
+        output.print_json(record)
     else:
-        output.show(describe_omissions(dataset) + text.summary(result, title=title))
+        output.show(describe_omissions(dataset) + text.summary(result, title=title, found=found))
     if result.replacement and result.replacement.stopped == "interrupt" and not unwritten:
         raise SystemExit(output.INTERRUPTED)
     output.finish(result.passed, unwritten)
@@ -211,9 +215,9 @@ def _progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def _write_reports(result: Sweep, folder: Path, title: str) -> None:
+def _write_reports(result: Sweep, found: Findings, record: dict[str, Any], folder: Path, title: str) -> None:
     from mhtl_cvx.report.stability.page import page
 
-    strict = json.loads(json.dumps(result.to_dict()), parse_constant=lambda not_finite: None)
+    strict = json.loads(json.dumps(record), parse_constant=lambda not_finite: None)
     write_atomically(folder / SUMMARY, json.dumps(strict) + "\n")
-    write_atomically(folder / PAGE, page(result, title=title))
+    write_atomically(folder / PAGE, page(result, title=title, found=found))

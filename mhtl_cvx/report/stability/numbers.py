@@ -27,4 +27,4 @@ def size(n: int | None) -> str:
     if n is None:
         return "none"
     near = float(rounded(n, digits=2))
-    return f"{near:,.0f}" if near < 1e6 else f"{near:.2g}"
+    return f"{near:,.0f}" if near < 1e8 else f"{near:.2g}"

@@ -26,6 +26,8 @@ NO_THEOREMS = (
 def lead(found: Findings) -> str:
     """The finding, in one sentence."""
     low, high = found.change
+    if found.design == "random" and low == 0:
+        return f"Replacing one of {found.n:,} examples gave no change that can be told from 0."
     if found.design == "random":
         change, claim = low, f"can move the metric by at least {rounded(low, up=False, digits=3)}"
     else:
@@ -50,19 +52,24 @@ def _proven(sweep: Sweep, setting: Setting) -> str:
     if setting.design == "random":
         words = (
             f"That is the largest change in {setting.draws:,} random draws, so it is only a lower bound on "
-            "the worst case. The design worst proves the worst case for one sample. Below, T is the sample "
-            "of that draw."
+            "the worst case. The design worst proves the worst case for one sample. The size and T below are "
+            "those of that draw."
         )
     elif setting.design == "exact":
         words = (
-            "That is proven for every sample of this size from the pool, and every replacement. Below, T is "
-            "the sample with the largest change."
+            "That is proven for every sample of this size from the pool, and every replacement. The size "
+            "and T below are those of the sample with the largest change."
         )
     else:
         words = (
             f"That is proven for this sample T, with any of the {len(setting.replacements):,} replacements "
             "in any place. It says nothing of other samples, or of other replacements."
         )
+    if worst := sweep.replacement:
+        solves = f"{worst.solves:,} solve{'s' * (worst.solves > 1)}"
+        words += f" Covering all {worst.replacements:,} cases took {solves}."
+        if worst.stopped:
+            words += " The search stopped early, so the worst change may be well below this bound."
     if (asked := sum(not one.setting.scan for one in sweep.results)) > 1:
         words += (
             f" Of the {asked} settings this is n = {setting.n}, λ = {setting.lam:.6g}, where the change is "
@@ -118,16 +125,19 @@ def _examples(sweep: Sweep, found: Findings) -> Section:
     header, d = ["Example", "Label", "Values, the furthest from the mean first"], sweep.pool.d
     mean = found.mean_squared_distance
     times = f", {sweep.k / mean:.3g} times the mean squared distance" if mean > 0 else ""
+    largest: list[str | Rows] = [
+        "The largest change found comes from this replacement:",
+        [["", *header], ["out", *_cells(found.replaced, d)], ["in", *_cells(found.replacement, d)]],
+    ]
     return Section(
         "The examples that matter",
         [
-            "The largest change found comes from this replacement:",
-            [["", *header], ["out", *_cells(found.replaced, d)], ["in", *_cells(found.replacement, d)]],
+            *(largest if found.change[0] > 0 else []),
             "These examples of T can have the most influence. Dropping the pairs of one moves the metric by "
             "at most its bound:",
             [["Bound", *header]]
             + [[f"≤ {rounded(one.bound, digits=3)}", *_cells(one.example, d)] for one in found.influential],
-            f"These rows are furthest apart. They set k = {rounded(sweep.k)}{times}, and the paper's bounds "
+            f"These rows are furthest apart. They set k = {sweep.k:.6g}{times}, and the paper's bounds "
             "grow with k:",
             [header, *(_cells(one, d) for one in found.furthest)],
         ],

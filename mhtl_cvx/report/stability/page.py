@@ -11,9 +11,9 @@ from mhtl_cvx.stability.checks import HOLDS, NOT_APPLICABLE, UNDECIDED, VIOLATED
 from mhtl_cvx.stability.findings import Findings, findings, headline
 
 READING = (
-    "Observed is a proven interval around the largest change that was found (for ε, around the mean). It "
-    "includes the error of every solve. Share is its low end over the bound. A verdict is about these "
-    "measurements: it does not prove a theorem."
+    "Observed is a proven interval around the largest change that the design covers (for ε, around the "
+    "mean). It includes the error of every solve. Share is its low end over the bound. A verdict is about "
+    "these measurements: it does not prove a theorem."
 )
 TRENDS = (
     "Slopes are least-squares fits to the means; the paper's bounds have slope −1. Values that cannot be "
@@ -34,11 +34,8 @@ def page(sweep: Sweep, *, title: str = "pool", found: Findings | None = None) ->
         body += [tag("h2", name), *map(_part, section)]
     body += [
         *_verdicts(sweep, found),
-        *_trends(sweep),
-        *_spreads(sweep),
-        tag("h2", "Worst replacements"),
-        tag("p", "Places and rows count from 1. Their certificates are in the sweep's folder, under worst/."),
-        table(text.worst_table(sweep)),
+        *([] if sweep.replacement else [*_trends(sweep), *_spreads(sweep)]),
+        *_worst(sweep),
         *_bounds(sweep),
         tag("p", f"Theorems: Perrot & Habrard (ICML 2015). Made by mhtl-cvx {__version__}.", "note"),
     ]
@@ -75,11 +72,17 @@ def _verdict_style(_: int, content: str) -> str:
     return word if word in (HOLDS, VIOLATED, UNDECIDED) else "note" * (word == text.UNINFORMATIVE)
 
 
+def _worst(sweep: Sweep) -> list[str]:
+    words = "Places and rows count from 1. Their certificates are in the sweep's folder, under worst/."
+    rows = text.worst_table(sweep)
+    return [tag("h2", "Worst replacements solved"), tag("p", words), table(rows)] if rows else []
+
+
 def _bounds(sweep: Sweep) -> list[str]:
     if sweep.checks[0].verdict == NOT_APPLICABLE:
         return []
     rows = [["Quantity", "Meaning", "Paper", "Sharper"]]
-    for one in QUANTITIES.values():
+    for one in (QUANTITIES[key] for key in dict.fromkeys(check.quantity for check in sweep.checks) if key):
         rows.append([one.symbol, one.title, one.paper.formula, one.sharper.formula])
         if one.in_expectation:
             rows.append(["", "the same, where it is exact", one.paper.formula, one.in_expectation.formula])

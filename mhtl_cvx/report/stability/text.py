@@ -51,7 +51,7 @@ def pool_line(sweep: Sweep) -> str:
     return (
         f"{sweep.solves:,} solves, with seed {sweep.seed}. The pool has {pool.n:,} examples, d = {pool.d}, "
         f"{len(pool.classes)} class{'es' * (len(pool.classes) > 1)} and k = max ‖x − x′‖² = "
-        f"{rounded(sweep.k)}.\nFixed once, for T, Tⁱ and Tⁱʲ alike:"
+        f"{sweep.k:.6g}.\nFixed once, for T, Tⁱ and Tⁱʲ alike:"
     )
 
 
@@ -161,7 +161,9 @@ def slope_table(sweep: Sweep) -> Table:
 
 
 def worst_table(sweep: Sweep) -> Table:
-    """The worst replacements, with rows and places counted from 1."""
+    """The worst replacements, with rows and places counted from 1. Empty if a search found none."""
+    if sweep.replacement and sweep.replacement.distance[0] == 0:
+        return []
     table = [["Quantity", "n", "λ", "Place in T", "Old row", "New row"]]
     for key, case in sweep.worst.items():
         old = [case.sample[place] for place in case.places]
@@ -215,7 +217,9 @@ def summary(sweep: Sweep, *, title: str = "Pool", found: Findings | None = None)
     parts += footnotes(sweep.checks)
     if slopes := slope_table(sweep):
         parts += ["Log-log slopes (the paper's bounds have −1):", slopes]
-    parts += ["Worst replacements (counted from 1):", worst_table(sweep), conclusion(sweep)]
+    if worst := worst_table(sweep):
+        parts += ["Worst replacements solved (counted from 1):", worst]
+    parts.append(conclusion(sweep))
     return "\n\n".join(map(_lines, parts)).replace(":\n\n  ", ":\n  ")
 
 
