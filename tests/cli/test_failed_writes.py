@@ -35,8 +35,8 @@ def no_room_for(cli, monkeypatch):
     [
         (SOLVE, "c.json", ["M.csv", "L.csv"], "written   M.csv, L.csv"),
         (SOLVE, "M.csv", ["c.json", "L.csv"], "written   c.json, L.csv"),
-        (SWEEP, "report.json", ["sweep/report.html"], "checks hold"),
-        (SWEEP, "batches", ["sweep/report.html", "sweep/report.json"], "checks hold"),
+        (SWEEP, "report.json", ["sweep/report.html"], "Replacing one of 2"),
+        (SWEEP, "batches", ["sweep/report.html", "sweep/report.json"], "Replacing one of 2"),
         ("conform --case iris --export cases", "iris.mat", ["cases/iris.npz", "cases/index.json"], "1 file"),
     ],
 )
