@@ -19,7 +19,7 @@ from mhtl_cvx.data import load_dataset
 from mhtl_cvx.stability.enumeration import replaced
 from mhtl_cvx.stability.measure import subsample
 
-CASES = {36: (8, 5), 160: (2, 100)}
+CASES = {36: (8, 40), 160: (2, 400)}
 """For each n: the replacements put in every place, and the ratio to reach."""
 
 TEXTBOOK_PROBLEMS = 3

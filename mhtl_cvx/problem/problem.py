@@ -228,15 +228,21 @@ class Problem:
 
     def loss(self, M: ArrayLike) -> float:
         """L_T(M), in floating point, for any (d, d) matrix."""
-        M, pairs, value = arguments.square_matrix("M", M, self.d), self.pair_set, self.loss_function.value
-        if len(pairs) * self.d <= DIRECT_ENTRIES:
-            key = pairs.indices()
-            total = (pairs.factors(*key) * value(pairs.take(*key).with_rows().residuals(M))).sum()
-        else:
-            total = sum(
-                pairs.weighed(block, similar, value(r)).sum() for block, similar, r in pairs.residuals(M)
-            )
+        M, pairs = arguments.square_matrix("M", M, self.d), self.pair_set
+        if len(pairs) * self.d > DIRECT_ENTRIES:
+            return self._loss_in_blocks(M)
+        key = pairs.indices()
+        losses = self.loss_function.value(pairs.take(*key).with_rows().residuals(M))
+        return float(pairs.weight) * float((pairs.factors(*key) * losses).sum())
+
+    def _loss_in_blocks(self, M: Floats) -> float:
+        pairs, value = self.pair_set, self.loss_function.value
+        total = sum(pairs.weighed(block, similar, value(r)).sum() for block, similar, r in pairs.residuals(M))
         return float(pairs.weight) * float(total)
+
+    def rough_objective(self, M: Floats) -> float:
+        # Quicker, but its rounding is relative to the spread of the points and not to each difference.
+        return self._loss_in_blocks(M) + self._penalty(M)
 
     def objective(self, M: ArrayLike) -> float:
         """F(M), in floating point. Whether M is PSD is not checked."""

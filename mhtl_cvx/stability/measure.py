@@ -83,7 +83,7 @@ def _audit(problem: Problem, solution: Solution) -> None:
     allowed = AUDIT_ROUNDING * terms + problem.lam * moved * (
         1 if problem.penalty == "norm" else 2 * away + moved
     )
-    value = problem.objective(M)
+    value = problem.rough_objective(M)
     if value > solution.upper + allowed or value < solution.lower - allowed:
         raise CertificateError(
             f"the solver returned a matrix whose objective, {value!r}, is outside its own bounds "
