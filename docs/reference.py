@@ -16,7 +16,16 @@ from mhtl_cvx.frozen import cached
 PACKAGES = ("data", "estimator.scoring", "validation", "stability", "sources")
 """These have pages of their own, so each function gets only its first sentence."""
 
-INTERNAL = {"with_origin", "is_default", "pair_set", "all_pairs", "get_params", "set_params", "fit"}
+INTERNAL = {
+    "with_origin",
+    "is_default",
+    "relative_gap",
+    "pair_set",
+    "all_pairs",
+    "get_params",
+    "set_params",
+    "fit",
+}
 """Members that serve the package or scikit-learn."""
 
 EXPLAINED_ELSEWHERE = {"Problem", "explain", "from_rules", "load", "to_cvxpy", "MHTL", "MHTLPairs"}

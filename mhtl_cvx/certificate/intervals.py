@@ -40,7 +40,7 @@ class Interval:
     def distance(cls, A: ArrayLike, B: ArrayLike) -> Interval:
         """Encloses ‖A − B‖_F, for arrays of doubles."""
         difference = Dyadic.of(A) - Dyadic.of(B)
-        return cls.of((difference * difference).total()).sqrt()
+        return cls.of(difference.dot(difference)).sqrt()
 
     @classmethod
     def largest(cls, intervals: Iterable[Interval]) -> Interval:

@@ -136,7 +136,12 @@ class Solution:
     def meets(self, tol: float) -> bool:
         """Whether gap ≤ tol · max(upper, 1e-6 · problem.scale), in exact arithmetic."""
         tol = arguments.number("tol", tol, positive=False)
-        return self.exact_gap <= allowed_gap(self.problem, self.exact_upper, tol)
+        return self.relative_gap <= Fraction(tol)
+
+    @cached
+    def relative_gap(self) -> Fraction:
+        """The least tolerance that this meets."""
+        return self.exact_gap / allowed_gap(self.problem, self.exact_upper, 1)
 
     def decimal_bounds(self) -> tuple[str, str]:
         """The bounds in decimal, rounded outward, two digits past the last one that is proven."""

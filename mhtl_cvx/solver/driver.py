@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mhtl_cvx.certificate.bounds import PairSums, Witness, allowed_gap
+from mhtl_cvx.certificate.bounds import PairSums, Witness
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.solver import completion, plan
@@ -93,7 +93,7 @@ class Driver:
         self.log.progress(step.name)
         for outcome in self._outcomes(step, task):
             if isinstance(outcome, Solution):
-                gaps.append(round_up(outcome.exact_gap / allowed_gap(self.problem, outcome.exact_upper, 1)))
+                gaps.append(round_up(outcome.relative_gap))
                 if self._meets(step.enough):
                     break
             elif outcome.error:

@@ -134,6 +134,8 @@ def certify(problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None) 
 
 def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:
     M = arguments.square_matrix(name, value.M if isinstance(value, Solution) else value, problem.d)
+    if isinstance(value, Solution):
+        return value.L[value.L.any(axis=1)]
     return graded_factor((M + M.T) / 2)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -246,13 +247,18 @@ def with_ties_broken(problem: Problem, L: Dyadic) -> Dyadic:
     return Dyadic.stack([L, Dyadic.of(TIE_BREAKER * np.eye(problem.d))])
 
 
+@functools.lru_cache(maxsize=8)
+def _directions(d: int) -> Floats:
+    return np.random.default_rng(0).uniform(1, 2, (2, d))
+
+
 def _twins(pair_set: PairSet, *pairs: Indices) -> tuple[Indices, Indices]:
     """Group equal hinges by two projections of ±d_p: a member of each group, and the group of each pair.
 
     Grids tie hundreds of pairs on each difference. A false match only costs a later stage its time.
     """
     (i, j), spread = pair_set.ends(*pairs), np.abs(pair_set.centred).max(axis=0)
-    directions = np.random.default_rng(0).uniform(1, 2, (2, len(spread))) / np.where(spread > 0, spread, 1)
+    directions = _directions(len(spread)) / np.where(spread > 0, spread, 1)
     positions = directions @ pair_set.centred.T
     one, other = positions / (np.abs(positions).max() or 1)
     key = (np.abs(one[i] - one[j]) + 1) * pair_set.signs(*pairs)

@@ -34,9 +34,10 @@ def alone(seconds: float = threading.TIMEOUT_MAX) -> Iterator[bool]:
         return
     with contextlib.ExitStack() as undo:
         undo.callback(turn.release)
-        with UNFORKED:
-            _limits.append((threading.get_ident(), undo.enter_context(_thread_pools().limit(limits=1))))
-        undo.callback(_limits.pop)
+        if not _limits:  # Any that is in force is this thread's own, from further out.
+            with UNFORKED:
+                _limits.append((threading.get_ident(), undo.enter_context(_thread_pools().limit(limits=1))))
+            undo.callback(_limits.pop)
         yield True
 
 

@@ -6,6 +6,7 @@ values.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from fractions import Fraction
@@ -13,7 +14,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from mhtl_cvx.arguments import Floats
+from mhtl_cvx.arguments import Floats, frozen
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.errors import InputError
@@ -27,6 +28,9 @@ Estimate = Callable[[Block], Floats]
 
 EXACT_PAIRS = 32
 """With more near-ties than this at the top, the rounding bound stands in for their exact values."""
+
+FEW_ROWS = 500
+"""Up to so many rows and columns, the residuals of the last few matrices are kept."""
 
 PRODUCT_COST = 10
 """An entry of an exact matrix product costs about as much as squaring this many differences."""
@@ -115,11 +119,14 @@ class Domain:
 
     def losses(self, M: Floats, pairs: list[tuple[int, int]]) -> list[Fraction]:
         """l(M, z_a, z_b) for each pair of rows (a, b), to within `loss_error`."""
+        return self._exact_losses(pairs, M)[0]
+
+    def _exact_losses(self, pairs: list[tuple[int, int]], *matrices: Floats) -> list[list[Fraction]]:
         points, (a, b) = Dyadic.of(self.pool.X[np.array(pairs)]), np.array(pairs).T
-        differences, every = points[:, 0] - points[:, 1], self.pool.all_pairs
-        distances = (differences @ Dyadic.of(M) * differences).row_sums()
-        margins = Dyadic.of(every.margins_of(every.similar(a, b)))
-        return pair_loss.value(self._loss, (distances - margins) * every.signs(a, b))
+        D, every = points[:, 0] - points[:, 1], self.pool.all_pairs
+        margins, signs = Dyadic.of(every.margins_of(every.similar(a, b))), every.signs(a, b)
+        distances = ((D @ Dyadic.of(M) * D).row_sums() for M in matrices)
+        return [pair_loss.value(self._loss, (one - margins) * signs) for one in distances]
 
     def largest_change(self, M: Floats, other: Floats) -> Interval:
         """sup |l(M, z, z′) − l(other, z, z′)| over the pool, for these very matrices."""
@@ -128,9 +135,7 @@ class Domain:
         first, second = self._losses(M), self._losses(other)
         change = self._supremum(
             lambda block: np.abs(first(block) - second(block)),
-            lambda pairs: [
-                abs(a - b) for a, b in zip(self.losses(M, pairs), self.losses(other, pairs), strict=True)
-            ],
+            lambda pairs: [abs(a - b) for a, b in zip(*self._exact_losses(pairs, M, other), strict=True)],
             self._loss_rounding(M) + self._loss_rounding(other),
         )
         if change.low != change.high:
@@ -199,6 +204,13 @@ class Domain:
         return lambda block: block.products(A, B)
 
     def _residuals(self, M: Floats) -> Estimate:
+        return (
+            _recent(self, np.asarray(M, np.float64).tobytes())
+            if max(len(self.rows), len(M)) <= FEW_ROWS
+            else self._fresh_residuals(M)
+        )
+
+    def _fresh_residuals(self, M: Floats) -> Estimate:
         distances = self._distances(M)
         return lambda block: self._pairs.residuals_of(distances(block), self._pairs.similar_in(block))
 
@@ -235,3 +247,10 @@ class Domain:
                 "Rescale the data, the source or the margins."
             )
         return 2.0**-53 * (32 * (d + 4) * self._norm * size + 16 * margin) + UNDERFLOW
+
+
+@functools.lru_cache(maxsize=3)
+def _recent(domain: Domain, matrix: bytes) -> Estimate:
+    """A sweep measures each optimum twice, and sets many against the same one."""
+    residuals = domain._fresh_residuals(np.frombuffer(matrix).reshape(domain.pool.d, -1))
+    return functools.cache(lambda block: frozen(residuals(block)))

@@ -18,8 +18,8 @@ from mhtl_cvx.solver.linalg import projection_slopes
 from mhtl_cvx.solver.stages.dual import Scaled
 from mhtl_cvx.solver.task import Events, Note, Task
 
-ENTERING, MOST_INSIDE = 18, 60
-"""How many pairs may leave their bounds in a step. With more than the most inside, the start was not near."""
+ENTERING, MOST_INSIDE = 22, 60
+"""So many pairs may leave their bounds in a step. With more than the most inside, the start was not near."""
 
 AIM, GOOD = 1e-14, 1e-11
 """It ends at the first relative gap, or at the second if rounding stops it there."""
@@ -56,7 +56,9 @@ def run(task: Task) -> Events:
         inside = (a > 0) & (a < cap)
         if (count := int(inside.sum())) > MOST_INSIDE or not np.isfinite(gap):
             return
-        room, count = np.where(inside, -np.inf, np.where(a > 0, r, -r)), min(count + ENTERING, len(a))
+        room = np.where(inside, np.inf, np.where(a > 0, r, -r))
+        count = min(count + min(2 * int(np.count_nonzero(room < 0)) + 1, ENTERING), len(a))
+        room[inside] = -np.inf
         chosen = np.argpartition(room, count - 1)[:count]
         Y = U.rows(chosen) @ V
         F = (Y[:, :, None] * (Y * sign[chosen, None])[:, None]).reshape(count, -1)
