@@ -13,7 +13,7 @@ from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.stability.checks import HOLDS, UNDECIDED, Check
+from mhtl_cvx.stability.checks import HOLDS, NOT_APPLICABLE, Check
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.plan import Setting
 from mhtl_cvx.stability.records import Rows, Tally, Trial
@@ -169,17 +169,13 @@ class Sweep:
             check
             for result in self.results
             for check in result.checks
-            if not result.setting.scan or check.verdict != HOLDS
+            if not result.setting.scan or check.verdict not in (HOLDS, NOT_APPLICABLE)
         )
 
     @property
     def passed(self) -> bool:
-        """Whether every check holds, but for sharper bounds that are met to within narrow error bars."""
-        return all(
-            check.verdict == HOLDS
-            or (check.verdict == UNDECIDED and check.against == "sharper" and check.attained)
-            for check in self.checks
-        )
+        """Whether every check holds or does not apply, but for sharper bounds that are attained."""
+        return all(check.passed for check in self.checks)
 
     def trend(self, axis: str) -> Trend:
         """The results against "n" or against "lam"."""

@@ -30,6 +30,8 @@ from mhtl_cvx.stability.work import Job, Progress, run_task, tally_of
 from mhtl_cvx.stability.workers import workers
 from mhtl_cvx.stability.worst import Search
 
+Solved = Callable[..., tuple[Solution, bool]]
+
 
 def sweep(
     pool: Problem,
@@ -96,26 +98,27 @@ def sweep(
         domain = Domain(pool)
         settings = tuple(replace(one, lam=lam) for one, lam in zip(settings, saved["lams"], strict=True))
     k, job = domain.k, Job(domain, seed, options)
+
+    @functools.cache  # The tasks and the worst cases share samples.
+    def solved(lam: float, sample: Rows, start: Solution | None = None) -> tuple[Solution, bool]:
+        return measure.solve_or_widen(measure.subsample(pool, sample, lam), start=start, **options)
+
     results: tuple[Result, ...]
     if design == "worst":
         (only,) = settings
-        base, certified = measure.solve_or_widen(measure.subsample(pool, only.sample, only.lam), **options)
+        base, certified = solved(only.lam, only.sample)
         search = Search(job, only, base, tally_of(domain, base, certified))
         replacement = search.run(store, jobs, scheduler, progress, budget)
         results = (search.result(replacement),)
     else:
         planned, replacement = list(tasks(domain, settings)), None
-        batches = _gather(job, planned, store, jobs, scheduler, progress)
+        batches = _gather(job, solved, planned, store, jobs, scheduler, progress)
         results = tuple(
             summarise(domain, setting, [batches[task.name] for task in planned if task.index == index])
             for index, setting in enumerate(settings)
         )
 
-    @functools.cache  # One replacement is often the worst in two ways.
-    def compare(lam: float, *samples: Rows) -> measure.Comparison:
-        return measure.compare(*(measure.subsample(pool, rows, lam) for rows in samples), **job.options)
-
-    worst = {key: case for key in SUPREMA if (case := _worst_case(compare, results, key))}
+    worst = {key: case for key in SUPREMA if (case := _worst_case(solved, results, key))}
     if store is not None:
         for key, case in worst.items():
             for side, solution in (("before", case.before), ("after", case.after)):
@@ -214,6 +217,7 @@ def _joined(problem: Problem, X: ArrayLike, y: ArrayLike) -> Problem:
 
 def _gather(
     job: Job,
+    solved: Solved,
     planned: list[Task],
     store: Folder | None,
     jobs: int,
@@ -231,12 +235,7 @@ def _gather(
         if store is not None:
             store.begin()
         fixed = {task.index: task.setting for task in missing if task.setting.sample}
-        bases = {
-            index: measure.solve_or_widen(
-                measure.subsample(job.domain.pool, one.sample, one.lam), **job.options
-            )
-            for index, one in fixed.items()
-        }
+        bases = {index: solved(one.lam, one.sample) for index, one in fixed.items()}
         for name, batch in run(run_task, ((job, task, bases.get(task.index)) for task in missing)):
             if store is not None:
                 store.write(name, batch)
@@ -246,9 +245,7 @@ def _gather(
     return batches
 
 
-def _worst_case(
-    compare: Callable[..., measure.Comparison], results: tuple[Result, ...], key: str
-) -> WorstCase | None:
+def _worst_case(solved: Solved, results: tuple[Result, ...], key: str) -> WorstCase | None:
     """The trial proven to come nearest to the sharper bound, solved again for its certificates."""
     candidates = []
     for result in results:
@@ -261,5 +258,6 @@ def _worst_case(
         return None
     _, setting, span, trial = max(candidates, key=lambda candidate: candidate[0])
     sample = trial.sample or setting.sample
-    pair = compare(setting.lam, sample, replaced(sample, trial.places, trial.rows))
-    return WorstCase(setting, sample, trial.places, trial.rows, span, pair.first, pair.second)
+    before, _ = solved(setting.lam, sample)
+    after, _ = solved(setting.lam, replaced(sample, trial.places, trial.rows), before)
+    return WorstCase(setting, sample, trial.places, trial.rows, span, before, after)

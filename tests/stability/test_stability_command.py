@@ -133,3 +133,10 @@ def test_a_sweep_in_which_nothing_moves_still_has_a_page(X):
 
 def test_shown_intervals_are_rounded_outward():
     assert text.interval((-1 / 3, 1 / 3)) == "[-0.33334, 0.33334]"
+
+
+def test_the_squared_hinge_is_measured_and_fails_no_theorem(capsys):
+    assert main(["stability", "iris", "--n", "4", "--draws", "1", "--loss", "squared_hinge", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["passed"] and {check["verdict"] for check in report["checks"]} == {"not applicable"}
+    assert {check["n"] for check in report["checks"]} == {4}
