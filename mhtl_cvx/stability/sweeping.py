@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mhtl_cvx import arguments
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
@@ -195,19 +196,17 @@ def _checked(jobs: int, **options: Any) -> dict[str, Any]:
 def _joined(problem: Problem, X: ArrayLike, y: ArrayLike) -> Problem:
     """The pool of the problem's examples, followed by the replacements."""
     check_pool(problem)
-    try:
-        points, labels = np.asarray(X, dtype=float), np.asarray(y)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the replacements must be rows of numbers: {error}.") from error
-    if points.shape[1:] != (problem.d,) or labels.shape != points.shape[:1] or not len(points):
+    points, count = arguments.real_array("X of the replacements", X), np.shape(np.asarray(y, dtype=object))
+    if points.shape[1:] != (problem.d,) or count != points.shape[:1] or not len(points):
         raise InputError(
             f"the replacements need X of shape (r, {problem.d}) and y of shape (r,) with r ≥ 1, "
-            f"not {points.shape} and {labels.shape}."
+            f"not {points.shape} and {count}."
         )
+    labels = arguments.labels(y, len(points))[0]
     if problem.y.dtype == np.float32 and labels.dtype.kind == "f":
         labels = labels.astype(np.float32)  # As in `Problem.replace`.
     old, new = problem.y.tolist(), labels.tolist()
-    if isinstance(old[0], str) != isinstance(new[0], str):
+    if {isinstance(label, str) for label in old}.isdisjoint(isinstance(label, str) for label in new):
         raise InputError(
             f"the sample has labels like {old[0]!r}, and the replacements like {new[0]!r}. Make both text, "
             "or both numbers."

@@ -63,6 +63,14 @@ def test_a_file_of_replacements_is_standardised_like_the_data(sample, tmp_path, 
     assert main(arguments) == 2 and "alike" in capfd.readouterr().err
 
 
+def test_a_file_whose_labels_all_look_like_numbers_has_the_classes_of_the_data(tmp_path, capfd):
+    (tmp_path / "T.csv").write_text("x,label\n0,a\n0,01\n1,01\n1,a\n")
+    (tmp_path / "new.csv").write_text("x,label\n1,01\n")
+    files = [str(tmp_path / "T.csv"), "--replacements", str(tmp_path / "new.csv")]
+    assert main(["stability", *files, *WITNESS, "--draws", "0", "--json"]) == 0
+    assert strict(capfd.readouterr().out)["pool"]["classes"] == 2
+
+
 def test_the_terminal_report_says_attained_and_where_parameters_came_from(sample, capfd):
     with open(sample, "a") as stream:
         stream.write("1,b\n")

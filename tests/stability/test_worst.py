@@ -187,3 +187,19 @@ def test_the_command_prints_the_worst_replacement(capfd, monkeypatch):
     assert main([*command, "--json"]) == 130
     early = json.loads(capfd.readouterr().out)["replacement"]
     assert early["stopped"] == "interrupt" and early["distance"] == [0, found["one_solve_bound"]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change"), [(["a", 1, 1, "b"], [1, "b"], 0.25), ([2**63] * 4, [2**63 + 1, -1], 0.375)]
+)
+def test_labels_are_taken_as_given(old, new, change):
+    """NumPy would make text of the first list, and doubles of the second. The changes are by brute force."""
+    problem = mc.Problem([[0], [0], [0], [1]], old, lam=1, margins=(0, 4))
+    found = mc.stability.worst_replacement(mc.solve(problem), [[1], [1]], new)
+    assert found.distance == pytest.approx((change, change), abs=1e-6)
+
+
+@pytest.mark.parametrize("X", [np.ma.masked_array([[1.0]], mask=True), [[1j]]])
+def test_a_replacement_that_is_no_real_row_is_refused(X):
+    with pytest.raises(mc.InputError):
+        mc.stability.worst_replacement(mc.solve(mc.Problem([[0], [1]], [0, 1])), X, [0])

@@ -162,6 +162,8 @@ def _measure(
 
 def _read_replacements(data: DataOptions, dataset: Dataset, path: str) -> tuple[Any, Any]:
     """A file laid out like DATA, prepared with DATA's own categories, means, scales and axes."""
+    from mhtl_cvx.data.cells import places_among
+
     if not os.path.isfile(path):
         raise InputError(f"--replacements {path} is neither a file nor rows of DATA, such as 1-20,25.")
     if data.label_file is not None:
@@ -170,7 +172,9 @@ def _read_replacements(data: DataOptions, dataset: Dataset, path: str) -> tuple[
         )
     whole = replace(data, one_hot=None, subsample=None, standardize=False, pca=None)
     new = whole.load(data=Path(path), prepared_as=dataset.preprocessing)
-    return new.X, new.y
+    known = list(dict.fromkeys(dataset.y.tolist()))  # A file with only the label 01 would have a number.
+    places = places_among(new.y, known).tolist()
+    return new.X, [known[k] if k >= 0 else label for k, label in zip(places, new.y.tolist(), strict=True)]
 
 
 def _numbers(option: str, given: str, kind: Callable[[str], Any]) -> list[Any]:

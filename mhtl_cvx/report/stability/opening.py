@@ -133,8 +133,8 @@ def _examples(sweep: Sweep, found: Findings) -> Section:
         "The examples that matter",
         [
             *(largest if found.change[0] > 0 else []),
-            "These examples of T can have the most influence. Dropping the pairs of one moves the metric by "
-            "at most its bound:",
+            "These examples of T can have the most influence. Dropping the pairs of one (of one copy, if T "
+            "repeats it) moves the metric by at most its bound:",
             [["Bound", *header]]
             + [[f"≤ {rounded(one.bound, digits=3)}", *_cells(one.example, d)] for one in found.influential],
             f"These rows are furthest apart. They set k = {sweep.k:.6g}{times}, and the paper's bounds "
