@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -105,9 +106,10 @@ def _surf(folder: Path, n: int, general: bool, path: Path) -> tuple[str, float]:
 
 
 def _seconds(*arguments: object) -> float:
-    began = time.perf_counter()
+    """The CPU time of a whole Python process."""
+    began = sum(os.times()[2:4])
     subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
-    return time.perf_counter() - began
+    return sum(os.times()[2:4]) - began
 
 
 def surf_rows(folder: Path | None) -> Iterator[Row]:
