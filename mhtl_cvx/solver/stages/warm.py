@@ -81,7 +81,10 @@ def _best_in_box(K: Floats, r: Floats, a: Floats, cap: Floats) -> Floats:
     K.flat[:: q + 1] += RIDGE
     R, A, k = dpotrf(K)[0], np.zeros((2 * q, 2 * q)), np.arange(q)
     A[:q, :q], A[q + k, k], A[q + k, q + k] = R, FIRM, FIRM
-    above, below = nnls(A, np.concatenate([R @ a + dtrtrs(R, r, trans=1)[0], FIRM * cap]))[0].reshape(2, q)
+    target = np.concatenate([R @ a + dtrtrs(R, r, trans=1)[0], FIRM * cap])
+    if not np.isfinite(target @ target):
+        raise FloatingPointError("the model overflows")
+    above, below = nnls(A, target)[0].reshape(2, q)
     new, inside = np.where(below > 0, above, cap), (above > 0) & (below > 0)
     if inside.any():
         new[inside] += dposv(K[inside][:, inside], (r - K @ (new - a))[inside])[1]
