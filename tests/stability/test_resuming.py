@@ -13,7 +13,7 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx import stability
-from mhtl_cvx.stability import sweeping, workers
+from mhtl_cvx.stability import sweeping, workers, worst
 from mhtl_cvx.stability.folder import Folder, describe
 
 SAMPLES = Path(__file__).parent / "format-1"
@@ -210,3 +210,14 @@ def test_a_small_entry_of_a_badly_scaled_source_counts_as_a_setting(tmp_path):
     assert run(1 + 1e-15).pool.source[1, 1] == 1
     with pytest.raises(mc.InputError, match="source"):
         run(9.0)
+
+
+def test_a_stored_folder_of_version_2_resumes_with_no_work(tmp_path, monkeypatch):
+    """The logistic loss and the design worst, whose batches have solved and tightened replacements."""
+    folder = shutil.copytree(SAMPLES.with_name("format-2"), tmp_path / "sweep")
+    pool = mc.Problem([[0], [1], [1.5], [3], [4]], [0, 0, 1, 1, 0], lam=0.25, loss="logistic", smoothing=0.5)
+    monkeypatch.setattr(worst, "settle", None)
+    found = stability.sweep(pool, sample=[0, 1, 2, 3], design="worst", folder=folder).replacement
+    every = stability.sweep(pool, sample=[0, 1, 2, 3], draws=0).results[0].check("shift_one").observed
+    assert json.loads((folder / "sweep.json").read_text())["version"] == 2
+    assert found.distance == pytest.approx(every, rel=1e-4) and found.tightened > 0
