@@ -38,6 +38,10 @@ def to_float(numerator: int, denominator: int) -> float:
         return math.inf if numerator > 0 else -math.inf
 
 
+def _fraction(integer: int, exponent: int) -> Fraction:
+    return Fraction(integer << max(int(exponent), 0), 1 << max(-int(exponent), 0))
+
+
 @dataclass(frozen=True, eq=False)
 class Dyadic:
     """The array `ints` · 2^`exponent`, where `ints` holds Python integers."""
@@ -164,13 +168,13 @@ class Dyadic:
     def dot(self, other: Dyadic) -> Fraction:
         """The sum of the entries' products, which are never held."""
         total = int(self.ints.ravel().dot(other.ints.ravel())) if self.ints.size else 0
-        return total * Fraction(2) ** (self.exponent + other.exponent)
+        return _fraction(total, self.exponent + other.exponent)
 
     def row_sums(self) -> Dyadic:
         return Dyadic(self.ints.sum(axis=1, initial=0), self.exponent)
 
     def total(self) -> Fraction:
-        return int(self.ints.sum(initial=0)) * Fraction(2) ** self.exponent
+        return _fraction(int(self.ints.sum(initial=0)), self.exponent)
 
     def magnitude(self) -> int:
         """An e for which every entry is below 2^e in size."""

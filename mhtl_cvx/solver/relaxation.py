@@ -262,6 +262,8 @@ def _twins(pair_set: PairSet, *pairs: Indices) -> tuple[Indices, Indices]:
     positions = directions @ pair_set.centred.T
     one, other = positions / (np.abs(positions).max() or 1)
     key = (np.abs(one[i] - one[j]) + 1) * pair_set.signs(*pairs)
+    if np.all(np.diff(np.sort(key)) > TWINS):
+        return (np.arange(len(key)),) * 2
     order, starts = np.argsort(key), np.ones(len(key), dtype=bool)
     check = np.abs(other[i] - other[j])
     starts[1:] = (np.diff(key[order]) > TWINS) | (np.abs(np.diff(check[order])) > TWINS)

@@ -32,6 +32,9 @@ GROWTH = (8.0, 3.0, 2.0, 1.5, 1.2)
 LARGEST_SIGMA = 1e11
 """Past this, the rounding of r_p swamps the multipliers."""
 
+WIDE_SIGMA = 50.0
+"""A wide problem starts no higher: its cone would make the first subproblems take dozens of steps."""
+
 INEXACT = 2.0
 """A subproblem is solved once ‖gradient‖² is below this times the multipliers’ squared movement over σ."""
 
@@ -154,7 +157,7 @@ class _Lagrangian(Scaled):
         """As large as it can be while the pairs that may end on their margins are still inside the box."""
         room, d = np.sort(np.nan_to_num(np.abs(self.at(M).r) / self.cap, nan=np.inf)), len(M)
         reach = room[min(d * (d + 1) // 2 + 5, len(room) // 2)] if len(room) else np.inf
-        return float(np.clip(0.5 / reach, 1.0, 1e6))
+        return float(np.clip(0.5 / reach, 1.0, 1e6 if d <= linalg.NARROW else WIDE_SIGMA))
 
     def gradient(self, state: _State) -> Floats:
         return state.M - self.B + self.U.scatter(self.sign * state.a) - state.Z

@@ -13,13 +13,13 @@ import numpy as np
 from scipy.linalg.lapack import dposv, dpotrf, dtrtrs
 from scipy.optimize import nnls
 
-from mhtl_cvx.arguments import Floats
+from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.solver.linalg import projection_slopes
 from mhtl_cvx.solver.stages.dual import Scaled
-from mhtl_cvx.solver.task import Events, Note, Task
+from mhtl_cvx.solver.task import Events, Task
 
-ENTERING, MOST_INSIDE = 22, 60
-"""So many pairs may leave their bounds in a step. With more than the most inside, the start was not near."""
+ENTERING, MOST_CHOSEN = 22, 80
+"""So many pairs may leave their bounds in a step. With more than the most in all, the start was not near."""
 
 AIM, GOOD = 1e-14, 1e-11
 """It ends at the first relative gap, or at the second if rounding stops it there."""
@@ -39,37 +39,39 @@ def run(task: Task) -> Events:
     start = task.point
     scaled = Scaled(start.relaxation)
     U, sign, cap, margin = scaled.U, scaled.sign, scaled.cap, scaled.sign * scaled.margin
-    a = last = cap * start.alpha
-    least, gap, size = np.inf, np.inf, start.value / (2 * scaled.lam)
+    a, size = cap * start.alpha, start.value / (2 * scaled.lam)
+    A, least, gap = scaled.B - U.scatter(sign * a), np.inf, np.inf
+    chosen = np.zeros(0, dtype=np.intp)
+    D, step = U.rows(chosen), a[chosen]
     for _ in range(task.budget):
         task.check_time()
-        values, V = np.linalg.eigh(scaled.B - U.scatter(sign * a))
+        values, V = np.linalg.eigh(A)
         kept = np.maximum(values, 0)
         if (value := float(kept @ kept / 2 + a @ margin)) > least + ROUNDING * (kept @ kept + abs(least)):
-            a = (a + 2 * last) / 3  # The cone bent on the way.
-            continue
-        r = sign * U.distances((V * kept) @ V.T) - margin
-        least, last, before, gap = value, a, gap, float(cap @ np.maximum(r, 0) - a @ r) / size
-        if gap < AIM or before / 10 < gap < GOOD:
-            yield replace(scaled.point(a, r, -values, V, 1.0), final=True)
-            return
-        inside = (a > 0) & (a < cap)
-        if (count := int(inside.sum())) > MOST_INSIDE or not np.isfinite(gap):
-            return
-        room = np.where(inside, np.inf, np.where(a > 0, r, -r))
-        count = min(count + min(2 * int(np.count_nonzero(room < 0)) + 1, ENTERING), len(a))
-        room[inside] = -np.inf
-        chosen = np.argpartition(room, count - 1)[:count]
-        Y = U.rows(chosen) @ V
-        F = (Y[:, :, None] * (Y * sign[chosen, None])[:, None]).reshape(count, -1)
-        a = a.copy()
-        try:
-            a[chosen] = _best_in_box(
-                F * projection_slopes(values).ravel() @ F.T, r[chosen], a[chosen], cap[chosen]
-            )
-        except RuntimeError as error:  # SciPy's limit on the pivots.
-            yield Note(error=error)
-            return
+            new, step = a[chosen] - step * (2 / 3), step / 3  # The cone bent on the way.
+        else:
+            r = sign * U.distances((V * kept) @ V.T) - margin
+            least, before, gap = value, gap, float(cap @ np.maximum(r, 0) - a @ r) / size
+            if gap < AIM or before / 10 < gap < GOOD:
+                yield replace(scaled.point(a, r, -values, V, 1.0), final=True)
+                return
+            if len(chosen := _choose(a, r, cap)) > MOST_CHOSEN or not np.isfinite(gap):
+                return
+            Y = (D := U.rows(chosen)) @ V
+            F = (Y[:, :, None] * (Y * sign[chosen, None])[:, None]).reshape(len(Y), -1)
+            new = _best_in_box(F * projection_slopes(values).ravel() @ F.T, r[chosen], a[chosen], cap[chosen])
+            step = new - a[chosen]
+        A -= (D.T * (sign[chosen] * (new - a[chosen]))) @ D
+        a[chosen] = new
+
+
+def _choose(a: Floats, r: Floats, cap: Floats) -> Indices:
+    """The pairs inside the box, those that most want to enter it, and as many that nearly do."""
+    inside, room = np.flatnonzero((a > 0) & (a < cap)), r * (2.0 * (a > 0) - 1)
+    room[inside] = -np.inf
+    entering = min(2 * (int(np.count_nonzero(room < 0)) - len(inside)) + 1, ENTERING)
+    count = min(len(inside) + entering, len(a))
+    return np.argpartition(room, count - 1)[:count]
 
 
 def _best_in_box(K: Floats, r: Floats, a: Floats, cap: Floats) -> Floats:
@@ -84,7 +86,10 @@ def _best_in_box(K: Floats, r: Floats, a: Floats, cap: Floats) -> Floats:
     target = np.concatenate([R @ a + dtrtrs(R, r, trans=1)[0], FIRM * cap])
     if not np.isfinite(target @ target):
         raise FloatingPointError("the model overflows")
-    above, below = nnls(A, target)[0].reshape(2, q)
+    try:
+        above, below = nnls(A, target)[0].reshape(2, q)
+    except RuntimeError as error:  # SciPy's limit on the pivots.
+        raise np.linalg.LinAlgError(str(error)) from error
     new, inside = np.where(below > 0, above, cap), (above > 0) & (below > 0)
     if inside.any():
         new[inside] += dposv(K[inside][:, inside], (r - K @ (new - a))[inside])[1]
