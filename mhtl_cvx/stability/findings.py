@@ -17,6 +17,7 @@ from mhtl_cvx.stability.examples import Example, example, furthest_rows
 from mhtl_cvx.stability.generalisation import Generalisation, first_below, generalisation
 from mhtl_cvx.stability.one_solve import influence, replacement_bounds
 from mhtl_cvx.stability.results import Result, Sweep, WorstCase
+from mhtl_cvx.stability.summary import trivial_bound
 
 if TYPE_CHECKING:
     from mhtl_cvx.data import Dataset
@@ -145,11 +146,8 @@ def _one_solve_bound(domain: Domain, case: WorstCase) -> float | None:
 
 
 def _uninformative(domain: Domain, result: Result, check: Check) -> Uninformative:
-    quantity, tally, n, lam = QUANTITIES[check.quantity], result.tally, result.setting.n, result.setting.lam
-    if quantity.is_loss:
-        ceiling = tally.largest_loss - domain.least_loss(tally.largest_norm)
-    else:
-        ceiling = math.sqrt(2) * tally.largest_norm
+    quantity, n, lam = QUANTITIES[check.quantity], result.setting.n, result.setting.lam
+    ceiling = trivial_bound(domain, check.quantity, result.tally)
     bound = (quantity.bounds if check.confidence else quantity.exact_bounds)[check.against]
     from_n = first_below(lambda size: bound(domain.k, lam, size), ceiling, n)
     from_lam = lam * check.bound / ceiling if ceiling > 0 else math.inf

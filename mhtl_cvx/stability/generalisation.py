@@ -22,7 +22,7 @@ from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.plan import Setting
+from mhtl_cvx.stability.plan import Setting, drawn_sample
 
 DELTA = Fraction(1, 20)
 
@@ -59,7 +59,7 @@ def generalisation(
     pool, n, lam = domain.pool, setting.n, setting.lam
     if pool.loss_function.smooth and pool.n > SMOOTH_ROWS:
         return None
-    drawn = tuple(np.random.default_rng([seed, n]).integers(pool.n, size=n).tolist())  # As a plan draws it.
+    drawn = drawn_sample(pool, n, seed)
     if not setting.sample:  # The given one was picked for its large change, so it is not typical.
         solution, _ = measure.solve_or_widen(measure.subsample(pool, drawn, lam), **options)
     if not math.isfinite(solution.radius):

@@ -182,7 +182,7 @@ def make_settings(
     def setting(size: int, lam: float) -> Setting:
         if design not in FIXED:
             return _drawn(domain, size, lam, design, draws)
-        rows = fixed or tuple(np.random.default_rng([seed, size]).integers(pool.n, size=size).tolist())
+        rows = fixed or drawn_sample(pool, size, seed)
         return Setting(size, lam, design, draws, rows, new)
 
     asked = [setting(size, lam) for size in _sizes(n, fixed, pool.d) for lam in weights]
@@ -195,6 +195,11 @@ def make_settings(
             f"{MAX_WIDE_ENTRIES // pool.d**2:,}. Use the design random, fewer examples or fewer columns."
         )
     return (*asked, *(_neighbours(domain, asked, design) if scan else ()))
+
+
+def drawn_sample(pool: Problem, n: int, seed: int) -> Rows:
+    """The random T of a design that has only one."""
+    return tuple(np.random.default_rng([seed, n]).integers(pool.n, size=n).tolist())
 
 
 def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:

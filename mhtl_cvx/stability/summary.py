@@ -34,6 +34,13 @@ def measured(key: str, trial: Trial) -> Span | None:
     return trial.loss if quantity.is_loss else trial.shift
 
 
+def trivial_bound(domain: Domain, key: str, tally: Tally) -> float:
+    """The most that the quantity could be, for metrics and losses of the sizes that were seen."""
+    if QUANTITIES[key].is_loss:
+        return tally.largest_loss - domain.least_loss(tally.largest_norm)
+    return math.sqrt(2) * tally.largest_norm  # Two PSD matrices make an acute angle.
+
+
 def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Result:
     """Set the largest changes, and ε where T is random, against both bounds, if the loss has any."""
     tally = Tally.of(batch.tally for batch in batches)
@@ -43,10 +50,7 @@ def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Res
         weighted = [*every.trials(1), *every.trials(2)]
 
     def judged(key: str, observed: Interval, confidence: Span | None = None) -> tuple[Check, ...]:
-        if QUANTITIES[key].is_loss:
-            trivial = tally.largest_loss - domain.least_loss(tally.largest_norm)
-        else:
-            trivial = math.sqrt(2) * tally.largest_norm  # Two PSD matrices make an acute angle.
+        trivial = trivial_bound(domain, key, tally)
         both = judge_quantity(
             key, observed, domain.k, setting.lam, setting.n, trivial=trivial, confidence=confidence
         )
