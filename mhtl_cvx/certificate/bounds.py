@@ -54,9 +54,9 @@ class Witness:
     def __post_init__(self) -> None:
         """Refuse what would make the bounds false, whoever made it. `counts` checks the rest."""
         i, j = self.pairs[:, 0], self.pairs[:, -1] + (self.pairs.shape[1] == 1)
-        if not np.all((i >= 0) & (i < j)) or len(np.unique(i * (j.max(initial=0) + 1) + j)) != len(i):
+        if not ((i >= 0) & (i < j)).all() or _repeats(i * (j.max(initial=0) + 1) + j):
             raise ValueError("a witness lists each pair once, with 0 ≤ i < j")
-        if self.alpha.shape != i.shape or np.any(self.alpha.ints < 0):
+        if self.alpha.shape != i.shape or self.alpha.ints.min(initial=0) < 0:
             raise ValueError("a witness has one α ≥ 0 for each listed pair")
         for array in (self.L.ints, self.R.ints, self.pairs, self.alpha.ints):
             arguments.frozen(array)
@@ -74,7 +74,7 @@ class Witness:
         if not self.alike:
             return np.ones(len(self.pairs), dtype=np.intp)
         kinds = np.sort(problem.all_pairs.kinds[self.pairs], axis=1)
-        if len(np.unique(kinds @ [problem.n, 1])) != len(kinds):
+        if _repeats(kinds @ [problem.n, 1]):
             raise ValueError("a witness lists each kind of pair once")
         return problem.all_pairs.alike_counts(*self.pairs.T)
 
@@ -84,6 +84,11 @@ class Witness:
             return self
         pairs, like = problem.all_pairs.alike(*self.pairs.T)
         return Witness(self.L, self.R, pairs, self.alpha[like])
+
+
+def _repeats(values: ArrayLike) -> bool:
+    ordered = np.sort(values)
+    return bool((ordered[1:] == ordered[:-1]).any())
 
 
 @dataclass(frozen=True)
@@ -178,12 +183,13 @@ class PairSums:
 
     def terms(self, R: Dyadic) -> Terms:
         _require_width(R, self.problem)
-        (p, q), c, H_squared = self.weight.as_integer_ratio(), -self.offset, Fraction(0)
-        Z = R.upper_product(R)
+        (p, q), Z = self.weight.as_integer_ratio(), R.upper_product(R)
+        c = H_squared = Fraction(0)
         for part, times in symmetric.parts(len(Z)):
             H = self.triangle[part] * p - Z[part] * q  # H times the denominator is dyadic.
-            c += times * H.dot(self._source[part]) / q
-            H_squared += times * H.dot(H) / q**2
+            c += times * H.dot(self._source[part])
+            H_squared += times * H.dot(H)
+        c, H_squared = c / q - self.offset, H_squared / q**2
         if self.error:
             c -= self.error * sqrt_up(squared_norm(self._source))
             H_squared += self.error * (2 * sqrt_up(H_squared) + self.error)

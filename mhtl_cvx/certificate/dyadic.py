@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate import limbs
 from mhtl_cvx.frozen import cached
+from mhtl_cvx.problem.blocks import lower_mask
 
 SIGNIFICAND = 53
 
@@ -56,13 +57,11 @@ class Dyadic:
     @staticmethod
     def of(values: ArrayLike) -> Dyadic:
         """From finite doubles. A scalar becomes an array of one."""
-        array = np.atleast_1d(np.asarray(values, dtype=np.float64))
+        array = np.array(values, dtype=np.float64, ndmin=1, copy=None)
+        if array.size <= FEW_ENTRIES and all(map(math.isfinite, few := array.ravel().tolist())):
+            return Dyadic._of_ratios([value.as_integer_ratio() for value in few], array.shape)
         if not np.isfinite(array).all():
             raise FloatingPointError("only finite values are exact")
-        if array.size <= FEW_ENTRIES:
-            return Dyadic._of_ratios(
-                [value.as_integer_ratio() for value in array.ravel().tolist()], array.shape
-            )
         fractions, exponents = np.frexp(array)
         mantissas = np.ldexp(fractions, SIGNIFICAND).astype(np.int64)
         nonzero = mantissas != 0
@@ -156,7 +155,11 @@ class Dyadic:
         """The upper triangle of selfᵀ other, row by row."""
         if self.T._suits_the_blas(other):
             return Dyadic(limbs.upper_product(self.ints, other.ints), self.exponent + other.exponent)
-        return (self.T @ other)[~np.tri(self.shape[1], k=-1, dtype=bool)]
+        (inner, d), A, B = self.shape, self.ints, other.ints
+        if 0 < inner * d * (d + 1) <= 2 * FLINT_COST * d * (2 * inner + d):
+            rows = [A[:, k].dot(B[:, k:]) for k in range(d)]
+            return Dyadic(np.concatenate(rows), self.exponent + other.exponent)
+        return (self.T @ other)[lower_mask(self.shape[1]).T]
 
     @cached
     def gram(self) -> Dyadic:

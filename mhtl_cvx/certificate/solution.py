@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -51,6 +51,12 @@ class Solution:
         """Evaluate a witness, however good or poor it is."""
         terms, trimmed = evaluate(problem, witness)
         return Solution(problem, trimmed, terms)
+
+    def with_info(self, info: Mapping[str, Any]) -> Solution:
+        """The same proof, with all that has been worked out from it."""
+        solution = replace(self, info=info)
+        vars(solution).update(vars(self) | vars(solution))
+        return solution
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the cached arrays out: they would come back writeable."""

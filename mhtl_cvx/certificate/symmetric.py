@@ -11,18 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.problem.blocks import lower_mask
 
 PART_ENTRIES = 2**15
 """Sums and differences of long integers are formed so many at a time."""
 
 
 def upper(matrix: NDArray[Any]) -> NDArray[Any]:
-    return matrix[~np.tri(len(matrix), k=-1, dtype=bool)]
+    return matrix[lower_mask(len(matrix)).T]
 
 
 def full(triangle: NDArray[Any]) -> NDArray[Any]:
     d = math.isqrt(2 * len(triangle))
-    matrix, mask = np.empty((d, d), triangle.dtype), ~np.tri(d, k=-1, dtype=bool)
+    matrix, mask = np.empty((d, d), triangle.dtype), lower_mask(d).T
     matrix[mask] = matrix.T[mask] = triangle
     return matrix
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -20,6 +19,7 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import check_size
 from mhtl_cvx.problem import Problem, require_default
+from mhtl_cvx.problem.differences import frobenius
 from mhtl_cvx.problem.scaled_source import INDEFINITE
 from mhtl_cvx.problem.source_models import as_source
 from mhtl_cvx.rules import complexity, from_rules
@@ -216,7 +216,7 @@ def _is_rows(items: Sequence[Any]) -> bool:
 
 def _curve_betas(problem: Problem) -> Floats:
     """From 0 to past 1, and again over the source's own scale: to where ‖βM_S‖ alone is twice C(0)."""
-    steps, norm = np.linspace(0, 1, CURVE_POINTS), math.hypot(*problem.base_source.flat)
+    steps, norm = np.linspace(0, 1, CURVE_POINTS), frobenius(problem.base_source)
     reach = 2 * complexity(problem, [0.0])[0] / norm if norm else 0.0
     return arguments.frozen(np.unique([*steps * 1.25, *steps * reach, problem.beta, 1.0]))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.arguments import Floats, Indices, frozen
 
 Mask = NDArray[np.bool_]
+
+
+@functools.lru_cache(maxsize=8)
+def lower_mask(size: int) -> Mask:
+    """The diagonal of a square matrix, and what is below it."""
+    return frozen(np.tri(size, dtype=bool))
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class Block:
 
     def unpad(self, values: NDArray[Any], filler: float = 0) -> NDArray[Any]:
         """Overwrite the padding, in place."""
-        values[:, : len(values)][np.tri(len(values), dtype=bool)] = filler
+        values[:, : len(values)][lower_mask(len(values))] = filler
         return values
 
     def keys(self, mask: Mask) -> tuple[Indices, ...]:

@@ -11,6 +11,7 @@ cheaper when the pairs are many for their points, but loses digits where ‖d_p�
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,6 +69,11 @@ def newton_work(n: int, d: int, pairs: int) -> tuple[float, float]:
     return pairs * m * (m / 2 + ENTRY_COST), m * (
         n * m + graph + 2 * ENTRY_COST * (n + m)
     ) + ENTRY_COST * pairs
+
+
+def frobenius(A: Floats) -> float:
+    """‖A‖_F, with no overflow or underflow on the way."""
+    return math.hypot(*A.ravel().tolist())
 
 
 def squared_rows(A: Floats) -> Floats:

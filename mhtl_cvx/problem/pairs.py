@@ -151,7 +151,9 @@ class PairSet(ABC):
 
     @cached
     def centred(self) -> Floats:
-        return self.X - np.median(self.X, axis=0)
+        """X less the median of each column."""
+        ordered, n = np.sort(self.X, axis=0), len(self.X)
+        return self.X - (ordered[(n - 1) // 2] + ordered[n // 2]) / 2
 
     @cached
     def places(self) -> Indices:
@@ -309,8 +311,8 @@ class AllPairs(PairSet):
 def first_equal_rows(A: NDArray[Any]) -> Indices:
     A = np.ascontiguousarray(A + 0)  # Adding 0 makes −0 and 0 the same bytes.
     rows = A.view(np.dtype((np.void, A.shape[1] * A.itemsize))).ravel()
-    _, first, kind = np.unique(rows, return_index=True, return_inverse=True)
-    return first[kind]
+    first: dict[object, int] = {}
+    return np.array([first.setdefault(row, k) for k, row in enumerate(rows.tolist())], dtype=np.intp)
 
 
 def pair_count(n: int) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NoReturn
 
@@ -17,6 +17,7 @@ from mhtl_cvx.errors import InputError
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import pair_arguments
 from mhtl_cvx.problem.blocks import Mask
+from mhtl_cvx.problem.differences import frobenius
 from mhtl_cvx.problem.losses import LOSSES, Loss, named_loss
 from mhtl_cvx.problem.pairs import AllPairs, ListedPairs, PairSet
 from mhtl_cvx.problem.source_models import as_source
@@ -249,7 +250,7 @@ class Problem:
         return self.loss(M) + self._penalty(arguments.square_matrix("M", M, self.d))
 
     def _penalty(self, M: Floats) -> float:
-        norm = math.hypot(*(M - self.source).flat)
+        norm = frobenius(M - self.source)
         return self.lam * norm * (norm if self.penalty == "squared" else 1.0)
 
     def replace(self, i: int, x: ArrayLike, label: Any = None) -> Problem:
@@ -270,6 +271,12 @@ class Problem:
         y = self.y.astype(object)
         y[row] = label
         return self.with_changes(X=X, y=y)
+
+    def on_rows(self, rows: Sequence[int] | Indices) -> Problem:
+        """All pairs of two or more of the rows, which may repeat. The parameters stay."""
+        X, y = self.all_pairs.X[np.asarray(rows)], self.y[np.asarray(rows)]
+        data = zip(("X", "y", "codes", "classes"), (X, *arguments.labels(y, len(X))), strict=True)
+        return _made_of(self.__getstate__() | dict(data))
 
     def with_changes(self, **changes: Any) -> Problem:
         """A copy in which some of the constructor's arguments are replaced."""

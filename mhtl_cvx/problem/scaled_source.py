@@ -11,7 +11,7 @@ import numpy as np
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import check_list_size, check_size
-from mhtl_cvx.problem.differences import squared_rows
+from mhtl_cvx.problem.differences import frobenius, squared_rows
 from mhtl_cvx.problem.pairs import pair_count
 from mhtl_cvx.problem.problem import Problem
 
@@ -34,7 +34,7 @@ class SourceDistances:
         self.problem, self.weight, self.norm = (
             problem,
             float(problem.pair_set.weight),
-            math.hypot(*source.flat),
+            frobenius(source),
         )
         self.factors: tuple[Floats, Floats]
         if problem.pairs is None:

@@ -78,7 +78,7 @@ def solve(
     with threads.alone(log.seconds_left()) as in_time, np.errstate(all="ignore"):
         driver = Driver(request, log)
         solution = driver.solve() if in_time else driver.finish()
-    solution = replace(solution, info=log.info(request))
+    solution = solution.with_info(log.info(request))
     if not solution.meets(tol):
         reason, remedy = "every stage has run", "Ask for a wider tolerance, or standardise the columns."
         if problem.d > NARROW and tol < DOUBLES:
@@ -129,7 +129,7 @@ def certify(problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None) 
             optimum = Driver(request, log).solve()
             if borrowed := completion.with_multipliers_of(problem, witness.L, optimum):
                 driver.prove(borrowed)
-        return replace(driver.finish(), info=log.info(request))
+        return driver.finish().with_info(log.info(request))
 
 
 def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mhtl_cvx.frozen import cached
+from mhtl_cvx.problem.differences import frobenius
 from mhtl_cvx.problem.losses import Loss
 from mhtl_cvx.solver import multipliers
 from mhtl_cvx.solver.arithmetic import Doubles, Iterative, Precise
@@ -99,7 +100,7 @@ class Iterate:
         """
         N, w, loss = np.eye(len(program.C)), program.weight, program.loss
         r, gradient = program.residuals(N), program.C + program.slope(N, 0 * w)
-        pull = math.hypot(*gradient.flat) / np.sqrt(len(N))
+        pull = frobenius(gradient) / np.sqrt(len(N))
         if central:
             unit = max(unit, (4 * pull / program.cone) ** (1 / loss.degree), np.abs(r).max(initial=0))
         Z = N * max(program.cone * unit**loss.degree / 4, pull) * (program.cone > 0)

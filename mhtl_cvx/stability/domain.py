@@ -21,6 +21,7 @@ from mhtl_cvx.errors import InputError
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.blocks import Block, distance_factors
+from mhtl_cvx.problem.differences import frobenius
 from mhtl_cvx.stability import pair_loss
 
 Estimate = Callable[[Block], Floats]
@@ -113,9 +114,7 @@ class Domain:
         """At least ℓ′(r), for any r that is at most `reach` above the residual of `M` on a pair."""
         if self.lipschitz:
             return Fraction(1)
-        residuals = self._residuals(M)
-        highest = max(float(residuals(block).max()) for block in self._pairs.layout())
-        return 2 * max(Fraction(highest) + Fraction(self._rounding(M)) + reach, Fraction(0))
+        return 2 * max(Fraction(self._highest_residual(M)) + Fraction(self._rounding(M)) + reach, Fraction(0))
 
     def losses(self, M: Floats, pairs: list[tuple[int, int]]) -> list[Fraction]:
         """l(M, z_a, z_b) for each pair of rows (a, b), to within `loss_error`."""
@@ -163,9 +162,7 @@ class Domain:
 
     def largest_loss(self, M: Floats) -> float:
         """Roughly the largest loss of `M` on any pair, (z, z) too. It only serves to call a bound vacuous."""
-        residuals = self._residuals(M)
-        highest = max(float(residuals(block).max()) for block in self._pairs.layout())
-        return float(self._loss.value(np.array(highest)))
+        return float(self._loss.value(np.array(self._highest_residual(M))))
 
     def least_loss(self, norm: float) -> float:
         """Roughly, a floor under the losses of all M ⪰ 0 with ‖M‖ ≤ `norm`: 0, but for the logistic loss."""
@@ -188,7 +185,7 @@ class Domain:
             top = max(top, highest)
             if highest < top - 2 * error or highest == -math.inf:
                 continue
-            a, b = np.nonzero(values >= top - 2 * error)
+            a, b = np.divmod(np.flatnonzero(values >= top - 2 * error), values.shape[1])
             best = np.argsort(-values[a, b], kind="stable")[: EXACT_PAIRS + 1]
             a, b = a[best], b[best]
             rows = self.rows[block.start :]
@@ -213,6 +210,10 @@ class Domain:
     def _fresh_residuals(self, M: Floats) -> Estimate:
         distances = self._distances(M)
         return lambda block: self._pairs.residuals_of(distances(block), self._pairs.similar_in(block))
+
+    def _highest_residual(self, M: Floats) -> float:
+        residuals = self._residuals(M)
+        return max(float(residuals(block).max()) for block in self._pairs.layout())
 
     def _losses(self, M: Floats) -> Estimate:
         residuals = self._residuals(M)
@@ -239,7 +240,7 @@ class Domain:
         total, which covers higher orders and its own rounding. Its last term covers underflow.
         """
         d = self.pool.d
-        size = math.hypot(*M.ravel().tolist())
+        size = frobenius(M)
         margin = max(self.pool.margins) if margin is None else margin
         if not (size < SAFE_SCALE**2 and margin < SAFE_SCALE**3):
             raise InputError(

@@ -16,6 +16,7 @@ from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import CertificateError, InputError, NotCertifiedError
 from mhtl_cvx.problem import Problem, require_problem
+from mhtl_cvx.problem.differences import frobenius
 from mhtl_cvx.stability.domain import Domain, require_all_pairs
 
 AUDIT_ROUNDING = 1e-11
@@ -76,7 +77,7 @@ def _audit(problem: Problem, solution: Solution) -> None:
     M = solution.M
     if not np.isfinite(M).all():
         return
-    size, away = math.hypot(*M.flat), math.hypot(*(M - problem.source).flat)
+    size, away = frobenius(M), frobenius(M - problem.source)
     residual = float(np.square(np.ptp(problem.X, axis=0)).sum()) * size + max(problem.margins)
     terms = math.prod([residual] * problem.loss_function.degree) + solution.upper
     moved = AUDIT_ROUNDING * size
@@ -93,8 +94,8 @@ def _audit(problem: Problem, solution: Solution) -> None:
 
 def subsample(pool: Problem, rows: Sequence[int], lam: float) -> Problem:
     """The problem on those rows of the pool, with the pool's source and margins."""
-    chosen = list(rows)
-    return pool.with_changes(X=pool.X[chosen], y=pool.y[chosen], lam=lam)
+    sample = pool.on_rows(rows)
+    return sample if lam == pool.lam else sample.with_changes(lam=lam)
 
 
 def shift(first: Enclosure, second: Enclosure) -> Interval:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.problem.differences import frobenius
 from mhtl_cvx.solver import threads
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.domain import Domain
@@ -59,8 +59,8 @@ def settle(job: Job, task: Candidates, base: Solution) -> tuple[str, Batch]:
 def tally_of(domain: Domain, solution: Solution, certified: bool) -> Tally:
     """One solve."""
     M = solution.M
-    norm = math.hypot(*M.ravel().tolist())
-    return Tally(1, int(not certified), int(solution.rank < len(M)), domain.largest_loss(M), norm)
+    singular = len(solution.witness.L) < len(M) or solution.rank < len(M)
+    return Tally(1, int(not certified), int(singular), domain.largest_loss(M), frobenius(M))
 
 
 class _Worker:
