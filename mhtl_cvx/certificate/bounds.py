@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Indices
 from mhtl_cvx.certificate import smooth, symmetric
-from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.dyadic import Dyadic, squared_distance
 from mhtl_cvx.certificate.hinges import Signs, active_hinges
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.rounding import sqrt_up
@@ -230,7 +230,7 @@ def _smooth_sums(problem: Problem, witness: Witness, X: Dyadic, signs: Signs, bi
     shortfall -= (factors * witness.alpha * r).total()
 
     w, weight = pair_set.weight, pair_set.weight / denominator.total()
-    longest = _squared_distance(problem.X.max(axis=0), problem.X.min(axis=0))
+    longest = squared_distance(problem.X.max(axis=0), problem.X.min(axis=0))
     error = w * (error + listed.error) * longest
     product = weight * inner(scatter, M) + (error and error * sqrt_up(squared_norm(M)))  # At least ⟨G, M⟩.
     offset = product + w * (shortfall.high - total.low)
@@ -242,11 +242,6 @@ def evaluate(problem: Problem, witness: Witness) -> tuple[Terms, Witness]:
     """The terms, and the same witness without the listed pairs whose α is the default anyway."""
     sums = PairSums.of(problem, witness)
     return sums.terms(witness.R), sums.witness
-
-
-def _squared_distance(A: ArrayLike, B: ArrayLike) -> Fraction:
-    difference = Dyadic.of(A) - Dyadic.of(B)
-    return difference.dot(difference)
 
 
 def enclosed_loss(problem: Problem, M: ArrayLike) -> Interval:
@@ -274,7 +269,7 @@ def exact_loss(problem: Problem, M: ArrayLike) -> Fraction:
 def exact_objective(problem: Problem, M: ArrayLike) -> tuple[Fraction, Fraction]:
     """An interval round F(M) for any (d, d) matrix of doubles. Where that is rational, it is a point."""
     loss, lam = enclosed_loss(problem, M), Fraction(problem.lam)
-    shift = _squared_distance(arguments.square_matrix("M", M, problem.d), problem.source)
+    shift = squared_distance(arguments.square_matrix("M", M, problem.d), problem.source)
     if problem.penalty == "squared" or shift == 0:
         return loss.low + lam * shift, loss.high + lam * shift
     root = sqrt_up(shift, NORM_BITS)

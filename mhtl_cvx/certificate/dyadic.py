@@ -197,3 +197,10 @@ class Dyadic:
 
     def fractions(self) -> NDArray[np.object_]:
         return self.ints * Fraction(2) ** self.exponent
+
+
+def squared_distance(A: ArrayLike, B: ArrayLike) -> Fraction:
+    """‖A − B‖²_F, for arrays of doubles that have one shape."""
+    both = Dyadic.of(np.stack([np.atleast_1d(A), np.atleast_1d(B)]))
+    difference = both[0] - both[1]
+    return difference.dot(difference)

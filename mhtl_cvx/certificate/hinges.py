@@ -50,12 +50,13 @@ class Signs:
     def __init__(self, problem: Problem, U: Dyadic, V: Dyadic) -> None:
         self.pairs = problem.pair_set
         self.margins = Dyadic.of(self.pairs.margins)
-        top = max(U.magnitude() + V.magnitude(), self.margins.magnitude()) + 1
+        size = U.magnitude()
+        top = max(size + (size if U is V else V.magnitude()), self.margins.magnitude()) + 1
         if U is V:
             top += top % 2
             left = right = U.scaled(-top // 2).floats()
         else:
-            left, right = U.scaled(-U.magnitude()).floats(), V.scaled(U.magnitude() - top).floats()
+            left, right = U.scaled(-size).floats(), V.scaled(size - top).floats()
         self.exponent = top  # `near`, `far`, `error` and the products of A and B are in units of 2 to this.
         self.near, self.far = self.margins.scaled(-top).floats()
         self.A, self.B = distance_factors(left, right)

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from numpy.typing import ArrayLike
 
-from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.dyadic import squared_distance
 from mhtl_cvx.certificate.rounding import round_down, round_up, sqrt_down, sqrt_up, to_decimal
 
 Span = tuple[float, float]
@@ -39,8 +39,7 @@ class Interval:
     @classmethod
     def distance(cls, A: ArrayLike, B: ArrayLike) -> Interval:
         """Encloses ‖A − B‖_F, for arrays of doubles."""
-        difference = Dyadic.of(A) - Dyadic.of(B)
-        return cls.of(difference.dot(difference)).sqrt()
+        return cls.of(squared_distance(A, B)).sqrt()
 
     @classmethod
     def largest(cls, intervals: Iterable[Interval]) -> Interval:

@@ -124,7 +124,8 @@ class Domain:
         points, (a, b) = Dyadic.of(self.pool.X[np.array(pairs)]), np.array(pairs).T
         D, every = points[:, 0] - points[:, 1], self.pool.all_pairs
         margins, signs = Dyadic.of(every.margins_of(every.similar(a, b))), every.signs(a, b)
-        distances = ((D @ Dyadic.of(M) * D).row_sums() for M in matrices)
+        exact = Dyadic.of(matrices)
+        distances = ((D @ exact[k] * D).row_sums() for k in range(len(exact)))
         return [pair_loss.value(self._loss, (one - margins) * signs) for one in distances]
 
     def largest_change(self, M: Floats, other: Floats) -> Interval:
