@@ -208,6 +208,8 @@ def _full(triangle: Dyadic) -> Dyadic:
 
 def _only(witness: Witness, counts: Indices, needed: Mask) -> Witness:
     alike = bool(np.any(counts[needed] > 1))
+    if needed.all() and alike == witness.alike:
+        return witness
     return Witness(witness.L, witness.R, witness.pairs[needed], witness.alpha[needed], alike)
 
 

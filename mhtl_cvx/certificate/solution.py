@@ -81,7 +81,7 @@ class Solution:
     def exact_upper(self) -> Fraction:
         return self._interval[1]
 
-    @property
+    @cached
     def exact_gap(self) -> Fraction:
         return self.exact_upper - self.exact_lower
 

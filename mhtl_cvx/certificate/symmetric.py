@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mhtl_cvx.arguments import Indices, frozen
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.problem.blocks import lower_mask
 
@@ -31,11 +33,17 @@ def full(triangle: NDArray[Any]) -> NDArray[Any]:
 def parts(size: int) -> Iterator[tuple[Any, int]]:
     """Places in a triangle, with factors that make a sum over them one over the whole matrix."""
     yield from ((slice(start, start + PART_ENTRIES), 2) for start in range(0, size, PART_ENTRIES))
-    yield size - np.arange(1, math.isqrt(2 * size) + 1).cumsum(), -1  # The diagonal counts once.
+    yield _diagonal(size), -1
+
+
+@functools.lru_cache(maxsize=8)
+def _diagonal(size: int) -> Indices:
+    return frozen(size - np.arange(1, math.isqrt(2 * size) + 1).cumsum())
 
 
 def inner(A: Dyadic, B: Dyadic) -> Fraction:
-    return sum((times * A[part].dot(B[part]) for part, times in parts(len(A))), Fraction(0))
+    diagonal = _diagonal(len(A))
+    return 2 * A.dot(B) - A[diagonal].dot(B[diagonal])
 
 
 def squared_norm(A: Dyadic) -> Fraction:

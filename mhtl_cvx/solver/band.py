@@ -40,9 +40,10 @@ def band_around(problem: Problem, L: Floats, size: int, check_time: Callable[[],
     A smooth loss may bend at more pairs than that. Then they are a sample, and the linear term corrects its
     gradient at LᵀL, so that its optimum is much nearer to M* than LᵀL is.
     """
-    pair_set, rng = problem.pair_set.distinct, np.random.default_rng(0)
+    pair_set = problem.pair_set.distinct
     if len(pair_set) <= size:
         return Relaxation.of(problem, *pair_set.indices())
+    rng = np.random.default_rng(0)
     width = width_for(random_sample(problem, band_size(problem.d), rng), L, size / len(pair_set))
     most = size if problem.loss_function.smooth else MOST_TIES + size
     return scan(problem, L, width, most, rng, check_time)[0]

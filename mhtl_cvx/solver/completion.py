@@ -34,7 +34,7 @@ def proofs(sums: PairSums, tol: float, coordinates: Callable[[], Coordinates]) -
         return Solution(problem, replace(sums.witness, R=R), sums.terms(R))
 
     problem, R = sums.problem, sums.witness.R
-    yield (own := with_factor(R))
+    yield (own := Solution(problem, sums.witness, sums.terms(R)))
     G, slope = sums.scatter.floats() * float(sums.weight), 2 * problem.lam
     if problem.penalty == "norm":
         slope = problem.lam / np.linalg.norm(sums.M.floats() - problem.source)

@@ -30,6 +30,9 @@ Estimate = Callable[[Block], Floats]
 EXACT_PAIRS = 32
 """With more near-ties than this at the top, the rounding bound stands in for their exact values."""
 
+NEGLIGIBLE = Fraction(1, 1000)
+"""A rounding error may widen an interval by this share, to spare the exact values."""
+
 FEW_ROWS = 500
 """Up to so many rows and columns, the residuals of the last few matrices are kept."""
 
@@ -83,8 +86,7 @@ class Domain:
         """max ‖x − x′‖² over the pool, exactly."""
         identity = np.eye(self.pool.d)
         distances = self._distances(identity)
-        top = max(float(distances(block).max()) for block in self._pairs.layout())
-        threshold = top - 2 * self._rounding(identity, margin=0.0)
+        threshold = self._highest(distances) - 2 * self._rounding(identity, margin=0.0)
         points = Dyadic.of(self.pool.X[self.rows])
         integers = points.ints
         if int(np.abs(integers).max()) ** 2 * 4 * self.pool.d < 2**63:
@@ -114,7 +116,9 @@ class Domain:
         """At least ℓ′(r), for any r that is at most `reach` above the residual of `M` on a pair."""
         if self.lipschitz:
             return Fraction(1)
-        return 2 * max(Fraction(self._highest_residual(M)) + Fraction(self._rounding(M)) + reach, Fraction(0))
+        return 2 * max(
+            Fraction(self._highest(self._residuals(M))) + Fraction(self._rounding(M)) + reach, Fraction(0)
+        )
 
     def losses(self, M: Floats, pairs: list[tuple[int, int]]) -> list[Fraction]:
         """l(M, z_a, z_b) for each pair of rows (a, b), to within `loss_error`."""
@@ -128,21 +132,31 @@ class Domain:
         distances = ((D @ exact[k] * D).row_sums() for k in range(len(exact)))
         return [pair_loss.value(self._loss, (one - margins) * signs) for one in distances]
 
-    def largest_change(self, M: Floats, other: Floats) -> Interval:
-        """sup |l(M, z, z′) − l(other, z, z′)| over the pool, for these very matrices."""
+    def largest_change(self, M: Floats, other: Floats, slack: Fraction = Fraction(0)) -> Interval:
+        """sup |l(M, z, z′) − l(other, z, z′)| over the pool, for these very matrices.
+
+        `slack` is an error that the caller will add. Doubles are enough where their rounding is far less.
+        """
         if np.array_equal(M, other):
             return Interval.of(0)
         first, second = self._losses(M), self._losses(other)
+        rounding = self._loss_rounding(M) + self._loss_rounding(other)
+
+        def estimate(block: Block) -> Floats:
+            return np.abs(first(block) - second(block))
+
+        if rounding < NEGLIGIBLE * slack:
+            return Interval.of(self._highest(estimate)).widened(rounding).nonnegative()
         change = self._supremum(
-            lambda block: np.abs(first(block) - second(block)),
+            estimate,
             lambda pairs: [abs(a - b) for a, b in zip(*self._exact_losses(pairs, M, other), strict=True)],
-            self._loss_rounding(M) + self._loss_rounding(other),
+            rounding,
         )
         if change.low != change.high:
             # For nearly equal matrices that rounding swamps the change. No loss moves by more than its slope
             # times its argument, whose rounding is relative to M − other.
             moved = self._distances(M - other)
-            most = max(float(np.abs(moved(block)).max()) for block in self._pairs.layout())
+            most = self._highest(lambda block: np.abs(moved(block)))
             ceiling = Fraction(most) + Fraction(self._rounding(M - other, margin=0.0))
             change = Interval(change.low, min(change.high, ceiling * max(self.slope(M), self.slope(other))))
         return change.widened(2 * self.loss_error).nonnegative()
@@ -163,7 +177,7 @@ class Domain:
 
     def largest_loss(self, M: Floats) -> float:
         """Roughly the largest loss of `M` on any pair, (z, z) too. It only serves to call a bound vacuous."""
-        return float(self._loss.value(np.array(self._highest_residual(M))))
+        return float(self._loss.value(np.array(self._highest(self._residuals(M)))))
 
     def least_loss(self, norm: float) -> float:
         """Roughly, a floor under the losses of all M ⪰ 0 with ‖M‖ ≤ `norm`: 0, but for the logistic loss."""
@@ -212,9 +226,8 @@ class Domain:
         distances = self._distances(M)
         return lambda block: self._pairs.residuals_of(distances(block), self._pairs.similar_in(block))
 
-    def _highest_residual(self, M: Floats) -> float:
-        residuals = self._residuals(M)
-        return max(float(residuals(block).max()) for block in self._pairs.layout())
+    def _highest(self, estimate: Estimate) -> float:
+        return max(float(estimate(block).max()) for block in self._pairs.layout())
 
     def _losses(self, M: Floats) -> Estimate:
         residuals = self._residuals(M)

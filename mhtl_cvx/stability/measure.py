@@ -106,7 +106,7 @@ def shift(first: Enclosure, second: Enclosure) -> Interval:
 def loss_change(domain: Domain, first: Enclosure, second: Enclosure) -> Interval:
     """Definition 4's supremum of |l(M*, z, z′) − l(M′*, z, z′)|, over the pool."""
     error = _loss_error(domain, first) + _loss_error(domain, second)
-    return domain.largest_change(first.M, second.M).widened(error).nonnegative()
+    return domain.largest_change(first.M, second.M, error).widened(error).nonnegative()
 
 
 def pair_losses(domain: Domain, optimum: Enclosure, pairs: list[tuple[int, int]]) -> list[Interval]:

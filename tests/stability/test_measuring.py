@@ -69,9 +69,11 @@ def test_suprema_enclose_the_brute_force_values(seed, loss, monkeypatch):
     assert domain.own_loss.low <= losses[0, 0] <= domain.own_loss.high
     assert domain.largest_loss(M) == pytest.approx(float(max(losses.values())))
 
-    change = domain.largest_change(M, other)
-    assert change.low <= max(abs(losses[p] - slow_loss(problem, other, *p)) for p in pairs) <= change.high
-    assert change.high - change.low <= 1e-11 * (domain.k + 5) * domain.slope(M)
+    truth = max(abs(losses[p] - slow_loss(problem, other, *p)) for p in pairs)
+    for slack in (0, *(Fraction(10) ** power for power in range(-12, 20, 4))):
+        change = domain.largest_change(M, other, slack)
+        assert change.low <= truth <= change.high
+        assert change.high - change.low <= 1e-11 * (domain.k + 5) * domain.slope(M) + slack / 500
     for same in (True, False):
         kind = [loss for (a, b), loss in losses.items() if (problem.y[a] == problem.y[b]) == same]
         least, largest = domain.loss_range(M, same=same)

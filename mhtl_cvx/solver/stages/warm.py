@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg.lapack import dposv, dpotrf, dtrtrs
+from scipy.linalg.lapack import dposv, dpotrf, dsyev, dtrtrs
 from scipy.optimize import nnls
 
 from mhtl_cvx.arguments import Floats, Indices
@@ -45,7 +45,9 @@ def run(task: Task) -> Events:
     D, step = U.rows(chosen), a[chosen]
     for _ in range(task.budget):
         task.check_time()
-        values, V = np.linalg.eigh(A)
+        values, V, failed = dsyev(A)
+        if failed:
+            raise np.linalg.LinAlgError("the eigenvalues did not converge")
         kept = np.maximum(values, 0)
         if (value := float(kept @ kept / 2 + a @ margin)) > least + ROUNDING * (kept @ kept + abs(least)):
             new, step = a[chosen] - step * (2 / 3), step / 3  # The cone bent on the way.
