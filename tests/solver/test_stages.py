@@ -9,7 +9,7 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx.problem.differences import Differences
 from mhtl_cvx.solver import band, mehrotra, multipliers, plan
-from mhtl_cvx.solver.stages import conic, dual, interior, newton, warm
+from mhtl_cvx.solver.stages import conic, dual, interior, newton, precise, warm
 
 GRID = np.array(list(itertools.product(range(1, 6), repeat=4)))[::5]
 
@@ -169,6 +169,23 @@ def test_high_precision(only, known, monkeypatch, tol):
     only("guess", "high precision")
     monkeypatch.setattr(newton, "refine", lambda *_, **__: iter(()))
     assert_solves(known, tol)
+
+
+HUGE_TRIANGLE = mc.Problem(np.array([[0, 0], [0, 1], [2, 1]]) * 1e45, [0, 1, 0])
+"""The similar pair's distance must all but vanish, so M* projects on the direction across it, and F* ≈ 1."""
+
+
+def test_high_precision_takes_more_bits_once_its_steps_are_inexact():
+    solution = mc.solve(HUGE_TRIANGLE)
+    assert np.linalg.norm(solution.M - [[0.2, -0.4], [-0.4, 0.8]]) <= solution.radius + 1e-15 < 1e-4
+
+
+def test_high_precision_gives_up_on_steps_that_gain_nothing(monkeypatch):
+    monkeypatch.setattr(precise, "BITS_PER_BIT", (1.0, 1.0))
+    phrases = []
+    with pytest.raises(mc.NotCertifiedError, match="every stage has run"):
+        mc.solve(HUGE_TRIANGLE, progress=phrases.append)
+    assert len(phrases) < plan.SQUARED[-1].budget
 
 
 def test_the_norm_through_squared_problems(only, known, monkeypatch):

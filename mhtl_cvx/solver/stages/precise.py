@@ -31,8 +31,8 @@ from mhtl_cvx.solver.working_set import solve_growing
 DATA_BITS = 4000
 """Enough to hold the data of the relaxation exactly."""
 
-SPARE_BITS, BITS_PER_BIT = 100, 1.6
-"""The Newton system's condition number grows between 1/μ and 1/μ²."""
+SPARE_BITS, BITS_PER_BIT = 100, (1.6, 2.0)
+"""The Newton system's condition number grows between 1/μ and 1/μ². An inexact step calls for the second."""
 
 DOUBLES_END, MOST_DOUBLE_STEPS = 1e-10, 80
 """The relative gap at which steps in doubles lose their accuracy, and how many may fail to get there."""
@@ -44,7 +44,7 @@ ENCLOSED = 1e-65
 """A relative gap below this is lost in the proof's enclosures of the logistic loss."""
 
 SHORT_STEP, MOST_SHORT_STEPS = 0.05, 25
-"""After so many short steps in a row, the method has jammed."""
+"""After so many steps in a row that are short, or inexact and gain as little, the method has jammed."""
 
 
 def run(task: Task) -> Events:
@@ -74,13 +74,14 @@ def _follow(task: Task, start: Point, path: _Path) -> Events:
     scale, checkpoint, short = start.value, FIRST_CHECKPOINT, 0
     for number in range(task.budget):
         yield Note(f"gap {path.duality / scale:.0e} at {path.bits} bits")
-        broken = False
+        broken, before = False, path.gap
         try:
             path.step()
         except BREAKDOWNS as error:
             broken = True
             yield Note(error=error)
-        short = short + 1 if path.iterate.length < SHORT_STEP else 0
+        idle = path.precise and path.iterate.error > mehrotra.REFINED and path.gap > (1 - SHORT_STEP) * before
+        short = short + 1 if idle or path.iterate.length < SHORT_STEP else 0
         if broken or path.duality < checkpoint * scale or path.gap < task.tol * scale / 2:
             try:
                 scale = yield from _checkpoint(task, start, path)
@@ -123,7 +124,7 @@ class _Path:
         self.D = relaxation.D @ self.W
         program = self._program(Doubles(Differences.of_rows(self.D.floats())), Dyadic.floats)
         self.iterate = Iterate.first(program, max(self.problem.margins), central=True)
-        self.first_gap = self.iterate.gap
+        self.first_gap, self.bits_per_bit = self.iterate.gap, BITS_PER_BIT[0]
         self._measure()
 
     def _program(self, arithmetic: Doubles | Precise, array: Any) -> Program:
@@ -146,7 +147,7 @@ class _Path:
     def _precision(self) -> Any:
         if self.precise:
             gained = float((arb(self.first_gap) / self.iterate.gap).log()) / math.log(2)
-            self.bits = max(self.bits, SPARE_BITS + int(BITS_PER_BIT * max(0, gained)))
+            self.bits = max(self.bits, SPARE_BITS + int(self.bits_per_bit * max(0, gained)))
         return ctx.workprec(self.bits)
 
     def go_precise(self) -> None:
@@ -159,6 +160,8 @@ class _Path:
         with self._precision():
             self.iterate = self.iterate.step()
             self._measure()
+        if self.precise and self.iterate.error > mehrotra.REFINED:
+            self.bits_per_bit = BITS_PER_BIT[1]
 
     def witnesses(self) -> Iterator[Witness]:
         """The iterate without its vanishing parts, which is the tidier witness, and then as it stands."""
