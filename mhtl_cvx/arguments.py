@@ -55,6 +55,14 @@ def number(name: str, value: Any, *, positive: bool) -> float:
     return result
 
 
+def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """An int from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        limits = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
+        raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
+    return int(value)
+
+
 def choice(name: str, value: Any, options: Sequence[str]) -> str:
     """One of `options`."""
     if not isinstance(value, str) or value not in options:

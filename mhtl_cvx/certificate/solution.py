@@ -52,12 +52,6 @@ class Solution:
         terms, trimmed = evaluate(problem, witness)
         return Solution(problem, trimmed, terms)
 
-    def with_info(self, info: Mapping[str, Any]) -> Solution:
-        """The same proof, with all that has been worked out from it."""
-        solution = replace(self, info=info)
-        vars(solution).update(vars(self) | vars(solution))
-        return solution
-
     def __getstate__(self) -> dict[str, Any]:
         """Leave the cached arrays out: they would come back writeable."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -179,6 +173,13 @@ class Solution:
         else:
             claim = Fraction(rounding.round_down(lower)), Fraction(rounding.round_up(upper))
         storage.write(path, self.problem, self.witness, claim, {**self.notes, **(notes or {})})
+
+
+def with_info(solution: Solution, info: Mapping[str, Any]) -> Solution:
+    """The same proof, with all that has been worked out from it."""
+    copy = replace(solution, info=info)
+    vars(copy).update(vars(solution) | vars(copy))
+    return copy
 
 
 def _rank(factor: Dyadic) -> int:

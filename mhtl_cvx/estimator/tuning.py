@@ -61,7 +61,7 @@ def choose_lam(
     """
     check_solvable(problem)
     grid = problem.lam * 10.0 ** np.array(DECADES) if lams is None else as_grid(lams)
-    folds, k = _folds(problem, cv, random_state), _whole("n_neighbors", n_neighbors, 1)
+    folds, k = _folds(problem, cv, random_state), arguments.whole("n_neighbors", n_neighbors, 1)
     if k > (fewest := min(len(train) for train, _ in folds)):
         raise InputError(f"n_neighbors is {k}, but a fold learns from only {fewest} rows. Give fewer.")
     accuracy, rough = np.empty((len(grid), len(folds))), 0
@@ -99,12 +99,6 @@ def as_grid(lams: Any) -> Floats:
     return grid
 
 
-def _whole(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
-
-
 def _folds(problem: Problem, cv: Any, random_state: Any) -> list[tuple[Indices, Indices]]:
     """The rows to learn from, and those to test. The only row of a class is never tested."""
     if problem.pairs is not None:
@@ -124,7 +118,7 @@ def _folds(problem: Problem, cv: Any, random_state: Any) -> list[tuple[Indices, 
         if cv is not None and not isinstance(cv, numbers.Real):
             return [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(problem.X, codes)]
         count, rows = (
-            min(_whole("cv", 3 if cv is None else cv, 2), int(sizes.max())),
+            min(arguments.whole("cv", 3 if cv is None else cv, 2), int(sizes.max())),
             np.flatnonzero(sizes[codes] > 1),
         )
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # A fold may lack a small class.

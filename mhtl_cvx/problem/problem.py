@@ -272,12 +272,6 @@ class Problem:
         y[row] = label
         return self.with_changes(X=X, y=y)
 
-    def on_rows(self, rows: Sequence[int] | Indices) -> Problem:
-        """All pairs of two or more of the rows, which may repeat. The parameters stay."""
-        X, y = self.all_pairs.X[np.asarray(rows)], self.y[np.asarray(rows)]
-        data = zip(("X", "y", "codes", "classes"), (X, *arguments.labels(y, len(X))), strict=True)
-        return _made_of(self.__getstate__() | dict(data))
-
     def with_changes(self, **changes: Any) -> Problem:
         """A copy in which some of the constructor's arguments are replaced."""
         fields = {name: getattr(self, name) for name in KEPT}
@@ -301,6 +295,13 @@ def _made_of(state: dict[str, Any]) -> Problem:
     problem = Problem.__new__(Problem)
     problem.__setstate__(state)
     return problem
+
+
+def on_rows(problem: Problem, rows: Sequence[int]) -> Problem:
+    """All pairs of two or more of the rows, which may repeat. Nothing that stays needs checking again."""
+    X, y = problem.all_pairs.X[list(rows)], problem.y[list(rows)]
+    data = zip(("X", "y", "codes", "classes"), (X, *arguments.labels(y, len(X))), strict=True)
+    return _made_of(problem.__getstate__() | dict(data))
 
 
 def check_solvable(problem: Any) -> None:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.certificate.solution import Solution, with_info
 from mhtl_cvx.errors import InputError, MhtlWarning, NotCertifiedError
 from mhtl_cvx.limits import check_full_model
 from mhtl_cvx.problem import Problem, check_solvable, require_problem
@@ -78,7 +78,7 @@ def solve(
     with threads.alone(log.seconds_left()) as in_time, np.errstate(all="ignore"):
         driver = Driver(request, log)
         solution = driver.solve() if in_time else driver.finish()
-    solution = solution.with_info(log.info(request))
+    solution = with_info(solution, log.info(request))
     if not solution.meets(tol):
         reason, remedy = "every stage has run", "Ask for a wider tolerance, or standardise the columns."
         if problem.d > NARROW and tol < DOUBLES:
@@ -129,7 +129,7 @@ def certify(problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None) 
             optimum = Driver(request, log).solve()
             if borrowed := completion.with_multipliers_of(problem, witness.L, optimum):
                 driver.prove(borrowed)
-        return driver.finish().with_info(log.info(request))
+        return with_info(driver.finish(), log.info(request))
 
 
 def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:

@@ -47,8 +47,7 @@ class Step(NamedTuple):
     when: Condition
     budget: int = 0
     """When to hand over: in passes for the guess, iterations for SCS, interior-point steps or their worth of
-    work for the three methods, steps for the active set,
-    Jacobians for Newton's, and solves for the norm."""
+    work for the three methods, steps for the active set, Jacobians for Newton's, and solves for the norm."""
     enough: float = 0.0
     """The step is skipped, or ended, once this tolerance is proven."""
 

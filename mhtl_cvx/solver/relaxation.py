@@ -262,13 +262,13 @@ def _twins(pair_set: PairSet, *pairs: Indices) -> tuple[Indices, Indices]:
     positions = directions @ pair_set.centred.T
     one, other = positions / (np.abs(positions).max() or 1)
     key = (np.abs(one[i] - one[j]) + 1) * pair_set.signs(*pairs)
-    if np.all(np.diff(np.sort(key)) > TWINS):
+    if np.all(np.diff(np.sort(key)) > TWINS):  # The order of the pairs is the kindest to the cache.
         return (np.arange(len(key)),) * 2
     order, starts = np.argsort(key), np.ones(len(key), dtype=bool)
     check = np.abs(other[i] - other[j])
     starts[1:] = (np.diff(key[order]) > TWINS) | (np.abs(np.diff(check[order])) > TWINS)
     row_of = np.empty(len(key), dtype=np.intp)
     row_of[order] = np.cumsum(starts) - 1
-    if starts.all():  # The order of the pairs is the kindest to the cache.
+    if starts.all():  # Among many pairs, one projection alone has chance ties.
         return (np.arange(len(key)),) * 2
     return order[starts], row_of

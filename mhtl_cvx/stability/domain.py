@@ -48,11 +48,15 @@ UNDERFLOW = SAFE_SCALE**-2.5
 
 def require_all_pairs(problem: Problem) -> None:
     """Refuse a list of pairs, or weights."""
-    if problem.pairs is not None or problem.weights is not None:
-        found = "a list of pairs" if problem.pairs is not None else "its own weights"
+    if problem.pairs is not None:
         raise InputError(
-            f"Measuring stability is for all pairs with the paper's weights, and this problem has {found}. "
-            "Leave out pairs and weights."
+            "stability is measured on all pairs of a sample, and this problem has a list of pairs, which "
+            "does not say what pairs a new example would be in. Leave the pairs out."
+        )
+    if problem.weights is not None:
+        raise InputError(
+            "stability is measured on all pairs with the weight 2/n², and this problem has its own weights, "
+            "which do not follow n as the theorems need. Leave the weights out."
         )
 
 

@@ -17,6 +17,7 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import CertificateError, InputError, NotCertifiedError
 from mhtl_cvx.problem import Problem, require_problem
 from mhtl_cvx.problem.differences import frobenius
+from mhtl_cvx.problem.problem import on_rows
 from mhtl_cvx.stability.domain import Domain, require_all_pairs
 
 AUDIT_ROUNDING = 1e-11
@@ -94,7 +95,7 @@ def _audit(problem: Problem, solution: Solution) -> None:
 
 def subsample(pool: Problem, rows: Sequence[int], lam: float) -> Problem:
     """The problem on those rows of the pool, with the pool's source and margins."""
-    sample = pool.on_rows(rows)
+    sample = on_rows(pool, rows)
     return sample if lam == pool.lam else sample.with_changes(lam=lam)
 
 

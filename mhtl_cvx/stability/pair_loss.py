@@ -36,20 +36,27 @@ def value_error(loss: Loss) -> Fraction:
     return Fraction(loss.h) / 2**BITS if isinstance(loss, Logistic) else Fraction(0)
 
 
-def estimate(loss: Loss, r: Floats) -> Floats:
-    """ℓ(r) in doubles. With u = 2⁻⁵³, the error is at most 4u·ℓ′(r)·[r]₊ plus `estimate_error`.
+def growth(t: Floats) -> Floats:
+    """eᵗ for 0 ≤ t ≤ 40, to within a share 2500u, where u = 2⁻⁵³. NumPy promises no accuracy for its exp.
 
-    NumPy promises no accuracy for its exp and log, so the logistic loss takes only + × ÷. For t = |r|/h it is
-    [r]₊ + 2h artanh(1/(1 + 2eᵗ)). Both series have positive terms. The first gives e^(t/64) to within a share
-    37u, and six squarings give eᵗ to within 2500u, which moves the loss by at most 1250uh. The second series,
-    the rounding of t, cutting t off and the last sum add less than 100uh beside 2u[r]₊.
+    The series has positive terms, so it gives e^(t/64) to within a share 37u. Six squarings follow.
+    """
+    power: Floats = np.asarray(np.polyval(EXP, t / 64), np.float64)
+    for _ in range(6):
+        power *= power
+    return power
+
+
+def estimate(loss: Loss, r: Floats) -> Floats:
+    """ℓ(r) in doubles. The error is at most 4u·ℓ′(r)·[r]₊ plus `estimate_error`.
+
+    The logistic loss takes only + × ÷. For t = |r|/h it is [r]₊ + 2h artanh(1/(1 + 2eᵗ)), and the error of eᵗ
+    moves that by at most 1250uh. The series for artanh, whose terms are positive, the rounding of t, cutting
+    t off and the last sum add less than 100uh beside 2u[r]₊.
     """
     if not isinstance(loss, Logistic):
         return loss.value(r)
-    growth = np.polyval(EXP, np.minimum(np.abs(r), LOGISTIC_REACH * loss.h) / loss.h / 64)
-    for _ in range(6):
-        growth *= growth
-    s = 1 / (1 + 2 * growth)
+    s = 1 / (1 + 2 * growth(np.minimum(np.abs(r), LOGISTIC_REACH * loss.h) / loss.h))
     return np.maximum(r, 0) + loss.h * (2 * s * np.polyval(ARTANH, s * s))
 
 

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx import arguments
+from mhtl_cvx.arguments import whole
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import MAX_ENTRIES, MAX_ROWS
 from mhtl_cvx.problem import Problem, require_problem
 from mhtl_cvx.solver.linalg import NARROW
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.domain import Domain, require_all_pairs
 from mhtl_cvx.stability.enumeration import count_multisets
 from mhtl_cvx.stability.records import Rows
 
@@ -132,16 +133,7 @@ def tasks(domain: Domain, settings: Iterable[Setting]) -> Iterator[Task]:
 
 def check_pool(pool: Problem) -> None:
     """Refuse a problem in which examples cannot be drawn and replaced, or the optimum is not unique."""
-    if require_problem(pool).pairs is not None:
-        raise InputError(
-            "stability is measured on all pairs of a sample, and this problem has a list of pairs, which "
-            "does not say what pairs a new example would be in. Leave the pairs out."
-        )
-    if pool.weights is not None:
-        raise InputError(
-            "stability is measured on all pairs with the weight 2/n², and this problem has its own weights, "
-            "which do not follow n as the theorems need. Leave the weights out."
-        )
+    require_all_pairs(require_problem(pool))
     check_penalty(pool)
 
 
@@ -200,14 +192,6 @@ def make_settings(
 def drawn_sample(pool: Problem, n: int, seed: int) -> Rows:
     """The random T of a design that has only one."""
     return tuple(np.random.default_rng([seed, n]).integers(pool.n, size=n).tolist())
-
-
-def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
-    """`value` as an int from `least` to `most`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
-        limits = f"from {least} to {most:,}" if most < math.inf else f"of at least {least}"
-        raise InputError(f"{name} must be a whole number {limits}, not {value!r}.")
-    return int(value)
 
 
 def _listed(values: Any) -> list[Any]:

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial.distance import pdist
 
-from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.arguments import Floats, Indices, whole
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.rounding import round_down
 from mhtl_cvx.errors import InputError
@@ -27,7 +27,7 @@ from mhtl_cvx.stability.checks import Check, judge_quantity
 from mhtl_cvx.stability.constants import QUANTITIES
 from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import solve_all
-from mhtl_cvx.stability.plan import AUTO_SOLVES, whole
+from mhtl_cvx.stability.plan import AUTO_SOLVES
 
 SEARCHED = {"theorem3": "loss_change", "theorem1": "epsilon"}
 

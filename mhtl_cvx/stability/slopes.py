@@ -21,6 +21,7 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.blocks import Mask
 from mhtl_cvx.problem.losses import LOGISTIC_REACH, Logistic
 from mhtl_cvx.problem.pairs import ListedPairs
+from mhtl_cvx.stability.pair_loss import growth
 
 SIGMOID_ERROR = 1e-12
 """`sigmoid` derives it."""
@@ -37,17 +38,12 @@ def below(rounded: Any) -> Floats:
 
 
 def sigmoid(t: Floats) -> Floats:
-    """1/(1 + e^(−t)) to within `SIGMOID_ERROR`, by arithmetic alone: `np.exp` has no proven error.
+    """1/(1 + e^(−t)) to within `SIGMOID_ERROR`.
 
-    Cutting |t| off at 40 moves the result by less than 5e-18. Of the series for e^(|t|/64), the terms left
-    out are a share below u, and the others are positive and meet at most 48 roundings. Six squarings make
-    that a relative error below 3,300u < 4e-13, and the quotient's absolute error is below half of it.
+    Cutting |t| off at 40 moves the result by less than 5e-18. `growth` has a relative error below 3e-13, and
+    the quotient's absolute error is below half of it.
     """
-    small, power = np.minimum(np.abs(t), LOGISTIC_REACH) / 64, np.ones_like(t)
-    for order in range(16, 0, -1):
-        power = 1 + power * small / order
-    for _ in range(6):
-        power *= power
+    power = growth(np.minimum(np.abs(t), LOGISTIC_REACH))
     return np.where(t > 0, power, 1) / (1 + power)
 
 

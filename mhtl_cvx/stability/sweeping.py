@@ -23,7 +23,7 @@ from mhtl_cvx.stability.domain import Domain
 from mhtl_cvx.stability.enumeration import replaced
 from mhtl_cvx.stability.folder import WORST, Folder, describe
 from mhtl_cvx.stability.one_solve import check_solution
-from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Budget, Task, check_pool, make_settings, tasks, whole
+from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Budget, Task, check_pool, make_settings, tasks
 from mhtl_cvx.stability.records import Batch, Rows, Tally
 from mhtl_cvx.stability.results import Result, Sweep, WorstCase, WorstReplacement
 from mhtl_cvx.stability.summary import SUPREMA, measured, summarise
@@ -75,7 +75,7 @@ def sweep(
     solves. `solver`, `method`, `tol` and `time_limit` go to `solve`.
     """
     check_pool(pool)
-    seed = whole("seed", seed, 0)
+    seed = arguments.whole("seed", seed, 0)
     budget, domain = Budget.of(design, max_solves, max_seconds), Domain(pool)
     settings = make_settings(
         domain,
@@ -187,7 +187,7 @@ def worst_replacement(
 
 def _checked(jobs: int, **options: Any) -> dict[str, Any]:
     """The options for `solve`, which refuses bad ones now, before a folder records them."""
-    if whole("jobs", jobs, -1) == 0:
+    if arguments.whole("jobs", jobs, -1) == 0:
         raise InputError("jobs must be at least 1, or -1 for one process a core.")
     measure.solve_or_widen(Problem([[0.0], [1.0]], [0, 0], source=[[1.0]], lam=1, margins=(2, 2)), **options)
     return {**options, "solver": options["solver"].upper()}

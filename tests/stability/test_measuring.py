@@ -142,6 +142,19 @@ def test_a_change_in_the_last_bit_has_an_error_bar_to_match(pool):
     assert change.low <= true <= change.high < 1e-15
 
 
+@pytest.mark.parametrize("lam", [1.0, 0.25])
+@pytest.mark.parametrize("rows", [(3, 3), (4, 0, 4, 2), (1, 3)])
+def test_a_subsample_is_the_problem_that_its_rows_would_make(rows, lam):
+    X, y = np.arange(10.0).reshape(5, 2) ** 2, np.array(["c", "a", "b", "c", "b"])
+    kept = {"source": [[2, 1], [1, 3]], "margins": (0.5, 7), "loss": "logistic", "smoothing": 0.1}
+    pool = mc.Problem(X, y, **kept)
+    assert len(pool.pair_set) == 10  # What is cached must not pass to the sample.
+    found = measure.subsample(pool, rows, lam)
+    made = mc.Problem(X[list(rows)], y[list(rows)], lam=lam, **kept)
+    np.testing.assert_equal(vars(found), vars(made))
+    assert not (found.X.flags.writeable or found.y.flags.writeable)
+
+
 def test_k_tells_apart_pairs_that_floats_cannot():
     problem = mc.Problem([[0, 0], [1, 0], [1, 2.0**-40]], [0, 0, 0])
     assert Domain(problem).k == 1 + Fraction(1, 2**80)
