@@ -43,7 +43,7 @@ SAFE_SCALE = 1e100
 """Between this and its inverse, products of three of k, ‖M‖ and the margins stay inside the doubles."""
 
 UNDERFLOW = SAFE_SCALE**-2.5
-"""At those scales, more than all that underflow can lose."""
+"""At those scales, more than underflow can lose in the products."""
 
 
 def require_all_pairs(problem: Problem) -> None:
@@ -255,10 +255,11 @@ class Domain:
         Let u = 2⁻⁵³, and ρ be the largest squared norm of a centred point. The terms of a distance add up to
         at most 4ρ‖M‖ in size, and each passes through at most 4d + 5 roundings. Two subtractions follow, the
         caller's included, each with an error of at most u(4ρ‖M‖ + margin). The result is over twice the
-        total, which covers higher orders and its own rounding. Its last term covers underflow.
+        total, which covers higher orders and its own rounding. Underflow in (M + Mᵀ)/2 counts as the rounding
+        of an entry of 2⁻¹⁰²², and the last term covers any other.
         """
         d = self.pool.d
-        size = frobenius(M)
+        size = frobenius(M) + 2.0**-1022
         margin = max(self.pool.margins) if margin is None else margin
         if not (size < SAFE_SCALE**2 and margin < SAFE_SCALE**3):
             raise InputError(

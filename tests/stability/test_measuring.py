@@ -155,6 +155,12 @@ def test_a_subsample_is_the_problem_that_its_rows_would_make(rows, lam):
     assert not (found.X.flags.writeable or found.y.flags.writeable)
 
 
+def test_the_rounding_bound_covers_a_matrix_whose_half_underflows():
+    problem, M = mc.Problem([[0, 0], [9e49, 9e49]], [0, 0], margins=(0, 1e-300)), np.diag([5e-324], 1)
+    change = Domain(problem).largest_change(M, 0 * M, Fraction(1))
+    assert 0 < slow_loss(problem, M, 0, 1) <= change.high
+
+
 def test_k_tells_apart_pairs_that_floats_cannot():
     problem = mc.Problem([[0, 0], [1, 0], [1, 2.0**-40]], [0, 0, 0])
     assert Domain(problem).k == 1 + Fraction(1, 2**80)
