@@ -95,9 +95,13 @@ def _write(stream: TextIO, text: str) -> None:
     print(printable(text), file=stream, flush=True)
 
 
+def json_text(result: Mapping[str, Any]) -> str:
+    """One strict JSON object. Arrays become lists; infinities and NaN become null."""
+    return json.dumps(_strict(result), allow_nan=False)
+
+
 def print_json(result: Mapping[str, Any]) -> None:
-    """Print `result` as one strict JSON object. Arrays become lists; infinities and NaN become null."""
-    text = json.dumps(_strict(result), allow_nan=False)
+    text = json_text(result)
     _session.printed_json = True  # Even if the write fails: a second object must not follow.
     show(text)
 

@@ -57,6 +57,7 @@ def furthest_rows(pool: Problem) -> tuple[int, ...]:
     for start in range(0, pool.n, BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
         distances = squares[block, None] + squares - 2 * X[block] @ X.T
+        np.fill_diagonal(distances[:, start:], -np.inf)
         a, b = divmod(int(distances.argmax()), pool.n)
         found.append((distances[a, b], *sorted((start + a, b))))
     return max(found, key=lambda one: one[0])[1:]

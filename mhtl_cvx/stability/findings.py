@@ -79,6 +79,8 @@ class Findings:
     generalisation: Generalisation | None
     uninformative: tuple[Uninformative, ...]
     """For every setting."""
+    data_rows: int
+    """So many of the pool's rows are the dataset's. The others are new rows, in order."""
 
     def why_vacuous(self, check: Check) -> Uninformative | None:
         """The entry of `uninformative` for this check, if it has one."""
@@ -130,6 +132,7 @@ def findings(sweep: Sweep, dataset: Dataset | None = None, **options: Any) -> Fi
                 for check in result.checks
                 if check.vacuous
             ),
+            data_rows=pool.n if dataset is None else len(dataset.X),
         )
 
 

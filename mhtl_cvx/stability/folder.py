@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from mhtl_cvx.arguments import SMOOTHED
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.files import TEMPORARY_SUFFIX, PathLike, write_atomically
 from mhtl_cvx.problem import Problem
@@ -39,7 +40,7 @@ def describe(
     classes: dict[int, int] = {}
     labels = [classes.setdefault(code, len(classes)) for code in pool.codes.tolist()]
     points = hashlib.sha256((pool.X + 0.0).astype("<f8").tobytes()).hexdigest()
-    smoothing = pool.smoothing if pool.loss_name in ("smooth_hinge", "logistic") else None
+    smoothing = pool.smoothing if pool.loss_name in SMOOTHED else None
     loss = {"loss": pool.loss_name, "smoothing": smoothing}
     manifest = {
         "format": FORMAT,
@@ -65,6 +66,8 @@ class Folder:
     """
 
     def __init__(self, path: PathLike, manifest: dict[str, Any], rounded: tuple[str, ...] = ROUNDED) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"folder must be a path, not {path!r}.")
         if not os.fspath(path):
             raise InputError("the name of the sweep's folder is empty. Give a name.")
         self.path = Path(path)

@@ -83,6 +83,8 @@ def replacement_bounds(solution: Solution, pool: Problem, sample: Indices, rows:
     `solution` is that of the rows `sample`, on all pairs and without weights.
     """
     n, parts = len(sample), []
+    if not pool.all_pairs.places.any():  # All at one point, so no loss depends on M.
+        return np.zeros((n, len(rows)))
     with threads.alone(), np.errstate(all="ignore"):
         multipliers, slopes = Multipliers(solution), Slopes(pool, solution.witness.L)
         _, V, doubts = map(np.array, zip(*map(multipliers.of, range(n)), strict=True))

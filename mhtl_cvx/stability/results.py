@@ -178,10 +178,11 @@ class Sweep:
         return all(check.passed for check in self.checks)
 
     def trend(self, axis: str) -> Trend:
-        """The results against "n" or against "lam"."""
+        """The results against "n" or against "lam". A fixed T is not fitted together with random ones."""
         held = {"n": "lam", "lam": "n"}[axis]
         values = sorted({getattr(one.setting, held) for one in self.results if not one.setting.scan})
         line = [one for one in self.results if getattr(one.setting, held) == values[len(values) // 2]]
+        line = [one for one in line if not one.setting.sample] or line
         return Trend(axis, tuple(sorted(line, key=lambda result: getattr(result.setting, axis))))
 
     def to_dict(self) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def sweep(
         scan=scan,
         seed=seed,
     )
-    options = _checked(jobs, solver=solver, method=method, tol=tol, time_limit=time_limit)
+    options = _checked(jobs, progress, solver=solver, method=method, tol=tol, time_limit=time_limit)
 
     store = None
     if folder is not None:
@@ -174,7 +174,7 @@ def worst_replacement(
     domain = Domain(_joined(problem, X_new, y_new))
     sample, rows = range(problem.n), range(problem.n, domain.pool.n)
     (setting,) = make_settings(domain, design="worst", sample=sample, replacements=rows)
-    options = _checked(jobs, solver=solver, method=method, tol=tol, time_limit=time_limit)
+    options = _checked(jobs, progress, solver=solver, method=method, tol=tol, time_limit=time_limit)
     store = None if folder is None else Folder(folder, describe(domain.pool, (setting,), 0, options), ())
     tally = Tally()
     if not solution.meets(tol or DEFAULT_TOLERANCE["squared"]):
@@ -185,10 +185,12 @@ def worst_replacement(
     return replace(found, row=found.row - problem.n)
 
 
-def _checked(jobs: int, **options: Any) -> dict[str, Any]:
+def _checked(jobs: int, progress: Progress | None, **options: Any) -> dict[str, Any]:
     """The options for `solve`, which refuses bad ones now, before a folder records them."""
     if arguments.whole("jobs", jobs, -1) == 0:
         raise InputError("jobs must be at least 1, or -1 for one process a core.")
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function of two counts, done and total, not {progress!r}.")
     measure.solve_or_widen(Problem([[0.0], [1.0]], [0, 0], source=[[1.0]], lam=1, margins=(2, 2)), **options)
     return {**options, "solver": options["solver"].upper()}
 

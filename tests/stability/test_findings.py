@@ -62,6 +62,38 @@ def test_the_design_worst_says_so_when_it_stopped_early(witness_pool, turned):
         assert "at most 0.321" in report and "stopped early" in report and "change found" not in report
 
 
+def test_an_unfinished_or_rough_search_does_not_read_as_a_sharp_one(pool):
+    with pytest.warns(mc.MhtlWarning, match="limit on solves"):
+        stopped = stability.sweep(
+            mc.Problem([[0], [1], [1]], [0, 0, 1], margins=(0.5, 50)), n=2, design="worst", max_solves=0
+        )
+    assert not stopped.passed and "because the search stopped early" in words(stopped)
+    assert "Covering all" not in words(stopped)
+    assert "error bars of the solves are wide" in words(
+        stability.sweep(pool, n=5, design="worst", time_limit=1e-9)
+    )
+    assert "Covering all 60 cases" in words(stability.sweep(pool, n=5, design="worst"))
+
+
+def test_equal_points_cannot_move_the_metric():
+    sweep = stability.sweep(mc.Problem(np.ones((4, 2)), [0, 1, 0, 1]), n=3, design="worst")
+    assert sweep.passed and sweep.replacement.distance == sweep.replacement.loss_change == (0, 0)
+    assert [one.row for one in findings(sweep).furthest] == [0, 1]
+
+
+def test_a_fixed_sample_is_not_fitted_with_the_random_ones_of_the_scan(pool):
+    sweep = stability.sweep(pool, sample=range(4), replacements=[5], draws=1, lams=[0.25, 1], scan=True)
+    assert [result.setting.n for result in sweep.trend("n").results] == [8, 16]
+    assert [result.setting.design for result in sweep.trend("lam").results] == ["every"] * 2
+    assert "the scan draws its own samples" in words(sweep)
+
+
+@pytest.mark.parametrize("wrong", [{"progress": True}, {"folder": 3}])
+def test_an_argument_of_another_type_is_named(pool, wrong):
+    with pytest.raises(mc.InputError, match=f"{next(iter(wrong))} must be"):
+        stability.sweep(pool, n=3, **wrong)
+
+
 def test_a_vacuous_bound_is_uninformative_until_the_stated_n_or_lambda(swept):
     found, checks = findings(swept), swept.checks
     assert [found.why_vacuous(check) is not None for check in checks] == [check.vacuous for check in checks]

@@ -52,6 +52,13 @@ def test_json_page_and_certificates(tmp_path, capfd):
     assert sources == ["data:image"] * 2 and "<script" not in html
 
 
+def test_a_new_row_has_one_number_throughout_the_report(sample, tmp_path, capfd):
+    (new := tmp_path / "new.csv").write_text("x,label\n0,a\n1,b\n")
+    assert main(["stability", sample, *WITNESS, "--replacements", str(new), "--design", "worst"]) == 0
+    opening, _, table = capfd.readouterr().out.partition(text.WORST)
+    assert re.search(r"in +new row 2", opening) and re.search(r"5 +5 +new row 2\n", table)
+
+
 def test_a_file_of_replacements_is_standardised_like_the_data(sample, tmp_path, capfd):
     new = tmp_path / "new.csv"
     new.write_text("x,label\n2,b\n")

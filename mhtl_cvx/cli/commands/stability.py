@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -94,6 +93,7 @@ def command(
     Try `mhtl-cvx stability iris --n 20 --out iris-20`.
     """
     from mhtl_cvx.report.stability import text
+    from mhtl_cvx.report.stability.numbers import counted
     from mhtl_cvx.report.summary import describe_omissions
     from mhtl_cvx.stability.findings import findings
 
@@ -116,7 +116,9 @@ def command(
         if sweep.out is not None:
             _write_reports(result, found, record, Path(sweep.out), title)
     if result.tally.uncertified:
-        output.warn(f"{result.tally.uncertified:,} solves missed the tolerance. They widen the intervals.")
+        output.warn(
+            f"{counted(result.tally.uncertified, 'solve')} missed the tolerance, which widens the intervals."
+        )
     if sweep.out is not None and not unwritten:
         folder = Path(sweep.out)
         output.note(f"Wrote {folder / PAGE}, {SUMMARY} and the certificates in {folder / 'worst'}.")
@@ -222,6 +224,5 @@ def _progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 def _write_reports(result: Sweep, found: Findings, record: dict[str, Any], folder: Path, title: str) -> None:
     from mhtl_cvx.report.stability.page import page
 
-    strict = json.loads(json.dumps(record), parse_constant=lambda not_finite: None)
-    write_atomically(folder / SUMMARY, json.dumps(strict) + "\n")
+    write_atomically(folder / SUMMARY, output.json_text(record) + "\n")
     write_atomically(folder / PAGE, page(result, title=title, found=found))

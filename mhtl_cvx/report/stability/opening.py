@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from mhtl_cvx.report.explanation.text import Section, short
-from mhtl_cvx.report.stability.numbers import interval, rounded, size
+from mhtl_cvx.report.stability.numbers import counted, interval, rounded, size
 from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.stability import QUANTITIES, Result, Sweep
 from mhtl_cvx.stability.checks import NOT_APPLICABLE
@@ -40,7 +40,7 @@ def scope(sweep: Sweep, found: Findings) -> list[str | Rows]:
     """What the lead proves, and the numbers to set it beside."""
     result = headline(sweep)
     applies = result.check("shift_one").verdict != NOT_APPLICABLE
-    return [_proven(sweep, result.setting), _comparison(result, found), *[NO_THEOREMS] * (not applies)]
+    return [_proven(sweep, result.setting, found), _comparison(result, found), *[NO_THEOREMS] * (not applies)]
 
 
 def sections(sweep: Sweep, found: Findings) -> list[Section]:
@@ -48,12 +48,12 @@ def sections(sweep: Sweep, found: Findings) -> list[Section]:
     return [_examples(sweep, found), _generalisation(found)]
 
 
-def _proven(sweep: Sweep, setting: Setting) -> str:
+def _proven(sweep: Sweep, setting: Setting, found: Findings) -> str:
     if setting.design == "random":
         words = (
-            f"That is the largest change in {setting.draws:,} random draws, so it is only a lower bound on "
-            "the worst case. The design worst proves the worst case for one sample. The size and T below are "
-            "those of that draw."
+            f"That is the largest change in {counted(setting.draws, 'random draw')}, so it is only a lower "
+            "bound on the worst case. The design worst proves the worst case for one sample. The size and T "
+            "below are those of that draw."
         )
     elif setting.design == "exact":
         words = (
@@ -61,15 +61,19 @@ def _proven(sweep: Sweep, setting: Setting) -> str:
             "and T below are those of the sample with the largest change."
         )
     else:
+        count = len(setting.replacements)
+        new = "the one replacement" if count == 1 else f"any of the {count:,} replacements"
         words = (
-            f"That is proven for this sample T, with any of the {len(setting.replacements):,} replacements "
-            "in any place. It says nothing of other samples, or of other replacements."
+            f"That is proven for this sample T, with {new} in any place. It says nothing of other samples, "
+            "or of other replacements."
         )
-    if worst := sweep.replacement:
-        solves = f"{worst.solves:,} solve{'s' * (worst.solves > 1)}"
-        words += f" Covering all {worst.replacements:,} cases took {solves}."
-        if worst.stopped:
-            words += " The search stopped early, so the worst change may be well below this bound."
+    worst, (low, high) = sweep.replacement, found.change
+    if worst and worst.stopped:
+        words += " The search stopped early, so the worst change may be well below this bound."
+    elif setting.design != "random" and low < high / 2:
+        words += " The error bars of the solves are wide, so the worst change may be well below this bound."
+    elif worst:
+        words += f" Covering all {worst.replacements:,} cases took {counted(worst.solves, 'solve')}."
     if (asked := sum(not one.setting.scan for one in sweep.results)) > 1:
         words += (
             f" Of the {asked} settings this is n = {setting.n}, λ = {setting.lam:.6g}, where the change is "
@@ -166,7 +170,7 @@ def _generalisation(found: Findings) -> Section:
         f"gap by {rounded(risks.bound, digits=3)}."
     )
     if risks.vacuous:
-        words += " That is uninformative: no loss of this metric is larger."
+        words += " That is uninformative: it exceeds every loss of this metric."
     if risks.informative_n is not None:
         words += (
             f" It would say something from about n = {size(risks.informative_n)}, if k, λ and the largest "

@@ -16,7 +16,7 @@ READING = (
     "these measurements: it does not prove a theorem."
 )
 TRENDS = (
-    "Slopes are least-squares fits to the means; the paper's bounds have slope −1. Values that cannot be "
+    "Slopes are least-squares fits to the means; the paper's bounds have slope −1{}. Values that cannot be "
     "told from 0 are left out. The bars on ε are 95% confidence intervals, cut off at the foot of the plot."
 )
 
@@ -35,7 +35,7 @@ def page(sweep: Sweep, *, title: str = "pool", found: Findings | None = None) ->
     body += [
         *_verdicts(sweep, found),
         *([] if sweep.replacement else [*_trends(sweep), *_spreads(sweep)]),
-        *_worst(sweep),
+        *_worst(sweep, found),
         *_bounds(sweep),
         tag("p", f"Theorems: Perrot & Habrard (ICML 2015). Made by mhtl-cvx {__version__}.", "note"),
     ]
@@ -72,10 +72,10 @@ def _verdict_style(_: int, content: str) -> str:
     return word if word in (HOLDS, VIOLATED, UNDECIDED) else "note" * (word == text.UNINFORMATIVE)
 
 
-def _worst(sweep: Sweep) -> list[str]:
-    words = "Places and rows count from 1. Their certificates are in the sweep's folder, under worst/."
-    rows = text.worst_table(sweep)
-    return [tag("h2", "Worst replacements solved"), tag("p", words), table(rows)] if rows else []
+def _worst(sweep: Sweep, found: Findings) -> list[str]:
+    words = "Places and rows count from 1. If the sweep has a folder, their certificates are under worst/."
+    rows = text.worst_table(sweep, found)
+    return [tag("h2", text.WORST), tag("p", words), table(rows)] if rows else []
 
 
 def _bounds(sweep: Sweep) -> list[str]:
@@ -96,7 +96,7 @@ def _trends(sweep: Sweep) -> list[str]:
     against = " and ".join(text.AXES[axis] for axis in axes)
     return [
         tag("h2", f"Against {against}"),
-        tag("p", TRENDS),
+        tag("p", TRENDS.format(text.scan_note(sweep))),
         image(plots.trend_figure(sweep, axes=axes), f"Observed changes and both bounds against {against}"),
         table(text.slope_table(sweep)),
     ]

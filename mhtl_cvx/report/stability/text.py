@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from mhtl_cvx.arguments import SMOOTHED
 from mhtl_cvx.report.stability import opening
-from mhtl_cvx.report.stability.numbers import interval, rounded, size
+from mhtl_cvx.report.stability.numbers import counted, interval, rounded, size
 from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.report.validation import WIDTH
 from mhtl_cvx.stability import QUANTITIES, Check, Result, Sweep
@@ -26,6 +26,8 @@ VACUOUS = (
     "the λ at this n. They hold k and those sizes fixed, though a larger λ keeps M* nearer the source."
 )
 ATTAINED = "attained: the bound lies inside the error bars, so these data reach it as nearly as can be told."
+
+WORST = "The largest changes among the replacements solved"
 
 
 def share(check: Check) -> str:
@@ -49,8 +51,8 @@ def aligned(table: Rows, *, indent: str = "  ") -> list[str]:
 def pool_line(sweep: Sweep) -> str:
     pool = sweep.pool
     return (
-        f"{sweep.solves:,} solves, with seed {sweep.seed}. The pool has {pool.n:,} examples, d = {pool.d}, "
-        f"{len(pool.classes)} class{'es' * (len(pool.classes) > 1)} and k = max ‖x − x′‖² = "
+        f"{counted(sweep.solves, 'solve')}, with seed {sweep.seed}. The pool has {pool.n:,} examples, "
+        f"d = {pool.d}, {len(pool.classes)} class{'es' * (len(pool.classes) > 1)} and k = max ‖x − x′‖² = "
         f"{sweep.k:.6g}.\nFixed once, for T, Tⁱ and Tⁱʲ alike:"
     )
 
@@ -71,15 +73,16 @@ def parameter_table(sweep: Sweep) -> Table:
 def heading(result: Result) -> str:
     """What was done at one setting."""
     setting, tally = result.setting, result.tally
+    replacements = counted(len(setting.replacements), "replacement")
     done = {
-        "random": f"{setting.draws:,} random draws of T, i, j and the replacements",
+        "random": f"{counted(setting.draws, 'random draw')} of T, i, j and the replacements",
         "exact": "every T and every replacement",
-        "worst": f"one T, the worst of {len(setting.replacements):,} replacements in any place",
-        "every": f"one T, each of {len(setting.replacements):,} replacements in each place"
-        + f", and {setting.draws:,} random pairs" * (setting.draws > 0),
+        "worst": f"one T, the worst of {replacements} in any place",
+        "every": f"one T, {replacements}, each in every place"
+        + f", and {counted(setting.draws, 'random pair')}" * (setting.draws > 0),
     }[setting.design]
     missed = f", {tally.uncertified:,} short of the tolerance" * (tally.uncertified > 0)
-    return f"n = {setting.n}, λ = {setting.lam:.6g}: {done} ({tally.solves:,} solves{missed})"
+    return f"n = {setting.n}, λ = {setting.lam:.6g}: {done} ({counted(tally.solves, 'solve')}{missed})"
 
 
 def check_table(result: Result, found: Findings) -> Table:
@@ -99,10 +102,10 @@ def check_table(result: Result, found: Findings) -> Table:
                 rounded(check.bound),
                 share(check),
                 verdict(check),
-                *_until(found.why_vacuous(check)),
+                *_until(found.why_vacuous(check) if verdict(check) == UNINFORMATIVE else None),
             ]
         )
-    return table if any(check.vacuous for check in checks) else [row[:-2] for row in table]
+    return table if UNINFORMATIVE in map(verdict, checks) else [row[:-2] for row in table]
 
 
 def _until(vacuous: Uninformative | None) -> list[str]:
@@ -117,9 +120,10 @@ def remarks(result: Result, found: Findings) -> list[str]:
     lines = []
     for check in result.checks:
         if check.confidence is not None and check.against == "sharper":
+            likely = f"has the 95% confidence interval {interval(check.confidence, digits=3)} (not proven)"
+            likely = likely if result.setting.draws > 1 else "cannot be estimated from one"
             lines.append(
-                "ε is a mean over the draws. Its expectation has the 95% confidence interval "
-                f"{interval(check.confidence, digits=3)} (not proven).{_expectation_bound(check, found)}"
+                f"ε is a mean over the draws. Its expectation {likely}.{_expectation_bound(check, found)}"
             )
         elif not check.quantity:
             lines.append(f"Cross-check {check.name}: {check.verdict}; {check.note}.")
@@ -160,14 +164,24 @@ def slope_table(sweep: Sweep) -> Table:
     return [header, *rows] if trends else []
 
 
-def worst_table(sweep: Sweep) -> Table:
+def scan_note(sweep: Sweep) -> str:
+    """Where T is fixed, what the scan's slopes are about."""
+    mixed = len({bool(result.setting.sample) for result in sweep.results}) > 1
+    return "; the scan draws its own samples from the whole pool" * mixed
+
+
+def worst_table(sweep: Sweep, found: Findings) -> Table:
     """The worst replacements, with rows and places counted from 1. Empty if a search found none."""
+
+    def row_name(row: int) -> str:
+        return str(row + 1) if row < found.data_rows else f"new row {row + 1 - found.data_rows}"
+
     if sweep.replacement and sweep.replacement.distance[0] == 0:
         return []
-    table = [["Quantity", "n", "λ", "Place in T", "Old row", "New row"]]
+    table = [["Quantity", "n", "λ", "Place in T", "Row out", "Row in"]]
     for key, case in sweep.worst.items():
-        old = [case.sample[place] for place in case.places]
-        listed = (", ".join(str(index + 1) for index in indices) for indices in (case.places, old, case.rows))
+        names = [(str(at + 1), row_name(case.sample[at])) for at in case.places]
+        listed = map(", ".join, (*zip(*names, strict=True), map(row_name, case.rows)))
         table.append([QUANTITIES[key].symbol, str(case.setting.n), f"{case.setting.lam:.4g}", *listed])
     return table
 
@@ -188,11 +202,12 @@ def conclusion(sweep: Sweep) -> str:
     counts = ", ".join(f"{count(key)} {name}" for key, name in names.items() if count(key))
     if not count(UNDECIDED):
         return f"{total} checks: {counts}."
-    reason = (
-        "a sharper bound is attained"
-        if sweep.passed
-        else "the error bars are too wide. Tighten the tolerance, or allow more time"
-    )
+    if sweep.passed:
+        reason = "a sharper bound is attained"
+    elif sweep.replacement and sweep.replacement.stopped:
+        reason = "the search stopped early. Run it again, with wider limits or none"
+    else:
+        reason = "the error bars are too wide. Tighten the tolerance, or allow more time"
     return f"{total} checks: {counts}, because {reason}."
 
 
@@ -216,9 +231,9 @@ def summary(sweep: Sweep, *, title: str = "Pool", found: Findings | None = None)
         parts += [heading(result), check_table(result, found), *remarks(result, found)]
     parts += footnotes(sweep.checks)
     if slopes := slope_table(sweep):
-        parts += ["Log-log slopes (the paper's bounds have −1):", slopes]
-    if worst := worst_table(sweep):
-        parts += ["Worst replacements solved (counted from 1):", worst]
+        parts += [f"Log-log slopes (the paper's bounds have −1){scan_note(sweep)}:", slopes]
+    if worst := worst_table(sweep, found):
+        parts += [f"{WORST} (counted from 1):", worst]
     parts.append(conclusion(sweep))
     return "\n\n".join(map(_lines, parts)).replace(":\n\n  ", ":\n  ")
 
