@@ -156,10 +156,10 @@ class Dyadic:
         if self.T._suits_the_blas(other):
             return Dyadic(limbs.upper_product(self.ints, other.ints), self.exponent + other.exponent)
         (inner, d), A, B = self.shape, self.ints, other.ints
-        if 0 < inner * d * (d + 1) <= 2 * FLINT_COST * d * (2 * inner + d):
+        if 0 < inner * d * d <= MANY_PRODUCTS:  # Python need form only half of them.
             rows = [A[:, k].dot(B[:, k:]) for k in range(d)]
             return Dyadic(np.concatenate(rows), self.exponent + other.exponent)
-        return (self.T @ other)[lower_mask(self.shape[1]).T]
+        return (self.T @ other)[lower_mask(d).T]
 
     @cached
     def gram(self) -> Dyadic:
