@@ -16,7 +16,6 @@ from scipy.linalg.lapack import dpotrf, dpotrs, dtpqrt
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.problem.blocks import lower_mask
 from mhtl_cvx.problem.differences import Differences, products, triangle
 
 NARROW = 100
@@ -71,7 +70,7 @@ def symmetric(A: Array) -> Array:
 
 def mirrored(upper: Array) -> Array:
     """The symmetric matrix with this upper triangle."""
-    return np.where(lower_mask(len(upper)), upper.T, upper)
+    return np.where(np.tri(len(upper), dtype=bool), upper.T, upper)
 
 
 def unpack(x: Array, d: int) -> Array:
