@@ -173,6 +173,12 @@ def items(name: str, value: Any, wanted: str) -> list[Any]:
     return list(value)
 
 
+def positive_numbers(name: str, value: Any) -> list[float]:
+    """Finite floats above 0, from a list, an array or a generator."""
+    listed = items(name, value, "numbers above 0")
+    return [number(f"{name}[{k}]", item, positive=True) for k, item in enumerate(listed)]
+
+
 def margin_pair(value: Any) -> tuple[float, float]:
     """(near, far), with near ≥ 0 and far > 0."""
     given = _objects(value)

@@ -76,12 +76,19 @@ class Signs:
             active[doubtful] = self._exactly(*self.pairs.ends(*block.keys(doubtful)), similar[doubtful])
         return block.unpad(active)
 
-    def _exactly(self, i: Indices, j: Indices, similar: Mask) -> Mask:
-        """Rows that coincide under M tie in bulk, so each kind of pair is worked out once."""
+    def exact_distances(self, i: Indices, j: Indices, similar: Mask) -> tuple[Dyadic, Indices, Indices]:
+        """Rows that coincide under M tie in bulk, so each kind of pair is worked out once.
+
+        For each kind, this gives its distance and its place in `margins`; then the kind of each pair.
+        """
         twins = self.distances.twins
         distinct, kind_of = np.unique((twins[i] * len(twins) + twins[j]) * 2 + ~similar, return_inverse=True)
         pair, different = np.divmod(distinct, 2)
-        excess = (self.distances.between(*np.divmod(pair, len(twins))) - self.margins[different]).ints
+        return self.distances.between(*np.divmod(pair, len(twins))), different, kind_of
+
+    def _exactly(self, i: Indices, j: Indices, similar: Mask) -> Mask:
+        distances, different, kind_of = self.exact_distances(i, j, similar)
+        excess = (distances - self.margins[different]).ints
         return np.where(different, excess < 0, excess > 0)[kind_of]
 
 

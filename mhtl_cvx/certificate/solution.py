@@ -15,6 +15,7 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate import rounding, storage, symmetric
 from mhtl_cvx.certificate.bounds import Terms, Witness, allowed_gap, evaluate
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.errors import CertificateError, InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.frozen import cached, deep_freeze
@@ -173,6 +174,13 @@ class Solution:
         else:
             claim = Fraction(rounding.round_down(lower)), Fraction(rounding.round_up(upper))
         storage.write(path, self.problem, self.witness, claim, {**self.notes, **(notes or {})})
+
+
+def distance_to_optimum(solution: Solution, M: Floats) -> Span:
+    """Encloses ‖M − M*‖_F. Without a radius, as for the unsquared penalty, nothing is known."""
+    if math.isinf(solution.radius):
+        return 0.0, math.inf
+    return Interval.distance(M, solution.M).widened(solution.radius).nonnegative().floats()
 
 
 def with_info(solution: Solution, info: Mapping[str, Any]) -> Solution:

@@ -14,6 +14,7 @@ from mhtl_cvx.certificate import limbs
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.pairs import first_equal
 
 PAIRS_PER_ROW = 2
 """With more pairs than this for each row of X, it pays to cut X into limbs."""
@@ -53,9 +54,8 @@ class Distances:
     @cached
     def twins(self) -> Indices:
         """For each row, the first that is the same in U and V."""
-        first: dict[tuple[int, ...], int] = {}
         rows = (self.U.ints if self.U is self.V else np.hstack([self.U.ints, self.V.ints])).tolist()
-        return np.array([first.setdefault(tuple(row), k) for k, row in enumerate(rows)])
+        return first_equal(map(tuple, rows))
 
     @cached
     def _limbs(self) -> tuple[list[int], Floats]:

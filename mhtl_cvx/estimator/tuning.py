@@ -92,8 +92,7 @@ def choose_lam(
 
 
 def as_grid(lams: Any) -> Floats:
-    items = arguments.items("lams", lams, "numbers above 0")
-    grid = np.array([arguments.number(f"lams[{k}]", lam, positive=True) for k, lam in enumerate(items)])
+    grid = np.array(arguments.positive_numbers("lams", lams))
     if len(grid) == 0:
         raise InputError("lams is empty. Give one or more values of λ, or None for a grid round the rule's.")
     return grid

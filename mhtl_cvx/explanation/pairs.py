@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.hinges import UNDERFLOW, Signs
+from mhtl_cvx.certificate.listed import ListedAlpha
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.sums import centred_data
 from mhtl_cvx.problem.blocks import Block, Mask, distance_factors
@@ -79,13 +80,12 @@ class Examiner:
     def __init__(self, solution: Solution) -> None:
         problem, X = solution.problem, centred_data(solution.problem)
         Y = X @ solution.witness.L.T
-        self.problem, self.witness, self.radius = problem, solution.witness, solution.radius
+        self.problem, self.radius = problem, solution.radius
         self.pair_set = problem.pair_set
         self.learned, self.plain = Signs(problem, Y, Y), Signs(problem, X, X)
         with np.errstate(all="ignore"):
             self.source = distance_factors(self.pair_set.centred, self.pair_set.centred @ problem.source)
-        names = self._names(*self.witness.pairs.T)
-        self.listed, self.listed_alpha = np.sort(names), self.witness.alpha.floats()[np.argsort(names)]
+        self.listed = ListedAlpha(problem, solution.witness)
 
     def __iter__(self) -> Iterator[Pairs]:
         done = 0
@@ -120,7 +120,7 @@ class Examiner:
             if doubtful.any():
                 proven[doubtful] = self._beyond_reach(i[doubtful], j[doubtful], similar[doubtful])
 
-        loss = self.problem.loss_function
+        loss, (listed, given) = self.problem.loss_function, self.listed.find(*key)
         return Pairs(
             place=np.arange(first, first + len(r)),
             i=i,
@@ -131,17 +131,13 @@ class Examiner:
             distance=distance,
             margin=pair_set.margins_of(similar),
             residual=r,
-            alpha=self._with_listed(loss.slope(r) if loss.smooth else positive.astype(np.float64), key),
+            alpha=np.where(listed, given, loss.slope(r) if loss.smooth else positive),
             status_code=TIGHT + proven * (1 - 2 * positive.view(np.int8)),
         )
 
     def _exactly(self, i: Indices, j: Indices, similar: Mask) -> tuple[Dyadic, Dyadic, Indices]:
-        """The distance and r of each kind of pair, and each pair's kind. Rows that M merges tie in bulk."""
-        distances, n = self.learned.distances, self.problem.n
-        twins = distances.twins
-        kinds, kind = np.unique((twins[i] * n + twins[j]) * 2 + ~similar, return_inverse=True)
-        ends, different = np.divmod(kinds, 2)
-        lengths = distances.between(*np.divmod(ends, n))
+        """The distance and r of each kind of pair, and each pair's kind."""
+        lengths, different, kind = self.learned.exact_distances(i, j, similar)
         return lengths, (lengths - self.learned.margins[different]) * (1 - 2 * different), kind
 
     def _beyond_reach(self, i: Indices, j: Indices, similar: Mask) -> Mask:
@@ -149,20 +145,6 @@ class Examiner:
         _, r, kind = self._exactly(i, j, similar)
         reach = self.plain.distances.between(i, j) * Dyadic.of(self.radius)
         return (Dyadic(np.abs(r.ints[kind]), r.exponent) - reach).ints > 0
-
-    def _names(self, *key: Indices) -> Indices:
-        """A number for each pair, which is the same for those that one listed pair stands for."""
-        if len(key) == 1:
-            return key[0]
-        i, j = (self.problem.all_pairs.kinds[end] for end in key) if self.witness.alike else key
-        return np.minimum(i, j) * self.problem.n + np.maximum(i, j)
-
-    def _with_listed(self, alpha: Floats, key: tuple[Indices, ...]) -> Floats:
-        if not len(self.listed):
-            return alpha
-        names = self._names(*key)
-        at = np.searchsorted(self.listed, names).clip(max=len(self.listed) - 1)
-        return np.where(self.listed[at] == names, self.listed_alpha[at], alpha)
 
 
 def _estimate(signs: Signs, block: Block, real: Mask) -> tuple[Floats, Floats]:

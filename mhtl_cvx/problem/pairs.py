@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -311,8 +311,13 @@ class AllPairs(PairSet):
 def first_equal_rows(A: NDArray[Any]) -> Indices:
     A = np.ascontiguousarray(A + 0)  # Adding 0 makes −0 and 0 the same bytes.
     rows = A.view(np.dtype((np.void, A.shape[1] * A.itemsize))).ravel()
-    first: dict[object, int] = {}
-    return np.array([first.setdefault(row, k) for k, row in enumerate(rows.tolist())], dtype=np.intp)
+    return first_equal(rows.tolist())
+
+
+def first_equal(items: Iterable[Hashable]) -> Indices:
+    """For each item, the place of the first that equals it."""
+    first: dict[Hashable, int] = {}
+    return np.array([first.setdefault(item, k) for k, item in enumerate(items)], dtype=np.intp)
 
 
 def pair_count(n: int) -> int:

@@ -57,8 +57,8 @@ def describe_verified(path: str, solution: Solution) -> str:
 def describe_transform(dataset: Dataset, path: str) -> str:
     """What was read, and where its rows went."""
     n, d = dataset.X.shape
-    written = f"{path}: {_count(n, 'row')} of {_count(d, 'column')}"
-    return _blocks(_data(dataset, _count(n, "row")), [("written", written)])
+    written = f"{path}: {counted(n, 'row')} of {counted(d, 'column')}"
+    return _blocks(_data(dataset, counted(n, "row")), [("written", written)])
 
 
 def describe_score(dataset: Dataset, scores: Scores) -> str:
@@ -67,7 +67,7 @@ def describe_score(dataset: Dataset, scores: Scores) -> str:
     def share(accuracy: float) -> str:
         return f"{accuracy:.1%} ({round(accuracy * scores.n):,} of {scores.n:,})"
 
-    seen = f"{_count(scores.seen, 'row')} of the data, which flatters every accuracy" * bool(scores.seen)
+    seen = f"{counted(scores.seen, 'row')} of the data, which flatters every accuracy" * bool(scores.seen)
     lines = [
         ("accuracy", f"of {scores.k}-NN, with the certificate's rows as the neighbours"),
         ("learned", share(scores.accuracy)),
@@ -75,7 +75,7 @@ def describe_score(dataset: Dataset, scores: Scores) -> str:
         ("Euclidean", share(scores.euclidean_accuracy)),
         ("overlap", seen and f"the certificate holds {seen}"),
     ]
-    return _blocks(_data(dataset, _count(scores.n, "row")), _shown(lines))
+    return _blocks(_data(dataset, counted(scores.n, "row")), _shown(lines))
 
 
 def proven_facts(solution: Solution) -> dict[str, Any]:
@@ -98,21 +98,21 @@ def _blocks(*blocks: Lines) -> str:
     return "\n\n".join("\n".join(f"{key:<10}{text}" for key, text in block) for block in blocks)
 
 
-def _count(number: int, thing: str) -> str:
+def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 'es' if thing.endswith('s') else 's'}"
 
 
 def _size(problem: Problem) -> str:
     counts = (problem.n, "row"), (problem.d, "feature"), (len(problem.classes), "class")
-    return ", ".join(_count(*count) if count[0] else "no labels" for count in counts)
+    return ", ".join(counted(*count) if count[0] else "no labels" for count in counts)
 
 
 def _omissions(dataset: Dataset) -> Lines:
     dropped = [_first_few(dataset.dropped_columns, "; ")] if dataset.dropped_columns else []
     if dataset.dropped_rows:
-        dropped.append(f"{_count(len(dataset.dropped_rows), 'row')} with a missing value")
+        dropped.append(f"{counted(len(dataset.dropped_rows), 'row')} with a missing value")
     if sample := dataset.subsample:
-        others = _count(sample["from"] - len(sample["rows"]), "row")
+        others = counted(sample["from"] - len(sample["rows"]), "row")
         dropped.append(
             f"{others} of {sample['from']:,}, by a stratified subsample with seed {sample['seed']}"
         )
@@ -126,10 +126,10 @@ def _shown(lines: Lines) -> Lines:
 def _data(dataset: Dataset, size: str) -> Lines:
     steps = dataset.preprocessing
     sizes = [len(known) for known in steps.categories if known]
-    prepared = [f"one-hot from {_count(len(sizes), 'column')} to {sum(sizes)}"] if sizes else []
+    prepared = [f"one-hot from {counted(len(sizes), 'column')} to {sum(sizes)}"] if sizes else []
     prepared += ["standardised"] if steps.mean is not None else []
     if steps.components is not None:
-        prepared.append(f"PCA from {_count(len(steps.encoded_names), 'column')} to {len(steps.components)}")
+        prepared.append(f"PCA from {counted(len(steps.encoded_names), 'column')} to {len(steps.components)}")
     lines = [
         ("data", f"{dataset.name} ({dataset.format}): {size}"),
         ("features", _columns(steps.positions, steps.names)),

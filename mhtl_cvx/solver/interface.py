@@ -100,10 +100,8 @@ def solve_path(problem: Problem, lams: Iterable[float], **options: Any) -> tuple
 
     `options` are those of `solve`. The time limit is for each solve, and `start` is for the first.
     """
-    lams = arguments.items("lams", lams, "numbers above 0")
-    values = [arguments.number(f"lams[{k}]", lam, positive=True) for k, lam in enumerate(lams)]
     path = []
-    for lam in values:
+    for lam in arguments.positive_numbers("lams", lams):
         options["start"] = solve(require_problem(problem).with_changes(lam=lam), **options)
         path.append(options["start"])
     return tuple(path)

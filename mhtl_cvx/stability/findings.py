@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mhtl_cvx.certificate.intervals import Interval, Span
+from mhtl_cvx.certificate.intervals import Span
+from mhtl_cvx.certificate.solution import distance_to_optimum
 from mhtl_cvx.solver import threads
 from mhtl_cvx.stability.checks import Check
 from mhtl_cvx.stability.constants import QUANTITIES
@@ -104,19 +105,14 @@ def findings(sweep: Sweep, dataset: Dataset | None = None, **options: Any) -> Fi
     for at in dropped.order.tolist():
         largest.setdefault(sample[at], float(dropped.bounds[at]))
 
-    def distance(other: Any) -> Span:
-        if not math.isfinite(solution.radius):
-            return 0.0, math.inf
-        return Interval.distance(solution.M, other).widened(solution.radius).nonnegative().floats()
-
     with threads.alone():  # The same bits on any number of cores.
         return Findings(
             setting.n,
             setting.lam,
             setting.design,
             change=headline(sweep).check("shift_one").observed,
-            size=distance(0 * pool.source),
-            from_source=distance(pool.source),
+            size=distance_to_optimum(solution, 0 * pool.source),
+            from_source=distance_to_optimum(solution, pool.source),
             one_solve_bound=worst.one_solve_bound if worst else _one_solve_bound(domain, case),
             replaced=example(pool, sample[case.places[0]], dataset),
             replacement=example(pool, case.rows[0], dataset),

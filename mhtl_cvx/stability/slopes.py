@@ -14,6 +14,7 @@ import numpy as np
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.hinges import UNDERFLOW, UNIT_ROUNDOFF, Signs
+from mhtl_cvx.certificate.listed import ListedAlpha
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.sums import centred_data
@@ -113,11 +114,7 @@ class Multipliers:
         self.slopes, self._pairs, self._n = Slopes(problem, witness.L), problem.pair_set, problem.n
         # A lower bound that was raised to 0 is that of another witness: α = 0 and Z = 0.
         self._all_zero = terms.c < terms.H_squared / (4 * Fraction(problem.lam))
-        self._names = problem.all_pairs.kinds if witness.alike else np.arange(problem.n)
-        codes = self._codes(*witness.pairs.T)
-        order = np.argsort(codes)
-        self._listed = np.append(codes[order], np.iinfo(np.intp).max)  # So that every search ends on one.
-        self._values = np.append(witness.alpha.floats()[order], 0.0)
+        self._listed = ListedAlpha(problem, witness)
         if isinstance(self._pairs, ListedPairs):
             ends = self._pairs.pairs.ravel()
             starts = np.bincount(ends, minlength=problem.n).cumsum()
@@ -133,18 +130,10 @@ class Multipliers:
             key = (self._places[row],)
         else:
             key = (np.full(self._n, row), np.arange(self._n))
-        others, codes = np.add(*self._pairs.ends(*key)) - row, self._codes(*key)
+        others = np.add(*self._pairs.ends(*key)) - row
         (alpha,), (doubt,) = self.slopes.enclosed(np.array([row]), others, self._pairs.similar(*key)[None])
-        found = np.searchsorted(self._listed, codes)
-        listed, given = self._listed[found] == codes, self._values[found]
+        listed, given = self._listed.find(*key)
         alpha = np.where(listed, given, alpha)
         doubt = np.where(listed, 2 * UNIT_ROUNDOFF * given + UNDERFLOW, doubt)
         factors = self._pairs.factors(*key) * (others != row) * (not self._all_zero)
         return others, self._pairs.signs(*key) * alpha * factors, doubt * factors
-
-    def _codes(self, *key: Indices) -> Indices:
-        """One number for each pair, which is the same for those that one listed α stands for."""
-        if len(key) == 1:
-            return key[0]
-        one, other = self._names[key[0]], self._names[key[1]]
-        return np.minimum(one, other) * self._n + np.maximum(one, other)

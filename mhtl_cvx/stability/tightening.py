@@ -19,6 +19,7 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.differences import products, triangle
 from mhtl_cvx.problem.pairs import PairList
 from mhtl_cvx.solver.linalg import projection_slopes, psd_factor
+from mhtl_cvx.solver.task import BREAKDOWNS
 
 MOST_COLUMNS, MOST_ENTRIES = 32, 20_000_000
 """Newton's matrix has the order m = d(d+1)/2, and a pair takes m entries. Past these, solves do it all."""
@@ -60,7 +61,7 @@ class Tightener:
         try:
             with np.errstate(all="raise", under="ignore"):
                 return self._search(problem, place, AIM * target)
-        except (np.linalg.LinAlgError, ArithmeticError):
+        except BREAKDOWNS:
             return None
 
     def _search(self, problem: Problem, place: int, target: float) -> Witness | None:

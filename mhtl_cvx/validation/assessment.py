@@ -10,7 +10,7 @@ import numpy as np
 from mhtl_cvx.arguments import LARGEST_VALUE, number
 from mhtl_cvx.certificate.bounds import exact_objective
 from mhtl_cvx.certificate.intervals import Interval, Span
-from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.certificate.solution import Solution, distance_to_optimum
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation import measures
 from mhtl_cvx.validation.candidate import as_candidate
@@ -150,7 +150,7 @@ def _measure(solution: Solution, M: np.ndarray, tol: float, share: float | None)
         objective=objective.floats(),
         suboptimality=suboptimality.floats(),
         error=error.floats(),
-        distance=measures.distance(reference, M),
+        distance=distance_to_optimum(reference, M),
         feasibility=feasibility,
         diagnosis=_verdict(passed, tol, feasibility) if decided else _out_of_reach(tol, error.floats()),
         reference=reference,

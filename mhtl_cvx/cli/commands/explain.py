@@ -5,15 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from mhtl_cvx.cli import output
-from mhtl_cvx.cli.options import JsonFlag
+from mhtl_cvx.cli.options import CertificateArgument, JsonFlag
 from mhtl_cvx.files import collecting_failures, write_atomically
 
 
 def command(
-    certificate: Annotated[str, Argument(metavar="CERTIFICATE", help="A file from `solve --out`.")],
+    certificate: CertificateArgument,
     html: Annotated[str | None, Option(metavar="FILE", help="Write a page with pictures.")] = None,
     pairs_out: Annotated[
         str | None, Option(metavar="FILE", help="Write every pair as CSV, with its distance and multiplier.")

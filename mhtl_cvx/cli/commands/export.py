@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from mhtl_cvx.cli import output
-from mhtl_cvx.cli.options import JsonFlag
+from mhtl_cvx.cli.options import CertificateArgument, JsonFlag
 
 
 def command(
-    certificate: Annotated[str, Argument(metavar="CERTIFICATE", help="A file from `solve --out`.")],
+    certificate: CertificateArgument,
     out: Annotated[str, Option(metavar="FILE.dat-s", help="The file to write.")],
     as_json: JsonFlag = False,
 ) -> None:

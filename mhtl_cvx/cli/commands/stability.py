@@ -93,8 +93,7 @@ def command(
     Try `mhtl-cvx stability iris --n 20 --out iris-20`.
     """
     from mhtl_cvx.report.stability import text
-    from mhtl_cvx.report.stability.numbers import counted
-    from mhtl_cvx.report.summary import describe_omissions
+    from mhtl_cvx.report.summary import counted, describe_omissions
     from mhtl_cvx.stability.findings import findings
 
     problem.check(data)

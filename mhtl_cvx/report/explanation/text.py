@@ -11,6 +11,7 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.explanation import Explanation, Feature
+from mhtl_cvx.report.summary import counted
 from mhtl_cvx.report.tables import Rows, as_text, one_line
 from mhtl_cvx.report.validation import WIDTH, bound
 
@@ -64,7 +65,7 @@ def most_changed(features: Sequence[Feature], count: int) -> list[int]:
 def tally(explanation: Explanation) -> str:
     counts = explanation.counts
     total = sum(counts.values())
-    return f"{total:,} pair{'s' * (total != 1)}: " + ", ".join(f"{n:,} {name}" for name, n in counts.items())
+    return f"{counted(total, 'pair')}: " + ", ".join(f"{n:,} {name}" for name, n in counts.items())
 
 
 def _number(value: float) -> str:

@@ -28,7 +28,3 @@ def size(n: int | None) -> str:
         return "none"
     near = float(rounded(n, digits=2))
     return f"{near:,.0f}" if near < 1e8 else f"{near:.2g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

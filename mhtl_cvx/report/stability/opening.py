@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from mhtl_cvx.report.explanation.text import Section, short
-from mhtl_cvx.report.stability.numbers import counted, interval, rounded, size
+from mhtl_cvx.report.stability.numbers import interval, rounded, size
+from mhtl_cvx.report.summary import counted
 from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.stability import QUANTITIES, Result, Sweep
 from mhtl_cvx.stability.checks import NOT_APPLICABLE

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from mhtl_cvx.arguments import SMOOTHED
 from mhtl_cvx.report.stability import opening
-from mhtl_cvx.report.stability.numbers import counted, interval, rounded, size
+from mhtl_cvx.report.stability.numbers import interval, rounded, size
+from mhtl_cvx.report.summary import counted
 from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.report.validation import WIDTH
 from mhtl_cvx.stability import QUANTITIES, Check, Result, Sweep
@@ -180,8 +181,9 @@ def worst_table(sweep: Sweep, found: Findings) -> Table:
         return []
     table = [["Quantity", "n", "λ", "Place in T", "Row out", "Row in"]]
     for key, case in sweep.worst.items():
-        names = [(str(at + 1), row_name(case.sample[at])) for at in case.places]
-        listed = map(", ".join, (*zip(*names, strict=True), map(row_name, case.rows)))
+        places = ", ".join(str(at + 1) for at in case.places)
+        out = ", ".join(row_name(case.sample[at]) for at in case.places)
+        listed = places, out, ", ".join(map(row_name, case.rows))
         table.append([QUANTITIES[key].symbol, str(case.setting.n), f"{case.setting.lam:.4g}", *listed])
     return table
 
