@@ -12,7 +12,6 @@ import math
 import os
 import pickle
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Iterator
@@ -20,10 +19,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from mhtl_cvx import processes
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import model_bytes
-from mhtl_cvx.solver.threads import UNFORKED
+from mhtl_cvx.solver.threads import UNFORKED, alone
 
 KNOWN = ("SCS", "CLARABEL")
 """These come with CVXPY, and obey a time limit."""
@@ -34,10 +34,19 @@ SMALL_MODEL = 40e6
 GRACE = 0.5
 """Seconds after the time limit in which a child may still hand in what its solver had reached."""
 
+SHORTEST_TIME_LIMIT = 1e-3
+"""Seconds. A solver gets at least this, since SCS takes 0 for no limit at all."""
+
+CLARABEL_ACCURACY = 1e-8
+"""Clarabel's own default. It is never asked for less, since its last digits cost only a few steps."""
+
 SCS_INTERRUPTED = -5
+"""The status with which SCS returns after Ctrl-C."""
 
 
-class Job(NamedTuple):
+class ConicCall(NamedTuple):
+    """One run of a conic solver: the model, and when to stop."""
+
     data: tuple[Any, ...]
     """The arguments of `sdp.formulate`."""
     solver: str
@@ -47,6 +56,8 @@ class Job(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """How a conic solver ended, and the point that it reached, if any."""
+
     status: str
     values: tuple[Floats, Floats, Floats | None] | None = None
     """M, and the dual values of the cone and of the hinges. Neither they nor the status are evidence."""
@@ -70,12 +81,13 @@ def solver_name(name: Any) -> str:
     raise InputError(f"solver {name!r} {fault}. Choose one of {', '.join(usable)}.")
 
 
-def solve(job: Job) -> Answer:
-    if job.solver not in KNOWN or model_bytes(len(job.data[0]), len(job.data[2])) > SMALL_MODEL:
-        return _in_child(job)
+def solve(call: ConicCall) -> Answer:
+    """Run the solver, in this process if it is known and the model is small, and otherwise in a child."""
+    if call.solver not in KNOWN or model_bytes(len(call.data[0]), len(call.data[2])) > SMALL_MODEL:
+        return _in_child(call)
     while True:
         with UNFORKED, _silence_this_thread():
-            answer = _here(job)
+            answer = _here(call)
         if answer.status != "interrupted":
             return answer
         # SCS took the signal for itself. Pass it on; if this thread is not stopped by it, start again.
@@ -85,28 +97,42 @@ def solve(job: Job) -> Answer:
             signal.raise_signal(signal.SIGINT)
 
 
-def _options(job: Job) -> dict[str, Any]:
-    seconds = max(job.seconds, 1e-3)
-    if job.solver == "SCS":
-        accuracy = dict.fromkeys(("eps_abs", "eps_rel"), job.accuracy)
-        limits = {"max_iters": job.steps, "time_limit_secs": 0.0 if math.isinf(seconds) else seconds}
-        return {**accuracy, **limits, "linear_solver": "qdldl"}  # Its default varies with the machine.
-    if job.solver == "CLARABEL":
-        accuracy = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), min(job.accuracy, 1e-8))
-        return {**accuracy, "direct_solve_method": "qdldl", "max_threads": 1, "time_limit": seconds}
+def _options(call: ConicCall) -> dict[str, Any]:
+    """The call's accuracy and limits, in the words of its solver. An unknown solver keeps its defaults."""
+    seconds = max(call.seconds, SHORTEST_TIME_LIMIT)
+    if call.solver == "SCS":
+        return {
+            "eps_abs": call.accuracy,
+            "eps_rel": call.accuracy,
+            "max_iters": call.steps,
+            "time_limit_secs": 0.0 if math.isinf(seconds) else seconds,
+            "linear_solver": "qdldl",  # Its default varies with the machine.
+        }
+    if call.solver == "CLARABEL":
+        accuracy = min(call.accuracy, CLARABEL_ACCURACY)
+        return {
+            "tol_gap_abs": accuracy,
+            "tol_gap_rel": accuracy,
+            "tol_feas": accuracy,
+            "direct_solve_method": "qdldl",
+            "max_threads": 1,
+            "time_limit": seconds,
+        }
     return {}
 
 
-def _here(job: Job) -> Answer:
+def _here(call: ConicCall) -> Answer:
     import cvxpy as cp  # It takes a second.
 
     from mhtl_cvx import sdp
 
-    model, interrupted = sdp.formulate(*job.data), []
+    model = sdp.formulate(*call.data)
+    interrupted = False
 
     def unpack_quietly(result: Any, chain: Any, inverse_data: Any) -> None:
-        """CVXPY's own warns of inaccuracy, and only the whole process could be made to ignore that."""
-        interrupted.append(job.solver == "SCS" and result["info"]["status_val"] == SCS_INTERRUPTED)
+        """Replaces CVXPY's `unpack_results`, whose warning of inaccuracy no one thread can switch off."""
+        nonlocal interrupted
+        interrupted = call.solver == "SCS" and result["info"]["status_val"] == SCS_INTERRUPTED
         solution = chain.invert(result, inverse_data)
         if solution.status in cp.settings.ERROR:
             raise cp.SolverError
@@ -114,18 +140,20 @@ def _here(job: Job) -> Answer:
 
     vars(model.problem)["unpack_results"] = unpack_quietly
     try:
-        model.problem.solve(solver=job.solver, warm_start=False, **_options(job))
+        model.problem.solve(solver=call.solver, warm_start=False, **_options(call))
     except BaseException as error:
         # Clarabel's panic has no class to name, and SCS reports a failed factorisation as a ValueError.
         gave_way = type(error).__name__ == "PanicException" or str(error).startswith("ScsWork allocation")
         if not (isinstance(error, cp.SolverError) or gave_way):
             raise
-        return Answer("interrupted" if any(interrupted) else f"failed ({type(error).__name__})")
-    M, Z, pull = model.M.value, model.cone.dual_value, 0 if model.hinges is None else model.hinges.dual_value
+        return Answer("interrupted" if interrupted else f"failed ({type(error).__name__})")
+    status = str(model.problem.status)
+    M = model.M.value
+    Z = model.cone.dual_value
+    pull = 0 if model.hinges is None else model.hinges.dual_value
     if not all(value is not None and np.isfinite(value).all() for value in (M, Z, pull)):
-        return Answer(str(model.problem.status))
-    values = np.asarray(M), np.asarray(Z), None if model.hinges is None else np.ravel(pull)
-    return Answer(str(model.problem.status), values)
+        return Answer(status)
+    return Answer(status, (np.asarray(M), np.asarray(Z), None if model.hinges is None else np.ravel(pull)))
 
 
 class _Filter:
@@ -135,7 +163,8 @@ class _Filter:
     """Kept alive, since `print` in another thread may be using one without holding a reference."""
 
     def __init__(self, stream: Any) -> None:
-        self.stream, self.silenced = stream, threading.get_ident()
+        self.stream = stream
+        self.silenced = threading.get_ident()
         self.recent.append(self)
 
     def write(self, text: str) -> Any:
@@ -148,49 +177,37 @@ class _Filter:
 @contextlib.contextmanager
 def _silence_this_thread() -> Iterator[None]:
     quiet = _Filter(sys.stdout)
-    sys.stdout = sys.stdout and quiet
+    if sys.stdout is not None:  # A program without a console has none.
+        sys.stdout = quiet
     try:
         yield
     finally:
-        quiet.silenced = 0
+        quiet.silenced = 0  # No thread has this number, so a filter that stays in use drops nothing.
         if sys.stdout is quiet:
             sys.stdout = quiet.stream
 
 
-def _in_child(job: Job) -> Answer:
-    code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import _serve; _serve({os.getpid()})"
-    pipes: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    # In a session of its own, Ctrl-C reaches only this process, which decides what follows.
-    with subprocess.Popen([sys.executable, "-c", code], start_new_session=True, **pipes) as child:
-        try:
-            seconds = max(job.seconds, 0) + GRACE if job.seconds < 1e6 else None
-            output, errors = child.communicate(pickle.dumps(job), seconds)
-        except subprocess.TimeoutExpired:
-            return Answer("stopped")
-        finally:
-            child.kill()
-    if child.returncode < 0:  # Out of memory, or a crash in the solver's own code.
-        return Answer(f"failed (signal {-child.returncode})")
-    if not output:
-        raise RuntimeError(f"The process for {job.solver} failed:\n{errors.decode(errors='replace')}")
-    answer: Answer | Exception = pickle.loads(output)
+def _in_child(call: ConicCall) -> Answer:
+    command = processes.python_command(__name__, "_serve")
+    try:
+        child = processes.run(command, pickle.dumps(call), max(call.seconds, 0) + GRACE)
+    except TimeoutError:
+        return Answer("stopped")
+    if child.crashed:  # Out of memory, or a fault in the solver's own code.
+        cause = f"signal {-child.status}" if child.status < 0 else f"status {child.status}"
+        return Answer(f"failed ({cause})")
+    if child.status == processes.FAILED or not child.output:
+        raise RuntimeError(f"The process for {call.solver} failed:\n{child.errors}")
+    answer: Answer | Exception = pickle.loads(child.output)
     if isinstance(answer, Exception):
         raise answer
     return answer
 
 
-def _serve(parent: int) -> None:
-    """The child's side. It ends when its parent does."""
-    from mhtl_cvx.solver.threads import alone
-
-    def watch() -> None:
-        while os.getppid() == parent or os.name == "nt":
-            threading.Event().wait(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _serve() -> None:
+    """The child's side: a pickled call on standard input, and its pickled answer on standard output."""
     with os.fdopen(os.dup(1), "wb") as reply, alone(), np.errstate(all="ignore"):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What the solver prints must not get into the reply.
         try:
             answer: Answer | Exception = _here(pickle.load(sys.stdin.buffer))
         except Exception as error:  # For the parent to raise.

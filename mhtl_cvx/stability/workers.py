@@ -7,8 +7,6 @@ import functools
 import importlib.metadata
 import itertools
 import os
-import threading
-import time
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -19,15 +17,13 @@ import joblib
 
 from mhtl_cvx._version import __version__
 from mhtl_cvx.errors import InputError, MhtlError
+from mhtl_cvx.processes import end_with
 
 CONNECT_SECONDS = 10
 """How long to wait for a scheduler, and then for its first worker."""
 
 CALLS_A_THREAD = 4
 """So many calls wait in a cluster for each of its threads: none idles, and a new worker finds some."""
-
-WATCH_SECONDS = 0.5
-"""How often a process looks whether its parent still lives."""
 
 Calls = Iterable[tuple[Any, ...]]
 Mapper = Callable[[Callable[..., Any], Calls], Iterator[Any]]
@@ -62,34 +58,25 @@ def _abandon(results: Generator[Any]) -> None:
 
 def _locally(jobs: int, function: Callable[..., Any], calls: Calls) -> Generator[Any]:
     parallel = joblib.Parallel(
-        jobs, return_as="generator_unordered", batch_size=1, initializer=_end_with, initargs=(os.getpid(),)
+        jobs, return_as="generator_unordered", batch_size=1, initializer=end_with, initargs=(os.getpid(),)
     )
     return parallel(joblib.delayed(function)(*arguments) for arguments in calls)
 
 
-def _end_with(parent: int) -> None:
-    """Make this process end when `parent` does. One that is killed cannot stop its workers itself."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(WATCH_SECONDS)
-        os._exit(1)
-
-    if os.name == "posix":  # Only there does an orphan get another parent.
-        threading.Thread(target=watch, daemon=True).start()
-
-
 def _remotely(client: Any, function: Callable[..., Any], calls: Calls) -> Generator[Any]:
-    """Not by joblib, which would keep the calls for itself if the cluster began with one thread."""
+    """Send the calls to Dask directly. joblib would run them here if the cluster began with one thread."""
     from distributed import KilledWorker, as_completed
 
-    unsent, sent = iter(calls), as_completed(loop=client.loop)
+    unsent = iter(calls)
+    sent = as_completed(loop=client.loop)
     name = getattr(function, "__name__", "call")
     try:
         while True:
-            room = CALLS_A_THREAD * max(sum(client.nthreads().values()), 1) - sent.count()
+            threads = max(sum(client.nthreads().values()), 1)
+            room = CALLS_A_THREAD * threads - sent.count()
             for arguments in itertools.islice(unsent, max(room, 0)):
-                call = functools.partial(_call, __version__, function, arguments)  # Dask leaves it whole.
+                # Dask would search plain arguments for tasks of its own. It does not look inside a partial.
+                call = functools.partial(_call, __version__, function, arguments)
                 sent.add(client.submit(call, key=f"{name}-{uuid.uuid4().hex}"))
             if sent.is_empty():
                 return
@@ -101,7 +88,7 @@ def _remotely(client: Any, function: Callable[..., Any], calls: Calls) -> Genera
 
 
 def _call(version: str, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    """A worker that joins late has missed the check in `_connect`."""
+    """Make one call on a Dask worker. One that joined late has missed `_connect`'s check of its version."""
     if version != __version__:
         raise InputError(f"a Dask worker has version {__version__}. Install mhtl-cvx {version} on it.")
     return function(*arguments)

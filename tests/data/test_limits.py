@@ -3,6 +3,7 @@
 import gzip
 import io
 import struct
+import sys
 import tracemalloc
 import zipfile
 import zlib
@@ -14,6 +15,7 @@ from scipy.spatial.distance import pdist
 
 from mhtl_cvx import InputError
 from mhtl_cvx.data import limits, load_dataset
+from mhtl_cvx.data.formats import matlab
 from tests.data import samples
 
 LITTLE_MEMORY = 40 * limits.MIB
@@ -101,6 +103,22 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 def test_a_workbook_cannot_skip_to_an_impossible_row(file):
     with pytest.raises(InputError, match=r"limit of .* rows"):
         load_dataset(file(workbook_with_a_far_row()))
+
+
+@pytest.mark.parametrize("ending", ["os._exit(3)", "os.kill(os.getpid(), 9)"])
+def test_a_crash_of_hdf5_is_named_whatever_its_status(file, tmp_path, monkeypatch, ending):
+    (tmp_path / "h5py.py").write_text(f"import os; os.write(2, b'a warning'); {ending}")  # For the child.
+    monkeypatch.setattr(sys, "path", [tmp_path, str(tmp_path), *sys.path])
+    with pytest.raises(InputError, match="HDF5 crashed"):
+        load_dataset(file(hdf5(shape=(2, 2))))
+
+
+def test_hdf5_is_stopped_at_its_time_limit(file, tmp_path, monkeypatch):
+    (tmp_path / "h5py.py").write_text("import time; time.sleep(60)")  # For the child.
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(matlab, "HDF5_SECONDS", 0.2)
+    with pytest.raises(InputError, match=r"not read in 0\.2 s"):
+        load_dataset(file(hdf5(shape=(2, 2))))
 
 
 def test_hdf5_cannot_read_another_file(file):

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -84,6 +85,34 @@ def test_a_child_process_gives_the_same_answer(problem, monkeypatch):
     assert mc.solve(problem, method="full").M.tobytes() == here.M.tobytes()
 
 
+def test_a_path_object_in_the_import_path_does_not_stop_the_child(problem, monkeypatch, tmp_path):
+    monkeypatch.setattr(backends, "SMALL_MODEL", 0)
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    assert mc.solve(problem, method="full").meets(1e-9)
+
+
+def child_imports_as_cvxpy(source, monkeypatch, folder):
+    """This process has imported the real one already."""
+    (folder / "cvxpy.py").write_text(source)
+    monkeypatch.syspath_prepend(folder)
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("os._exit(3)", "failed (status 3)"), ("os.kill(os.getpid(), 9)", "failed (signal 9)")],
+    ids=["as abort does on Windows", "by a signal"],
+)
+def test_a_crash_of_the_child_is_a_failed_answer(monkeypatch, tmp_path, ending, status):
+    child_imports_as_cvxpy(f"import os; {ending}", monkeypatch, tmp_path)
+    assert backends.solve(backends.ConicCall((), "OTHER", 1e-4, 10, np.inf)) == backends.Answer(status)
+
+
+def test_a_child_that_cannot_reply_is_an_error(monkeypatch, tmp_path):
+    child_imports_as_cvxpy("raise ValueError(lambda: 'no pickle holds this')", monkeypatch, tmp_path)
+    with pytest.raises(RuntimeError, match=r"(?s)process for OTHER failed.*pickle"):
+        backends.solve(backends.ConicCall((), "OTHER", 1e-4, 10, np.inf))
+
+
 def test_a_fault_in_the_child_reaches_the_caller(problem):
     data = (
         problem.pair_set.take(*problem.pair_set.indices()),
@@ -93,7 +122,7 @@ def test_a_fault_in_the_child_reaches_the_caller(problem):
         "squared",
     )
     with pytest.raises(ValueError, match="reshape"):
-        backends.solve(backends.Job(data, "OTHER", 1e-4, 10, np.inf))
+        backends.solve(backends.ConicCall(data, "OTHER", 1e-4, 10, np.inf))
 
 
 def test_a_large_model_is_stopped_at_the_time_limit(monkeypatch):
@@ -121,7 +150,7 @@ def ctrl_c_inside_scs(monkeypatch):
         return result
 
     monkeypatch.setattr(scs.SCS, "solve", interrupted)
-    monkeypatch.setattr(backends, "_options", lambda job: options(job) | ({} if statuses else endless))
+    monkeypatch.setattr(backends, "_options", lambda call: options(call) | ({} if statuses else endless))
     return statuses
 
 

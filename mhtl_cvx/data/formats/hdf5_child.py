@@ -1,23 +1,28 @@
 """Turns the MAT 7.3 file on standard input into an NPZ file on standard output.
 
-`matlab.read_hdf5` runs this as a script, with the limits on values, bytes and variables as arguments.
+`matlab.read_hdf5` runs `convert` in a child process. No other process imports this module, or h5py.
 Each name begins with "+", or with "-" if the variable is of a kind that cannot be read.
 """
 
 from __future__ import annotations
 
+import faulthandler
 import io
 import math
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import h5py
 import numpy as np
+
+from mhtl_cvx.processes import FAILED
 
 NUMBER_CLASSES = ("double", "single", "logical", "int", "uint")
 
 
 class Converter:
+    """Collects a file's variables in `arrays`, and refuses a file that unpacks to more than the limits."""
+
     def __init__(self, content: bytes, most_values: int, most_bytes: int, most_variables: int) -> None:
         self.file = h5py.File(io.BytesIO(content), "r")
         self.from_matlab = self.file.userblock_size > 0
@@ -29,7 +34,7 @@ class Converter:
         for what, amount in amounts.items():
             self.left[what] -= amount
             if self.left[what] < 0:
-                sys.exit(f"it unpacks to more than the limit of {self.limits[what]:,} {what}")
+                _refuse(f"it unpacks to more than the limit of {self.limits[what]:,} {what}")
 
     def walk(self, group: Any, prefix: str = "") -> None:
         for key in group:
@@ -39,7 +44,7 @@ class Converter:
             self.spend(variables=1)
             item = group[key]
             if "OCTAVE_NEW_FORMAT" in item.attrs:
-                sys.exit("it is in Octave's own HDF5 layout, so use save -v7")
+                _refuse("it is in Octave's own HDF5 layout, so use save -v7")
             if isinstance(item, h5py.Group) and "MATLAB_sparse" not in item.attrs:
                 self.walk(item, f"{prefix}{key}.")
             elif (array := self.variable(item)) is None:
@@ -70,7 +75,7 @@ class Converter:
 
     def read(self, item: Any) -> np.ndarray:
         if item.external or item.is_virtual:
-            sys.exit("it refers to other files")
+            _refuse("it refers to other files")
         size = math.prod(max(length, 1) for length in item.shape)
         self.spend(values=size, bytes=max(size, math.prod(item.chunks or ())) * item.dtype.itemsize)
         return np.asarray(item[()])
@@ -90,22 +95,31 @@ class Converter:
 
     def sparse(self, group: Any) -> np.ndarray:
         if not all(isinstance(group.get(key, getlink=True), h5py.HardLink) for key in group):
-            sys.exit("it refers to other files")
+            _refuse("it refers to other files")
         starts = self.read(group["jc"]).astype(np.int64)
         shape = int(group.attrs["MATLAB_sparse"]), len(starts) - 1
         self.spend(values=math.prod(shape), bytes=8 * math.prod(shape))
         dense = np.zeros(shape)
         if "data" in group:
-            rows, values = self.read(group["ir"]), self.read(group["data"])
+            rows = self.read(group["ir"])
+            values = self.read(group["data"])
             if starts[0] != 0 or starts[-1] != len(rows) or (np.diff(starts) < 0).any():
-                sys.exit("a sparse matrix is damaged")
+                _refuse("a sparse matrix is damaged")
             dense[rows, np.repeat(np.arange(shape[1]), np.diff(starts))] = values
         return dense
 
 
-if __name__ == "__main__":
-    converter = Converter(sys.stdin.buffer.read(), *map(int, sys.argv[1:]))
+def _refuse(reason: str) -> NoReturn:
+    print(reason, file=sys.stderr)
+    sys.exit(FAILED)
+
+
+def convert(most_values: int, most_bytes: int, most_variables: int, most_seconds: float) -> None:
+    # While HDF5 loops, no Python thread runs to notice that the parent is gone. This timer is written in C.
+    faulthandler.dump_traceback_later(most_seconds, exit=True)
+    converter = Converter(sys.stdin.buffer.read(), most_values, most_bytes, most_variables)
     converter.walk(converter.file)
     packed = io.BytesIO()
     np.savez(packed, **converter.arrays)
-    sys.stdout.buffer.write(packed.getvalue())
+    with open(sys.stdout.fileno(), "wb", closefd=False) as reply:  # An unbuffered write may stop short.
+        reply.write(packed.getvalue())

@@ -6,15 +6,13 @@ import importlib.util
 import io
 import math
 import struct
-import subprocess
-import sys
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mhtl_cvx import processes
 from mhtl_cvx.data import limits
 from mhtl_cvx.data.formats.numpy_files import densify, read_npz
 from mhtl_cvx.data.formats.opening import decoding, open_zip
@@ -36,8 +34,14 @@ INFLATED_AT_ONCE = 4096
 MAX_DEPTH = 16
 """Cells and structs within each other."""
 
+MAX_NUMBER_PARTS = 5
+"""A complex sparse matrix has the most: its name, row indices, column starts, real and imaginary values."""
+
 HDF5_SECONDS = 60
 """The largest file that the limits allow takes a few seconds. A damaged one can loop for ever."""
+
+REASON_CHARACTERS = 200
+"""How much of HDF5's complaint is shown. It can quote names of any length from the file."""
 
 UNSUPPORTED = Unreadable(
     "is a MATLAB table, string, categorical or other object. "
@@ -95,7 +99,9 @@ class _Inspection:
 
     def __init__(self, order: str) -> None:
         self.order = order
-        self.unpacked = self.values = self.arrays = 0
+        self.unpacked = 0
+        self.values = 0
+        self.arrays = 0
         self.shapes: list[list[int]] = []
 
     def file(self, content: memoryview) -> None:
@@ -134,13 +140,16 @@ class _Inspection:
         flags = struct.unpack_from(f"{self.order}I", head)[0]
         group = flags & 0xFF
         size = 1 if group == OPAQUE else self._size(next(parts)[1])
-        numbers = arrays = 0
+        numbers = 0
+        arrays = 0
         for kind, body in parts:
             _require(kind == MATRIX or kind in NUMBER_TYPES)
-            numbers, arrays = numbers + (kind != MATRIX), arrays + (kind == MATRIX)
-            _require(numbers <= 5)
             if kind == MATRIX:
+                arrays += 1
                 self._array(body, depth + 1)
+            else:
+                numbers += 1
+                _require(numbers <= MAX_NUMBER_PARTS)
         if group in (CELL, STRUCT, OBJECT):
             _require(arrays == size if group == CELL else arrays % max(size, 1) == 0)
         elif group not in (FUNCTION, OPAQUE):
@@ -166,14 +175,22 @@ def read_hdf5(content: bytes) -> Variables:
     """The variables of a MAT 7.3 file, read in another process: HDF5 can crash on a damaged file."""
     if importlib.util.find_spec("h5py") is None:
         raise InputError("MAT 7.3 files need h5py: pip install h5py. Or save with -v7.")
-    bounds = [2 * MAX_VALUES, limits.MAX_FILE_BYTES, MAX_VARIABLES]
-    command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_child.py")), *map(str, bounds)]
+    command = processes.python_command(
+        "mhtl_cvx.data.formats.hdf5_child",
+        "convert",
+        2 * MAX_VALUES,
+        limits.MAX_FILE_BYTES,
+        MAX_VARIABLES,
+        2 * HDF5_SECONDS,  # The child's own limit matters only if this process is gone by then.
+    )
     try:
-        child = subprocess.run(command, input=content, capture_output=True, timeout=HDF5_SECONDS, check=False)
-    except subprocess.TimeoutExpired:
+        child = processes.run(command, content, HDF5_SECONDS)
+    except TimeoutError:
         raise InputError(f"this MAT file was not read in {HDF5_SECONDS} s. Save it again.") from None
-    if child.returncode:
-        reason = child.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200] or "HDF5 crashed"
+    if child.status != 0:
+        last_line = child.errors.strip().rpartition("\n")[2]
+        reason = "HDF5 crashed" if child.crashed else last_line[:REASON_CHARACTERS]
         raise InputError(f"this MAT file cannot be read ({reason}). Save just the features and labels again.")
-    variables = read_npz(open_zip(child.stdout), child.stdout)
+    # The child has parsed a user's file, so its reply is read with the same care: as NPZ, never as a pickle.
+    variables = read_npz(open_zip(child.output), child.output)
     return {name[1:]: UNSUPPORTED if name[0] == "-" else value for name, value in variables.items()}

@@ -60,7 +60,7 @@ def solve_model(
 
     yield Note(f"{task.solver} on {len(rows):,} slacks", solver=task.solver, slacks=len(rows))
     data = rows, loss, source, lam, problem.penalty, G, stretch
-    answer = backends.solve(backends.Job(data, task.solver, accuracy, steps, task.seconds_left()))
+    answer = backends.solve(backends.ConicCall(data, task.solver, accuracy, steps, task.seconds_left()))
     yield Note(status=answer.status)
     if answer.values is None:
         task.check_time()

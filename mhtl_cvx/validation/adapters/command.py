@@ -19,8 +19,8 @@ from mhtl_cvx.data import read_matrix
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.validation.adapters.attempt import BAD_OUTPUT, CRASHED, Attempt, timed_out
-from mhtl_cvx.validation.adapters.process import Child
+from mhtl_cvx.processes import Child
+from mhtl_cvx.validation.adapters.attempt import BAD_OUTPUT, CRASHED, KEPT_CHARACTERS, Attempt, timed_out
 from mhtl_cvx.validation.candidate import as_matrix
 from mhtl_cvx.validation.exchange import ENCODERS, problem_fields
 
@@ -62,7 +62,7 @@ class Command:
                 (folder / f"problem{suffix}").write_bytes(encode(fields))
             started = time.perf_counter()
             try:
-                child = Child(self._arguments_for(folder))
+                child = Child(self._arguments_for(folder), kept_bytes=KEPT_CHARACTERS)
             except OSError as error:
                 return Attempt(0.0, failure=CRASHED, reason=f"the program did not start: {error.strerror}")
             try:
@@ -94,7 +94,7 @@ def _split(command: str) -> list[str]:
 
 
 def _collect(child: Child, folder: Path, seconds: float) -> Attempt:
-    if child.process.returncode != 0:
+    if child.status != 0:
         return Attempt(seconds, failure=CRASHED, reason=f"the program {child.ending()}")
     try:
         return Attempt(_own_seconds(folder / SECONDS_FILE, seconds), _read_answer(folder))

@@ -1,12 +1,11 @@
 """Running a Python solver where its hangs and crashes cannot reach the caller.
 
-The worker is a fresh interpreter, not a fork, which can deadlock once OpenMP has run. It serves case after
-case, so that imports and compilation are paid for once, and is replaced when it dies or hangs.
+The worker serves case after case, so that imports and compilation are paid for once. It is replaced when it
+dies or hangs.
 """
 
 from __future__ import annotations
 
-import json
 import pickle
 import sys
 import time
@@ -19,25 +18,28 @@ import cloudpickle
 
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.validation.adapters.attempt import CRASHED, Attempt, Solver, summarize, timed_out
-from mhtl_cvx.validation.adapters.process import Child
-from mhtl_cvx.validation.adapters.worker import REPLY, REQUEST
+from mhtl_cvx.processes import Child, python_command
+from mhtl_cvx.validation.adapters.attempt import (
+    CRASHED,
+    KEPT_CHARACTERS,
+    Attempt,
+    Solver,
+    summarize,
+    timed_out,
+)
+from mhtl_cvx.validation.adapters.worker import REPLY, REQUEST, serve
 
 LOAD_SECONDS = 60.0
 """The least time allowed for the solver's imports. They do not count against the time limit of a case."""
-
-BOOTSTRAP = (
-    "import json, pathlib, sys; folder = pathlib.Path(sys.argv.pop()); "
-    "sys.path[:] = json.loads(sys.argv.pop()); "
-    "from mhtl_cvx.validation.adapters.worker import serve; serve(folder)"
-)
 
 
 class Worker:
     """Runs `solver`, a callable or "module:function", in another process. `folder` is scratch space."""
 
     def __init__(self, solver: Solver | str, folder: Path, time_limit: float) -> None:
-        self.solver, self.folder, self.time_limit = solver, folder, time_limit
+        self.solver = solver
+        self.folder = folder
+        self.time_limit = time_limit
         self.child: Child | None = None
         self.by_value: list[ModuleType] = []
 
@@ -78,8 +80,8 @@ class Worker:
     def _load(self) -> tuple[str, str | None]:
         """Why the solver did not load, or "", and the name of the module that was missing, if any."""
         self._post(self._pickled_solver())
-        paths = json.dumps([entry for entry in sys.path if isinstance(entry, str)])
-        self.child = Child([sys.executable, "-Pu", "-c", BOOTSTRAP, paths, str(self.folder)], listens=True)
+        command = python_command(serve.__module__, serve.__name__, str(self.folder))
+        self.child = Child(command, kept_bytes=KEPT_CHARACTERS, listens=True)
         seconds = max(LOAD_SECONDS, self.time_limit)
         in_time, reply = self._await(self.child, seconds)
         if reply is not None:
@@ -91,6 +93,7 @@ class Worker:
         (self.folder / REQUEST).write_bytes(request)
 
     def _await(self, child: Child, seconds: float) -> tuple[bool, Any]:
+        """Whether the child replied or ended within `seconds`, and its reply, or None."""
         reply = self.folder / REPLY
         in_time = child.wait(seconds, until=reply.exists)
         return in_time, pickle.loads(reply.read_bytes()) if reply.exists() else None

@@ -12,15 +12,16 @@ import functools
 import importlib
 import os
 import pickle
-import signal
 import sys
 import threading
 from pathlib import Path
 
 from mhtl_cvx.errors import InputError
+from mhtl_cvx.processes import end_now
 from mhtl_cvx.validation.adapters.attempt import Solver, call, summarize
 
-REQUEST, REPLY = "request", "reply"
+REQUEST = "request"
+REPLY = "reply"
 
 
 def import_solver(name: str) -> Solver:
@@ -42,8 +43,9 @@ def import_solver(name: str) -> Solver:
     return solver
 
 
-def serve(folder: Path) -> None:
+def serve(folder_name: str) -> None:
     """Load the solver, and then answer problems until the parent goes away."""
+    folder = Path(folder_name)
     faulthandler.enable()
     requests = _listen()
     try:
@@ -59,7 +61,10 @@ def serve(folder: Path) -> None:
 
 
 def _listen() -> threading.Semaphore:
-    """Count the parent's bytes in a thread, which also ends this process if the parent is killed."""
+    """Count the parent's bytes in a thread, and leave the solver an empty standard input.
+
+    The pipe closes when the parent is killed. On Windows that is the only sign of it.
+    """
     requests = threading.Semaphore(0)
     channel = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -67,9 +72,7 @@ def _listen() -> threading.Semaphore:
     def watch() -> None:
         while os.read(channel, 1):
             requests.release()
-        if sys.platform != "win32":
-            os.killpg(os.getpid(), signal.SIGKILL)
-        os._exit(1)
+        end_now()
 
     threading.Thread(target=watch, daemon=True).start()
     return requests
