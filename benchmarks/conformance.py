@@ -21,7 +21,8 @@ from threadpoolctl import threadpool_limits
 import mhtl_cvx as mc
 from examples.solvers import dual, mistakes, subgradient
 from mhtl_cvx import validation
-from mhtl_cvx.report.validation import bound, columns
+from mhtl_cvx.report.outward import scientific
+from mhtl_cvx.report.validation import columns
 
 STOPS = (0, 1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 """The iterations at which a correct solver is cut short."""
@@ -44,7 +45,7 @@ def tiers() -> bool:
         errors = [np.inf if case.error is None else case.error for case in run.cases]
         passed = f"{sum(case.passed for case in run.cases)} of {len(run.cases)}"
         seconds = f"{sum(case.seconds for case in run.cases):.1f}"
-        figures = bound(statistics.median(errors)), bound(max(errors)), seconds
+        figures = scientific(statistics.median(errors)), scientific(max(errors)), seconds
         rows.append((name, tier, passed, *figures, ", ".join(run.causes) or "none"))
         must_pass = name == "reference" or (name, tier) == ("dual", "basic")
         good &= not run.causes and (run.passed or not must_pass)

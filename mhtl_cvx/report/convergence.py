@@ -14,8 +14,8 @@ from matplotlib.lines import Line2D
 from mhtl_cvx.arguments import choice, items, number
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
+from mhtl_cvx.report.outward import scientific
 from mhtl_cvx.report.tables import TABLES
-from mhtl_cvx.report.validation import bound
 from mhtl_cvx.validation import Trace
 from mhtl_cvx.validation.seeds import Moment, Seeds, aligned
 
@@ -111,8 +111,8 @@ def _row(seeds: Seeds, tolerances: Sequence[float]) -> list[str]:
         str(len(seeds)),
         f"{end.iterations:,}",
         "-" if end.seconds is None else f"{end.seconds:.3g}",
-        bound(seeds.error) + (f" (infeasible{some(outside)})" if outside else ""),
-        bound(seeds.distance),
+        scientific(seeds.error) + (f" (infeasible{some(outside)})" if outside else ""),
+        scientific(seeds.distance),
         *(moment(seeds.first_within(tol)) for tol in tolerances),
     ]
 

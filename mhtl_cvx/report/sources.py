@@ -6,7 +6,6 @@ import io
 import math
 import textwrap
 from collections.abc import Mapping
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mhtl_cvx.arguments import real_array
-from mhtl_cvx.certificate.rounding import to_decimal
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
+from mhtl_cvx.report.outward import rounded
 from mhtl_cvx.sources import SourceComparison, SourceReview, Theorem5
 
 if TYPE_CHECKING:
@@ -131,9 +130,7 @@ def _ranking(comparison: SourceComparison) -> str:
 
 def _up(value: float) -> str:
     """A few digits that are not below `value`, so that a printed bound is still one."""
-    if math.isinf(value):
-        return "∞"
-    return f"{float(to_decimal(Fraction(value), DIGITS, up=True)):.{DIGITS}g}"
+    return "∞" if math.isinf(value) else rounded(value, digits=DIGITS, plain_digits=DIGITS)
 
 
 def _printable(text: str) -> str:

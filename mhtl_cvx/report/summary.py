@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from mhtl_cvx.arguments import SMOOTHED
-from mhtl_cvx.certificate.rounding import to_decimal
+from mhtl_cvx.report.outward import two_digits_up
 
 if TYPE_CHECKING:
     from mhtl_cvx.certificate.solution import Solution
@@ -199,17 +199,12 @@ def _proof(solution: Solution) -> Lines:
         interval = [("optimum", f"{lower} <= F* <= {upper}")]
     else:
         interval = [("optimum", f"F* >= {lower}"), ("", f"F* <= {upper}")]
-    gap = _rounded_up(solution.exact_gap)
+    gap = two_digits_up(solution.exact_gap)
     if solution.exact_gap:
-        gap += f" ({_rounded_up(solution.exact_gap / solution.exact_upper)} of the upper bound)"
+        gap += f" ({two_digits_up(solution.exact_gap / solution.exact_upper)} of the upper bound)"
     if math.isfinite(solution.radius):
-        radius = (
-            f"{_rounded_up(Fraction(solution.radius))} (M is this near the optimal metric, in Frobenius norm)"
-        )
+        distance = two_digits_up(Fraction(solution.radius))
+        radius = f"{distance} (M is this near the optimal metric, in Frobenius norm)"
     else:
         radius = "none" + " (with this penalty M* need not be unique)" * (solution.problem.penalty == "norm")
     return [*interval, ("gap", gap), ("radius", radius), ("rank", f"{solution.rank} of {solution.problem.d}")]
-
-
-def _rounded_up(bound: Fraction) -> str:
-    return to_decimal(bound, 2, up=True)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import textwrap
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
-from fractions import Fraction
 
-from mhtl_cvx.certificate.rounding import to_decimal
+from mhtl_cvx.report.outward import scientific, scientific_interval
 from mhtl_cvx.validation import Assessment, Case, CaseResult, Conformance
 
 WIDTH = 100
@@ -22,10 +19,10 @@ def describe_assessment(result: Assessment) -> str:
     share = f"{feasibility.relative_allowance:g}".replace("e-0", "e-")
     psd = _yes(feasibility.psd) if feasibility.psd_decided else "undecided"
     rows = [
-        ("F*", interval((result.reference.lower, result.reference.upper), digits=12)),
+        ("F*", scientific_interval((result.reference.lower, result.reference.upper), digits=12)),
         *_measurements(result),
-        ("symmetric", f"{_yes(feasibility.symmetric)}: ‖M − Mᵀ‖_F ≤ {bound(feasibility.asymmetry)}"),
-        ("PSD", f"{psd}: the least eigenvalue is in {interval(feasibility.least_eigenvalue)}"),
+        ("symmetric", f"{_yes(feasibility.symmetric)}: ‖M − Mᵀ‖_F ≤ {scientific(feasibility.asymmetry)}"),
+        ("PSD", f"{psd}: the least eigenvalue is in {scientific_interval(feasibility.least_eigenvalue)}"),
         ("allowance", f"{feasibility.allowance:.2g} for each, which is {share} ‖M‖_F"),
     ]
     parts = [_headline(result), _indent(columns(rows))]
@@ -63,33 +60,22 @@ def columns(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def bound(value: float, *, digits: int = 2, up: bool = True) -> str:
-    """A short decimal that is still a bound."""
-    if value == 0 or math.isinf(value):
-        return f"{value + 0.0:g}"
-    rounded = Decimal(to_decimal(Fraction(value), digits, up=up))
-    return f"{rounded:g}" if 0.01 <= abs(value) < 10**digits else f"{rounded:e}"
-
-
-def interval(ends: tuple[float, float], *, digits: int = 4) -> str:
-    return f"[{bound(ends[0], digits=digits, up=False)}, {bound(ends[1], digits=digits)}]"
-
-
 def _headline(result: Assessment) -> str:
     return f"{'PASSED' if result.passed else f'FAILED ({result.status})'} at tol = {result.tol:g}"
 
 
 def _measurements(result: Assessment) -> list[tuple[str, str]]:
     return [
-        ("F(M) − F*", interval(result.suboptimality)),
-        ("relative error", interval(result.error)),
-        ("‖M − M*‖_F", interval(result.distance)),
+        ("F(M) − F*", scientific_interval(result.suboptimality)),
+        ("relative error", scientific_interval(result.error)),
+        ("‖M − M*‖_F", scientific_interval(result.distance)),
     ]
 
 
 def _case_row(result: CaseResult) -> tuple[str, ...]:
-    found, problem = result.assessment, result.case.problem
-    errors = ("-", "-") if found is None else (bound(found.error[1]), bound(found.distance[1]))
+    found = result.assessment
+    problem = result.case.problem
+    errors = ("-", "-") if found is None else (scientific(found.error[1]), scientific(found.distance[1]))
     size = str(problem.n), str(problem.d)
     return result.name, *size, result.status, *errors, f"{result.seconds:.3f}", ", ".join(result.causes)
 

@@ -98,6 +98,7 @@ def _save(folder: Path, name: str, findings: list[Finding]) -> None:
 
 
 def _section(name: str, findings: list[Finding]) -> str:
+    from mhtl_cvx.report.outward import interval, rounded
     from mhtl_cvx.report.stability import text
 
     title, *paragraphs = (_module(name).__doc__ or name).strip().split("\n\n")
@@ -107,13 +108,13 @@ def _section(name: str, findings: list[Finding]) -> str:
     for finding in findings:
         check = finding.check
         surprise = f"   <-- DOCUMENTED AS {finding.expected.upper()}" * (not finding.as_documented)
-        details = [f"{text.interval(check.observed)} against {check.bound:.5g}"]
+        details = [f"{interval(check.observed)} against {rounded(check.bound)}"]
         if check.ratio > 0:
             details.append(f"share {text.share(check)}")
         if check.confidence is not None:
             details.append("95% confidence [{:.3g}, {:.3g}]".format(*check.confidence))
         if check.expectation_bound is not None:
-            details.append(f"the expectation is at most {check.expectation_bound:.5g}")
+            details.append(f"the expectation is at most {rounded(check.expectation_bound)}")
         details += [check.note] * bool(check.note)
         lines += [f"  {text.verdict(check):<18} {check.name}{surprise}"]
         lines += textwrap.wrap("; ".join(details), WIDTH, initial_indent=" " * 21, subsequent_indent=" " * 21)

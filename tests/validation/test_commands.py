@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ import mhtl_cvx as mc
 from examples.solvers import mistakes
 from mhtl_cvx import validation
 from mhtl_cvx.cli import main
-from mhtl_cvx.report.validation import bound
 
 (CASE,) = validation.cases(names="psd-binding")
 
@@ -133,12 +131,6 @@ def test_a_hanging_solver_does_not_outlive_the_command(folder, has_ended, number
         process.send_signal(number)
     assert process.returncode == (130 if number == signal.SIGTERM else -number)
     assert has_ended(int((folder / "pid").read_text()))
-
-
-@pytest.mark.parametrize("value", [0.1, -0.1, 1.04e-6, 9.99e-7, 123456.0, 5e-324, 1.7976931348623157e308])
-@pytest.mark.parametrize("digits", [2, 4, 12])
-def test_a_printed_bound_is_still_a_bound(value, digits):
-    assert Fraction(bound(value, digits=digits, up=False)) <= value <= Fraction(bound(value, digits=digits))
 
 
 @pytest.mark.filterwarnings("ignore::mhtl_cvx.MhtlWarning")

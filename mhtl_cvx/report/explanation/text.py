@@ -11,9 +11,10 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.explanation import Explanation, Feature
+from mhtl_cvx.report.outward import scientific
 from mhtl_cvx.report.summary import counted
 from mhtl_cvx.report.tables import Rows, as_text, one_line
-from mhtl_cvx.report.validation import WIDTH, bound
+from mhtl_cvx.report.validation import WIDTH
 
 FEATURES, EIGENVALUES, MATRIX_COLUMNS = 10, 8, 4
 """The most that the terminal shows of each."""
@@ -76,7 +77,7 @@ def _pairs(explanation: Explanation) -> Section:
     problem, pairs, radius = explanation.solution.problem, explanation.notable, explanation.solution.radius
     if math.isfinite(radius):
         proof = (
-            f"M is within {bound(radius)} of the optimum. A pair is violated or satisfied where that "
+            f"M is within {scientific(radius)} of the optimum. A pair is violated or satisfied where that "
             "proves its side of the margin, and otherwise tight: on the margin, or too near it to tell."
         )
     else:
@@ -112,15 +113,15 @@ def _pairs(explanation: Explanation) -> Section:
 
 def _gap(explanation: Explanation) -> Section:
     solution, terms = explanation.solution, explanation.gap_terms
-    opening = f"The bounds on F* are at most {bound(solution.gap)} apart."
+    opening = f"The bounds on F* are at most {scientific(solution.gap)} apart."
     if terms is None:
         return Section("Gap", [f"{opening} With the norm penalty, that gap is not a sum of three terms."])
     pulls = "Σ w α s d dᵀ + 2λ(M − M_S) = Z"
     rows = [
         ["term", "is 0 when", "at most"],
-        ["pairs", "each α is a slope of the loss at its r", bound(terms.pairs)],
-        ["cone", "⟨Z, M⟩ = 0", bound(terms.cone)],
-        ["stationarity", pulls, bound(terms.stationarity)],
+        ["pairs", "each α is a slope of the loss at its r", scientific(terms.pairs)],
+        ["cone", "⟨Z, M⟩ = 0", scientific(terms.cone)],
+        ["stationarity", pulls, scientific(terms.stationarity)],
     ]
     words = (
         f"{opening} That gap has a term for each optimality condition. Here w is a pair's weight, d the "

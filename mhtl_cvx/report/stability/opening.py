@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from mhtl_cvx.report.explanation.text import Section, short
-from mhtl_cvx.report.stability.numbers import interval, rounded, size
+from mhtl_cvx.report.outward import interval, rounded
 from mhtl_cvx.report.summary import counted
 from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.stability import QUANTITIES, Result, Sweep
@@ -105,10 +105,20 @@ def _comparison(result: Result, found: Findings) -> Rows:
     for against, name in (("sharper", "Sharper bound"), ("paper", "The paper's bound")):
         check, note = result.check("shift_one", against), "on every replacement in every T"
         if vacuous := found.why_vacuous(check):
-            note = "uninformative" + f" until n ≈ {size(vacuous.informative_n)}" * bool(vacuous.informative_n)
+            note = "uninformative"
+            if vacuous.informative_n:
+                note += f" until n ≈ {sample_size(vacuous.informative_n)}"
         if check.verdict != NOT_APPLICABLE:
             add(f"{name}, {QUANTITIES['shift_one'].bounds[against].formula}", check.bound, note)
     return rows
+
+
+def sample_size(n: int | None) -> str:
+    """An estimated sample size, rounded up to two digits; None is out of reach."""
+    if n is None:
+        return "none"
+    near = float(rounded(n, digits=2))
+    return f"{near:,.0f}" if near < 1e8 else f"{near:.2g}"
 
 
 def _share(value: float, found: Findings) -> str:
@@ -174,7 +184,7 @@ def _generalisation(found: Findings) -> Section:
         words += " That is uninformative: it exceeds every loss of this metric."
     if risks.informative_n is not None:
         words += (
-            f" It would say something from about n = {size(risks.informative_n)}, if k, λ and the largest "
-            "loss stayed as they are."
+            f" It would say something from about n = {sample_size(risks.informative_n)}, if k, λ and the "
+            "largest loss stayed as they are."
         )
     return Section(title, [rows, words])

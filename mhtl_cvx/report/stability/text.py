@@ -7,8 +7,8 @@ import textwrap
 from collections.abc import Sequence
 
 from mhtl_cvx.arguments import SMOOTHED
+from mhtl_cvx.report.outward import interval, rounded
 from mhtl_cvx.report.stability import opening
-from mhtl_cvx.report.stability.numbers import interval, rounded, size
 from mhtl_cvx.report.summary import counted
 from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.report.validation import WIDTH
@@ -113,7 +113,7 @@ def _until(vacuous: Uninformative | None) -> list[str]:
     if vacuous is None:
         return ["", ""]
     lam = vacuous.informative_lam
-    return [size(vacuous.informative_n), "none" if lam is None else rounded(lam, digits=2)]
+    return [opening.sample_size(vacuous.informative_n), "none" if lam is None else rounded(lam, digits=2)]
 
 
 def remarks(result: Result, found: Findings) -> list[str]:
