@@ -16,7 +16,7 @@ import mhtl_cvx as mc
 from mhtl_cvx.data import load_dataset, read_matrix
 from mhtl_cvx.estimator.scoring import score
 
-RELEASED = Path(__file__).parents[1] / "release" / "samples"
+RELEASED = Path(__file__).parents[1] / "release" / "samples" / "d2db936"
 PREPARED = "--standardize", "--pca", 3
 WINE = load_wine(as_frame=True).frame
 TARGET = WINE[1::2].assign(proline=WINE.proline / 2, alcohol=WINE.alcohol + 1)

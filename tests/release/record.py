@@ -25,8 +25,8 @@ import mhtl_cvx as mc
 from mhtl_cvx.cli import main
 from mhtl_cvx.cli.app import build_app
 
-SAMPLES = Path(__file__).resolve().parent / "samples"
-FOLDERS = SAMPLES, SAMPLES.parents[1] / "certificate" / "samples"
+SAMPLES = Path(__file__).resolve().parent / "samples" / "d2db936"
+FOLDERS = SAMPLES, SAMPLES.parents[2] / "certificate" / "samples"
 
 SWEEP = "stability flowers.csv --n 6 --draws 12 --seed 3 --no-scan --out sweep"
 EXPORT = "conform --case six-points --case psd-binding --export suite"
