@@ -41,7 +41,7 @@ def run(
         options |= dict.fromkeys(names, accuracy)
 
     began = time.perf_counter()
-    pairs, h = problem.pair_set.take(*problem.pair_set.indices()), problem.smoothing
+    pairs, h = problem.terms.take(*problem.terms.indices()), problem.smoothing
     D, M = pairs.differences.rows(), cp.Variable((problem.d, problem.d), PSD=True)
     distances = (D[:, :, None] * D[:, None, :]).reshape(len(D), -1) @ cp.vec(M, order="C")
     r, slack = cp.multiply(pairs.sign, distances - pairs.margin), cp.Variable(len(D), nonneg=True)

@@ -21,6 +21,8 @@ INTERNAL = {
     "is_default",
     "relative_gap",
     "pair_set",
+    "terms",
+    "bounds",
     "all_pairs",
     "get_params",
     "set_params",

@@ -16,6 +16,7 @@ from mhtl_cvx.limits import check_width
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 LARGEST_VALUE = 1e150
 """Sums of squares of values below this stay finite in double precision."""

@@ -17,7 +17,8 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.limits import check_full_model
 from mhtl_cvx.problem import Problem, require_problem
 from mhtl_cvx.problem.losses import Loss
-from mhtl_cvx.problem.pairs import PairList
+from mhtl_cvx.problem.penalties import Penalty
+from mhtl_cvx.problem.terms.held import HeldPairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,34 +40,19 @@ def to_cvxpy(problem: Problem) -> Model:
 
     The optimal value is F*. What a solver makes of it is not proven: give `model.M.value` to `certify`.
     """
-    check_full_model(len(require_problem(problem).pair_set), problem.d)
-    pairs = problem.pair_set.take(*problem.pair_set.indices())
-    return formulate(pairs, problem.loss_function, problem.source, problem.lam, problem.penalty)
+    terms = require_problem(problem).terms
+    check_full_model(len(terms), problem.d)
+    return formulate(terms.take(*terms.indices()), problem.loss_function, problem.penalty_function)
 
 
-def formulate(
-    pairs: PairList,
-    loss: Loss,
-    source: Floats,
-    lam: float,
-    penalty: str,
-    G: Floats | None = None,
-    stretch: Floats | None = None,
-) -> Model:
-    """The model of any pairs. The last two arguments let `solve` pose a smaller and better scaled one.
+def formulate(terms: HeldPairs, loss: Loss, penalty: Penalty, G: Floats | None = None) -> Model:
+    """The model of any terms, so that `solve` can pose a smaller and better scaled one.
 
-    Args:
-        G: adds ⟨G, M⟩ to the objective, for pairs that are left out because their hinges are surely active.
-        stretch: multiplies M in the penalty, entry by entry, which undoes a change of coordinates.
+    G adds ⟨G, M⟩ to the objective. It stands for the pairs that are left out as surely active.
     """
-    D, M = pairs.differences.rows(), cp.Variable(source.shape, symmetric=True, name="M")
-    outer_products = (D[:, :, None] * D[:, None, :]).reshape(len(D), source.size)
-
-    distances = outer_products @ cp.vec(M, order="C")
-    losses, slack, hinges = loss.in_cvxpy(cp.multiply(pairs.sign, distances - pairs.margin))
-    shift = (M if stretch is None else cp.multiply(stretch, M)) - source
-    size = cp.sum_squares(shift) if penalty == "squared" else cp.norm(shift, "fro")
-    objective = pairs.weight @ losses + lam * size
+    M = cp.Variable((terms.d, terms.d), symmetric=True, name="M")
+    losses, slack, hinges = loss.in_cvxpy(terms.residuals_in_cvxpy(M))
+    objective = terms.weight @ losses + penalty.in_cvxpy(M)
     if G is not None:
         objective += G.ravel() @ cp.vec(M, order="C")
     cone = M >> 0

@@ -114,8 +114,8 @@ def _check(problem: Problem) -> None:
             "the logistic loss is no SDP: it needs the exponential cone, which SDPA's format lacks. Solve "
             "with another loss, such as smooth_hinge, or use mhtl_cvx.to_cvxpy(problem)."
         )
-    loss, pairs, entries = problem.loss_function, len(problem.pair_set), problem.d * (problem.d + 1) // 2
-    variables = 2 * entries + pairs * ((loss.top == 1) + 2 * loss.smooth)
+    loss, pairs, entries = problem.loss_function, len(problem.terms), problem.d * (problem.d + 1) // 2
+    variables = 2 * entries + pairs * ((loss.max_slope == 1) + 2 * loss.smooth)
     for size, most, what in (
         (variables, MAX_VARIABLES, "variables"),
         (pairs * entries, MAX_COEFFICIENTS, "coefficients"),
@@ -130,7 +130,7 @@ def _check(problem: Problem) -> None:
 
 def _formulate(solution: Solution) -> Program:
     problem, program = solution.problem, Program()
-    pairs = problem.pair_set.take(*problem.pair_set.indices())
+    pairs = problem.terms.take(*problem.terms.indices())
     pairs = pairs.take(pairs.weight > 0).with_rows()  # A slack that costs nothing would be unbounded.
     a, b = np.triu_indices(problem.d)
     M, times = program.variables(np.zeros(len(a))), np.where(a == b, 1.0, 2.0)
@@ -158,7 +158,7 @@ def _formulate(solution: Solution) -> Program:
 
 def _losses(program: Program, loss: Loss, weights: Floats, unit: Floats) -> tuple[Indices, Indices]:
     """Add each pair's u and v. Gives the block and the rows of (u + v − r)/unit ≥ 0, which still lack r."""
-    m, has_u = len(weights), loss.top == 1
+    m, has_u = len(weights), loss.max_slope == 1
     linear, p = program.blocks(-m * (1 + has_u)), np.arange(m) + 1
     if has_u:
         program.put(program.variables(weights * unit), linear, [p, m + p], [p, m + p], 1)

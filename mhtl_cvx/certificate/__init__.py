@@ -1,1 +1,1 @@
-"""Exact bounds, solutions and the certificate file. Nothing here trusts a solver."""
+"""What is trusted: exact bounds, solutions and the certificate file. Nothing here believes a solver."""

@@ -269,9 +269,13 @@ def loss_of(name: str, h: Any, r: Any, a: Any, digits: int) -> tuple[Any, Any, A
         conjugate = h * sum(x * rounded(context.ln, x) for x in shares)
     elif name == "hinge":
         value, slope, conjugate = max(r, 0), int(r > 0), 0
-    else:  # The squared hinge is the smooth one with h = 1/2 and no limit on its slope.
-        h, slope = (h, min(max(r / h, 0), 1)) if name == "smooth_hinge" else (Fraction(1, 2), max(2 * r, 0))
+    elif name == "squared_hinge":
+        value, slope, conjugate = max(r, 0) ** 2, max(2 * r, 0), Fraction(a or 0) ** 2 / 4
+    elif name == "smooth_hinge":
+        slope = min(max(r / h, 0), 1)
         value, conjugate = slope * r - h * slope**2 / 2, h * (a or 0) ** 2 / 2
+    else:
+        raise Refused("the loss is unknown")
     return (value, slope, slope * r - value) if a is None else (value, a, conjugate)
 
 
@@ -325,9 +329,11 @@ def check(cert: Certificate) -> None:
         if cert.penalty == "squared":
             lower_holds = lower <= 0 or lower <= c - H_squared / (4 * lam)
             upper_holds = upper >= loss + lam * shift
-        else:
+        elif cert.penalty == "norm":
             lower_holds = lower <= 0 or (lower <= c and lower**2 * H_squared <= lam**2 * c**2)
             upper_holds = upper >= loss and (upper - loss) ** 2 >= lam**2 * shift
+        else:
+            raise Refused("the penalty is unknown")
         if lower_holds and upper_holds:
             return
     require(lower_holds, "the claimed lower bound is above what the witness proves")

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate import limbs
 from mhtl_cvx.frozen import cached
-from mhtl_cvx.problem.blocks import lower_mask
+from mhtl_cvx.matrices import lower_mask
 
 SIGNIFICAND = 53
 

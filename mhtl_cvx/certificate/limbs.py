@@ -17,7 +17,7 @@ Planes = NDArray[np.int64]
 Limbs = dict[int, Floats]
 """Σ limbs[k] · 2^(k·width). Limbs that are all 0 may be left out, but one is always there."""
 
-Terms = Iterable[tuple[int, Floats]]
+Summands = Iterable[tuple[int, Floats]]
 """The same sum, in which a place k may come many times. Each entry is an integer of at most 2^53 in size."""
 
 EXACT_BITS = 53
@@ -75,7 +75,7 @@ def _carried(planes: Mapping[int, Planes], width: int) -> dict[int, Planes]:
     return digits | {place: carry}
 
 
-def _digits(terms: Terms, width: int) -> dict[int, Planes]:
+def _digits(terms: Summands, width: int) -> dict[int, Planes]:
     """The sum of the terms, as from `_carried`."""
     planes: dict[int, Planes] = {}
     counts: Counter[int] = Counter()
@@ -87,12 +87,12 @@ def _digits(terms: Terms, width: int) -> dict[int, Planes]:
     return _carried(planes, width)
 
 
-def summed(terms: Terms, width: int) -> Limbs:
+def summed(terms: Summands, width: int) -> Limbs:
     """The sum of the terms, in limbs of at most 2^width in size."""
     return {place: digit.astype(np.float64) for place, digit in _digits(terms, width).items()}
 
 
-def join(terms: Terms, width: int) -> Integers:
+def join(terms: Summands, width: int) -> Integers:
     """The sum of the terms."""
     found = _digits(terms, width)
     shape, count = found[0].shape, (len(found) - 1) * width // 64 + 1

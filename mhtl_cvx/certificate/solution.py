@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any
 
@@ -13,9 +13,14 @@ import numpy as np
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate import rounding, storage, symmetric
-from mhtl_cvx.certificate.bounds import Terms, Witness, allowed_gap, evaluate
+from mhtl_cvx.certificate.bounds import allowed_gap, require_width, term_sums
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval, Span
+from mhtl_cvx.certificate.losses import exact_twin_of_loss
+from mhtl_cvx.certificate.penalties import Bounds, exact_penalty
+from mhtl_cvx.certificate.term_sums import TermSums
+from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.errors import CertificateError, InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.frozen import cached, deep_freeze
@@ -26,8 +31,11 @@ RANK_TOLERANCE = 1e-7
 
 DOUBLE_DIGITS = 17
 
-CLAIM_ROOM, LEAST_ROOM = Fraction(1, 10**30), Fraction(1, 2**1100)
-"""A claim about the logistic loss is widened by this share, and this amount, for a checker's own error."""
+DOUBLE_BITS = 48
+"""Bounds that share more leading bits than this are shown, and saved, with more digits than doubles have."""
+
+SPARE_CLAIM_BITS = 16
+"""A saved claim has so many bits past the last one that is proven."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,11 +44,14 @@ class Solution:
 
     `solve`, `certify` and `load` make these. `info` says how the witness was found, and `notes` holds the
     information keys of a loaded file. Neither is evidence.
+
+    The bounds are always worked out from this solution's own problem and witness. So a copy with another
+    problem proves its own, and an unpickled one proves them again.
     """
 
     problem: Problem
     witness: Witness
-    terms: Terms
+    _: KW_ONLY
     info: Mapping[str, Any] = field(default_factory=dict)
     notes: Mapping[str, Any] = field(default_factory=dict)
 
@@ -50,31 +61,30 @@ class Solution:
     @staticmethod
     def prove(problem: Problem, witness: Witness) -> Solution:
         """Evaluate a witness, however good or poor it is."""
-        terms, trimmed = evaluate(problem, witness)
-        return Solution(problem, trimmed, terms)
+        return Prover(problem, witness).solution(witness.R)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the cached arrays out: they would come back writeable."""
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({one.name: state[one.name] for one in fields(self)})
         self.__post_init__()
 
     def __repr__(self) -> str:
         return f"Solution(lower={self.lower!r}, upper={self.upper!r}, radius={self.radius:.3g})"
 
     @cached
-    def _interval(self) -> tuple[Fraction, Fraction]:
-        return self.terms.interval(self.problem)
+    def bounds(self) -> Bounds:
+        """The exact numbers behind `lower`, `upper` and `radius`."""
+        return Solution.prove(self.problem, self.witness).bounds
 
     @property
     def exact_lower(self) -> Fraction:
-        return self._interval[0]
+        return self.bounds.lower
 
     @property
     def exact_upper(self) -> Fraction:
-        return self._interval[1]
+        return self.bounds.upper
 
     @cached
     def exact_gap(self) -> Fraction:
@@ -103,17 +113,18 @@ class Solution:
     @cached
     def L(self) -> Floats:
         """A factor with M = LᵀL up to rounding, padded to (d, d) with rows of zeros."""
-        L, d = self.witness.L.floats(), self.problem.d
+        L = self.witness.L.floats()
+        d = self.problem.d
         L = np.linalg.qr(L).R if len(L) > d else np.vstack([L, np.zeros((d - len(L), d))])
         return arguments.frozen(L)
 
     @cached
     def radius(self) -> float:
         """A proven bound on ‖M − M*‖_F, the rounding of `M` included. Infinite for penalty="norm"."""
-        if self.problem.penalty != "squared" or not np.isfinite(self.M).all():
+        to_optimum = self.bounds.radius
+        if to_optimum is None or not np.isfinite(self.M).all():
             return math.inf
         error = symmetric.squared_distance(Dyadic.of(symmetric.upper(self.M)), self.witness.L.gram)
-        to_optimum = rounding.sqrt_up(self.exact_gap / Fraction(self.problem.lam))
         return rounding.round_up(to_optimum + rounding.sqrt_up(error))
 
     @cached
@@ -121,7 +132,8 @@ class Solution:
         """The numerical rank of `M`, with the columns' units divided out. It is not proven of M*."""
         if not self.M.any():
             return 0
-        L, X = self.witness.L, self.problem.X
+        L = self.witness.L
+        X = self.problem.X
         if (rank := _rank(L)) == min(L.shape):
             return rank
         return max(rank, _rank(L * (Dyadic.of(X.max(axis=0)) - Dyadic.of(X.min(axis=0)))))
@@ -132,7 +144,7 @@ class Solution:
 
         A value that no double holds is a Fraction.
         """
-        return tuple(storage.alpha_rows(self.witness.written_out(self.problem)))
+        return tuple(storage.alpha_rows(exact_terms(self.problem).written_out(self.witness)))
 
     def meets(self, tol: float) -> bool:
         """Whether gap ≤ tol · max(upper, 1e-6 · problem.scale), in exact arithmetic."""
@@ -157,23 +169,49 @@ class Solution:
         """The leading bits that the bounds share, or None where doubles show all that was asked for."""
         asked = math.ceil(-math.log2(self.info.get("tol", 1.0)))
         if self.exact_gap == 0 or (self.meets(2.0**-50) and storage.in_doubles(self.witness)):
-            return asked if asked > 48 else None
+            return asked if asked > DOUBLE_BITS else None
         return max(rounding.log2(self.exact_upper / self.exact_gap), 0)
 
     def save(self, path: PathLike, *, notes: Mapping[str, Any] | None = None) -> None:
         """Write the certificate, atomically. `notes` are further top-level keys, as information."""
         if not isinstance(notes, Mapping | None):
             raise InputError(f"notes must be a dict of JSON values, not {type(notes).__name__}.")
-        bits, (lower, upper) = self._proven_bits() or 0, self._interval
-        if self.problem.loss_name == "logistic":
-            room = CLAIM_ROOM * upper + LEAST_ROOM
-            lower, upper = max(lower - room, Fraction(0)), upper + room
-        if bits > 48 or math.isinf(self.upper):
-            bits = min(bits + 16, storage.MAX_CLAIM_BITS)
-            claim = rounding.dyadic_down(lower, bits), -rounding.dyadic_down(-upper, bits)
-        else:
-            claim = Fraction(rounding.round_down(lower)), Fraction(rounding.round_up(upper))
-        storage.write(path, self.problem, self.witness, claim, {**self.notes, **(notes or {})})
+        storage.write(path, self.problem, self.witness, self._claim(), {**self.notes, **(notes or {})})
+
+    def _claim(self) -> tuple[Fraction, Fraction]:
+        """The bounds, rounded outward to as many bits as they are worth."""
+        room = exact_twin_of_loss(self.problem.loss_function).claim_room(self.exact_upper)
+        lower = max(self.exact_lower - room, Fraction(0))
+        upper = self.exact_upper + room
+        bits = self._proven_bits() or 0
+        if bits > DOUBLE_BITS or math.isinf(self.upper):
+            bits = min(bits + SPARE_CLAIM_BITS, storage.MAX_CLAIM_BITS)
+            return rounding.dyadic_down(lower, bits), -rounding.dyadic_down(-upper, bits)
+        return Fraction(rounding.round_down(lower)), Fraction(rounding.round_up(upper))
+
+
+class Prover:
+    """Proves a witness's L and α with any number of R, in one pass over the terms.
+
+    This is the only place that gives a solution its bounds. It takes no number from its caller but a witness.
+    """
+
+    def __init__(self, problem: Problem, witness: Witness) -> None:
+        self._penalty = exact_penalty(problem)
+        self._sums = term_sums(problem, witness)
+
+    @property
+    def sums(self) -> TermSums:
+        """For a caller who looks for a better R."""
+        return self._sums
+
+    def solution(self, R: Dyadic) -> Solution:
+        problem = self._sums.problem
+        require_width(R, problem)
+        witness = self._sums.witness
+        solution = Solution(problem, witness if R is witness.R else replace(witness, R=R))
+        vars(solution)["bounds"] = self._penalty.of(self._sums, R)
+        return solution
 
 
 def distance_to_optimum(solution: Solution, M: Floats) -> Span:
@@ -183,9 +221,10 @@ def distance_to_optimum(solution: Solution, M: Floats) -> Span:
     return Interval.distance(M, solution.M).widened(solution.radius).nonnegative().floats()
 
 
-def with_info(solution: Solution, info: Mapping[str, Any]) -> Solution:
-    """The same proof, with all that has been worked out from it."""
-    copy = replace(solution, info=info)
+def annotated(solution: Solution, **information: Mapping[str, Any]) -> Solution:
+    """The same proof with other `info` or `notes`. What has been worked out from it is kept."""
+    given = {"info": solution.info, "notes": solution.notes} | information
+    copy = Solution(solution.problem, solution.witness, **given)
     vars(copy).update(vars(solution) | vars(copy))
     return copy
 
@@ -202,11 +241,10 @@ def load(path: PathLike) -> Solution:
         CertificateError: it is damaged, or its witness does not prove its claim.
     """
     problem, witness, (lower, upper), notes = storage.read(path)
-    terms, trimmed = evaluate(problem, witness)
-    solution = Solution(problem, trimmed, terms, notes=notes)
-    if not terms.proves_lower(problem, lower):
+    solution = annotated(Solution.prove(problem, witness), notes=notes)
+    if not solution.bounds.proves_lower(lower):
         failure = f"the claimed lower bound is above the {solution.lower!r}"
-    elif not terms.proves_upper(problem, upper):
+    elif not solution.bounds.proves_upper(upper):
         failure = f"the claimed upper bound is below the {solution.upper!r}"
     else:
         return solution

@@ -15,8 +15,9 @@ from mhtl_cvx import arguments
 from mhtl_cvx._version import __version__
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate import checker
-from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic, to_float
+from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.errors import CertificateError, InputError
 from mhtl_cvx.files import PathLike, file_name, write_atomically
 from mhtl_cvx.problem import Problem
@@ -60,7 +61,7 @@ def _encode(value: Any) -> Any:
 
 
 def alpha_rows(witness: Witness) -> list[tuple[Any, ...]]:
-    return list(zip(*witness.pairs.T.tolist(), plain_numbers(witness.alpha), strict=True))
+    return list(zip(*witness.keys.T.tolist(), plain_numbers(witness.alpha), strict=True))
 
 
 def _rows(factor: Dyadic) -> list[list[float | Fraction]]:
@@ -97,8 +98,9 @@ def write(
 def _forms(problem: Problem, witness: Witness) -> Iterator[tuple[int, Witness]]:
     """The versions to try. Version 1 has a list for every pair, where version 2 has one for each kind."""
     narrow = problem.d <= checker.MAX_COLUMNS[1]
-    if narrow and problem.is_default and witness.counts(problem).sum() < checker.MAX_LISTS[1]:
-        yield 1, witness.written_out(problem)
+    terms = exact_terms(problem)
+    if narrow and problem.is_default and terms.counts(witness).sum() < checker.MAX_LISTS[1]:
+        yield 1, terms.written_out(witness)
     yield 2, witness
 
 
@@ -107,13 +109,10 @@ def _document(
 ) -> dict[str, Any]:
     given = {name: getattr(problem, name) for name in ("source", "lam", "margins", "penalty")}
     if version > 1:
-        pairs = problem.pairs
-        if pairs is not None:
-            pairs = np.column_stack([pairs, problem.pair_set.signs(*problem.pair_set.indices())])
         given |= {
             "loss": problem.loss_name,
             "smoothing": problem.smoothing,
-            "pairs": pairs,
+            **exact_terms(problem).file_fields(),
             "weights": problem.weights,
         }
     listed = {"alpha": alpha_rows(witness)} | ({"alike": True} if witness.alike else {})
@@ -147,9 +146,9 @@ def read(path: PathLike) -> tuple[Problem, Witness, tuple[Fraction, Fraction], d
 
     problem = _with_origin(_problem(cert, document.get("classes")), document.get("origin"))
     L, R = (Dyadic.of_numbers(chain(*rows), (len(rows), problem.d)) for rows in (cert.L, cert.R))
-    keys = [row[:-1] for row in document["witness"]["alpha"]]
-    pairs = np.array(keys, dtype=np.intp).reshape(-1, 2 if cert.pairs is None else 1)
-    witness = Witness(L, R, pairs, Dyadic.of_numbers(cert.alpha.values(), (len(pairs),)), cert.alike)
+    listed = [row[:-1] for row in document["witness"]["alpha"]]
+    keys = np.array(listed, dtype=np.intp).reshape(-1, problem.terms.key_width)
+    witness = Witness(L, R, keys, Dyadic.of_numbers(cert.alpha.values(), (len(keys),)), cert.alike)
     notes = {key: value for key, value in document.items() if key not in PROOF_KEYS + OWN_KEYS}
     return problem, witness, (Fraction(cert.lower), Fraction(cert.upper)), notes
 
@@ -160,11 +159,14 @@ def _problem(cert: checker.Certificate, classes: Any) -> Problem:
         "source": np.array(cert.source),
         "lam": float(cert.lam),
         "penalty": cert.penalty,
+        "margins": tuple(cert.margins),
+        "loss_name": cert.loss,
+        "smoothing": float(cert.h),
+        "weights": None if cert.weights is None else np.array(cert.weights),
     }
-    fields |= {"margins": tuple(cert.margins), "loss_name": cert.loss, "smoothing": float(cert.h)}
-    fields["weights"] = None if cert.weights is None else np.array(cert.weights)
     if cert.pairs is not None:
-        y, rows = cert.y, np.array(cert.pairs, dtype=np.intp)
+        y = cert.y
+        rows = np.array(cert.pairs, dtype=np.intp)
         by_labels = y is not None and all((y[i] == y[j]) == (s == 1) for i, j, s in cert.pairs)
         fields |= {"pairs": rows[:, :2].copy(), "similar": None if by_labels else rows[:, 2] == 1}
     return Problem.unchecked(np.array(cert.X), cert.y and _labels(cert.y, classes), **fields)

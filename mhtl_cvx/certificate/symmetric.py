@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mhtl_cvx.arguments import Indices, frozen
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.problem.blocks import lower_mask
+from mhtl_cvx.matrices import lower_mask
 
 PART_ENTRIES = 2**15
 """Sums and differences of long integers are formed so many at a time."""
@@ -25,9 +25,15 @@ def upper(matrix: NDArray[Any]) -> NDArray[Any]:
 
 def full(triangle: NDArray[Any]) -> NDArray[Any]:
     d = math.isqrt(2 * len(triangle))
-    matrix, mask = np.empty((d, d), triangle.dtype), lower_mask(d).T
+    mask = lower_mask(d).T
+    matrix = np.empty((d, d), triangle.dtype)
     matrix[mask] = matrix.T[mask] = triangle
     return matrix
+
+
+def unfolded(triangle: Dyadic) -> Dyadic:
+    """The whole (d, d) matrix."""
+    return Dyadic(full(triangle.ints), triangle.exponent)
 
 
 def parts(size: int) -> Iterator[tuple[Any, int]]:

@@ -18,8 +18,8 @@ from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import check_size
+from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem import Problem, require_default
-from mhtl_cvx.problem.differences import frobenius
 from mhtl_cvx.problem.scaled_source import INDEFINITE
 from mhtl_cvx.problem.source_models import as_source
 from mhtl_cvx.rules import complexity, from_rules

@@ -5,15 +5,15 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import NamedTuple
 
-import numpy as np
-
-from mhtl_cvx.certificate import smooth, symmetric
-from mhtl_cvx.certificate.bounds import ENCLOSURE_BITS
-from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.hinges import Signs
+from mhtl_cvx.certificate import symmetric
+from mhtl_cvx.certificate.losses import exact_twin_of_loss
+from mhtl_cvx.certificate.penalties import SquaredBounds
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.certificate.sums import centred_data
+from mhtl_cvx.certificate.terms import exact_terms
+
+SHORTFALL_BITS = 512
+"""The logistic loss is enclosed with so many bits, which is far below any gap that its proof can reach."""
 
 
 class GapTerms(NamedTuple):
@@ -28,26 +28,24 @@ class GapTerms(NamedTuple):
 
 
 def gap_terms(solution: Solution) -> GapTerms | None:
-    """The three terms. None for the norm penalty, whose lower bound has another form."""
-    problem, witness, terms = solution.problem, solution.witness, solution.terms
-    if problem.penalty != "squared":
+    """The three terms. None unless the penalty is squared: other lower bounds have other forms."""
+    bounds = solution.bounds
+    if not isinstance(bounds, SquaredBounds):
         return None
-    whole = solution.exact_upper - terms.c + terms.H_squared / (4 * Fraction(problem.lam))
-    pairs, cone = _shortfall(solution), symmetric.inner(witness.R.gram, witness.L.gram)
-    return GapTerms(round_up(pairs), round_up(cone), round_up(whole - pairs - cone))
+    pairs = _shortfall(solution)
+    cone = symmetric.inner(solution.witness.R.gram, solution.witness.L.gram)
+    stationarity = bounds.upper - bounds.dual - pairs - cone
+    return GapTerms(round_up(pairs), round_up(cone), round_up(stationarity))
 
 
 def _shortfall(solution: Solution) -> Fraction:
     """The first term, to which only the listed pairs add."""
-    problem, witness, loss = solution.problem, solution.witness, solution.problem.loss_function
-    if not len(witness.pairs):
+    problem = solution.problem
+    witness = solution.witness
+    if not len(witness.keys):
         return Fraction(0)
-    Y, bits = centred_data(problem) @ witness.L.T, ENCLOSURE_BITS[1]
-    r = smooth.residuals(problem, Signs(problem, Y, Y), witness.pairs)
-    factors = Dyadic.of(problem.pair_set.factors(*witness.pairs.T)) * witness.counts(problem)
-    if loss.smooth:
-        conjugates = smooth.conjugates(loss, witness.alpha, factors, bits)
-        total = (smooth.losses(loss, r, factors, bits).total + conjugates).low
-    else:
-        total = factors.dot(Dyadic(np.maximum(r.ints, 0), r.exponent))
-    return problem.pair_set.weight * max(total - (factors * witness.alpha).dot(r), Fraction(0))
+    terms = exact_terms(problem)
+    r = terms.at_factor(witness.L).residuals(witness.keys)
+    factors = terms.factors(witness.keys) * terms.counts(witness)
+    loss = exact_twin_of_loss(problem.loss_function)
+    return problem.terms.weight * loss.shortfalls(r, witness.alpha, factors, SHORTFALL_BITS).nonnegative().low

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.arguments import Floats, Indices, Mask
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.hinges import UNDERFLOW, Signs
 from mhtl_cvx.certificate.listed import ListedAlpha
+from mhtl_cvx.certificate.signs import UNDERFLOW, Signs
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.certificate.sums import centred_data
-from mhtl_cvx.problem.blocks import Block, Mask, distance_factors
+from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.problem.terms.blocks import Block, distance_factors
 
 STATUSES = ("violated", "tight", "satisfied")
 VIOLATED, TIGHT, SATISFIED = range(3)
@@ -78,11 +78,11 @@ class Examiner:
     """Goes through the pairs of a solution, and never holds more than one block of them."""
 
     def __init__(self, solution: Solution) -> None:
-        problem, X = solution.problem, centred_data(solution.problem)
-        Y = X @ solution.witness.L.T
+        problem = solution.problem
+        exact = exact_terms(problem)
         self.problem, self.radius = problem, solution.radius
-        self.pair_set = problem.pair_set
-        self.learned, self.plain = Signs(problem, Y, Y), Signs(problem, X, X)
+        self.pair_set = problem.terms
+        self.learned, self.plain = exact.at_factor(solution.witness.L), Signs(problem.terms, exact.X, exact.X)
         with np.errstate(all="ignore"):
             self.source = distance_factors(self.pair_set.centred, self.pair_set.centred @ problem.source)
         self.listed = ListedAlpha(problem, solution.witness)

@@ -86,7 +86,7 @@ def explain(solution: Solution) -> Explanation:
             f"solution must be a Solution, not {type(solution).__name__}. Give the result of solve or load, "
             "or model.solution_."
         )
-    total, rng = len(solution.problem.pair_set), np.random.default_rng(0)
+    total, rng = len(solution.problem.terms), np.random.default_rng(0)
     most = total if total <= FEW_PAIRS else NOTABLE
     counts, notable, sample = np.zeros(len(STATUSES), dtype=np.int64), [], []
     for pairs in Examiner(solution):

@@ -1,6 +1,7 @@
-"""What is asked: the problem, its pairs and its loss."""
+"""What is asked: a problem is terms, a loss and a penalty, and each of them has one owner here."""
 
 from mhtl_cvx.problem.losses import LOSSES
-from mhtl_cvx.problem.problem import PENALTIES, Problem, check_solvable, require_default, require_problem
+from mhtl_cvx.problem.penalties import PENALTIES
+from mhtl_cvx.problem.problem import Problem, check_solvable, require_default, require_problem
 
 __all__ = ["LOSSES", "PENALTIES", "Problem", "check_solvable", "require_default", "require_problem"]

@@ -1,8 +1,12 @@
-"""The loss ℓ(r) of one pair, where r = s_p (d_pᵀ M d_p − γ_p). Each is the largest αr − ℓ*(α) over α."""
+"""The loss ℓ(r) of one term, in floating point. Each class has an exact twin in `certificate/losses.py`.
+
+Every loss is convex and never falls. So it is the largest αr − ℓ*(α) over α ≥ 0, where ℓ* is its conjugate.
+"""
 
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -15,47 +19,51 @@ LOGISTIC_REACH = 40
 
 
 @dataclass(frozen=True)
-class Loss:
-    """0 for r ≤ 0, then r²/(2h) while its slope is below `top`, then a line. Three of the four are such."""
+class Loss(ABC):
+    """`h` is the width over which the loss bends."""
 
     h: float
-    top: ClassVar[float] = 1.0
-    """α lies in [0, top]."""
+
+    name: ClassVar[str]
+    takes_smoothing: ClassVar[bool] = False
+    """Whether `h` is the problem's `smoothing`."""
+    smooth: ClassVar[bool] = True
+    """Whether ℓ′ is continuous."""
+    max_slope: ClassVar[float] = 1.0
+    """α lies between 0 and this."""
     degree: ClassVar[int] = 1
     """Multiplying r by c, and h with it, multiplies ℓ by c to this power."""
 
-    @property
-    def smooth(self) -> bool:
-        return self.h > 0
+    @abstractmethod
+    def value(self, r: Floats) -> Floats: ...
+
+    @abstractmethod
+    def slope(self, r: Floats) -> Floats:
+        """ℓ′(r). It is the α of a term that a witness does not list."""
+
+    @abstractmethod
+    def curvature(self, r: Floats) -> Floats:
+        """ℓ″(r)."""
 
     @property
     def curved(self) -> tuple[float, float]:
         """The range of r outside which ℓ is linear."""
-        return 0.0, self.h * self.top
+        return 0.0, self.h * self.max_slope
 
     def beyond(self, r: Floats) -> Floats:
         """How far r is from that range."""
-        return np.maximum(self.curved[0] - r, r - self.curved[1]).clip(0)
+        low, high = self.curved
+        return np.maximum(low - r, r - high).clip(0)
 
-    def value(self, r: Floats) -> Floats:
-        bent = r.clip(*self.curved)
-        return bent / self.h * (r.clip(0) - bent / 2)
-
-    def slope(self, r: Floats) -> Floats:
-        """ℓ′(r). It is the α of a pair that a witness does not list."""
-        return r.clip(*self.curved) / self.h
+    def conjugate(self, alpha: Floats) -> Floats:
+        """ℓ*(α)."""
+        return self.h / 2 * alpha**2
 
     def shortfall(self, r: Floats, alpha: Floats) -> Floats:
         """ℓ(r) + ℓ*(α) − αr, which is 0 for α = ℓ′(r) and otherwise more."""
         return self.value(r) + self.conjugate(alpha) - alpha * r
 
-    def curvature(self, r: Floats) -> Floats:
-        return ((r > 0) & (r < self.curved[1])) / self.h
-
-    def conjugate(self, alpha: Floats) -> Floats:
-        return self.h / 2 * alpha**2
-
-    def bend(self, a: Any, b: Any, w: Any) -> tuple[Any, Any]:
+    def conjugate_derivatives(self, a: Any, b: Any, w: Any) -> tuple[Any, Any]:
         """The first two derivatives of w ℓ*(a/w) in a, where b = w − a. For doubles or FLINT's numbers."""
         return a / w * self.h, self.h / w
 
@@ -68,17 +76,19 @@ class Loss:
 
     def in_units(self, unit: float) -> Loss:
         """The loss of r/unit that is ℓ(r) over unit to the `degree`."""
-        return replace(self, h=self.h / unit) if self.degree == 1 else self
+        return replace(self, h=self.h / unit)
 
+    @abstractmethod
     def in_cvxpy(self, r: Any) -> tuple[Any, Any, Any]:
         """ℓ(r) for a CVXPY vector r: the expression, its slack variable, and the constraint that binds it."""
-        import cvxpy as cp
 
-        slack = cp.Variable(r.shape, nonneg=True, name="slack")
-        return self._of_slack(cp, slack), slack, slack >= r
 
-    def _of_slack(self, cp: Any, slack: Any) -> Any:
-        return cp.huber(slack, self.h) / (2 * self.h)
+def _slack_above(r: Any) -> tuple[Any, Any]:
+    """A CVXPY variable ξ ≥ 0, and the constraint ξ ≥ r."""
+    import cvxpy as cp
+
+    slack = cp.Variable(r.shape, nonneg=True, name="slack")
+    return slack, slack >= r
 
 
 @dataclass(frozen=True)
@@ -87,8 +97,8 @@ class Hinge(Loss):
 
     h: float = 0.0
 
-    def beyond(self, r: Floats) -> Floats:
-        return np.abs(r)
+    name = "hinge"
+    smooth = False
 
     def value(self, r: Floats) -> Floats:
         return np.maximum(r, 0)
@@ -96,49 +106,96 @@ class Hinge(Loss):
     def slope(self, r: Floats) -> Floats:
         return (r > 0).astype(np.float64)
 
-    def _of_slack(self, cp: Any, slack: Any) -> Any:
-        return slack
+    def curvature(self, r: Floats) -> Floats:
+        return np.zeros_like(r)
+
+    def beyond(self, r: Floats) -> Floats:
+        return np.abs(r)
+
+    def conjugate_derivatives(self, a: Any, b: Any, w: Any) -> tuple[Any, Any]:
+        return 0, 0
+
+    def in_cvxpy(self, r: Any) -> tuple[Any, Any, Any]:
+        slack, constraint = _slack_above(r)
+        return slack, slack, constraint
+
+
+class _Parabolic(Loss):
+    """0 for r ≤ 0, then r²/(2h) until the slope is `max_slope`, and then a line."""
+
+    def value(self, r: Floats) -> Floats:
+        bent = r.clip(*self.curved)
+        return bent / self.h * (r.clip(0) - bent / 2)
+
+    def slope(self, r: Floats) -> Floats:
+        return r.clip(*self.curved) / self.h
+
+    def curvature(self, r: Floats) -> Floats:
+        return ((r > 0) & (r < self.curved[1])) / self.h
+
+
+class SmoothHinge(_Parabolic):
+    """Huber's form of the hinge."""
+
+    name = "smooth_hinge"
+    takes_smoothing = True
+
+    def in_cvxpy(self, r: Any) -> tuple[Any, Any, Any]:
+        import cvxpy as cp
+
+        slack, constraint = _slack_above(r)
+        return cp.huber(slack, self.h) / (2 * self.h), slack, constraint
 
 
 @dataclass(frozen=True)
-class SquaredHinge(Loss):
+class SquaredHinge(_Parabolic):
     """[r]₊²."""
 
     h: float = 0.5
-    top: ClassVar[float] = math.inf
-    degree: ClassVar[int] = 2
+
+    name = "squared_hinge"
+    max_slope = math.inf
+    degree = 2
 
     def softened(self, r: Floats, width: Floats) -> tuple[Floats, Floats]:
         return self.value(r), self.slope(r)
 
-    def _of_slack(self, cp: Any, slack: Any) -> Any:
-        return cp.square(slack)
+    def in_units(self, unit: float) -> Loss:
+        return self
+
+    def in_cvxpy(self, r: Any) -> tuple[Any, Any, Any]:
+        import cvxpy as cp
+
+        slack, constraint = _slack_above(r)
+        return cp.square(slack), slack, constraint
 
 
-@dataclass(frozen=True)
 class Logistic(Loss):
     """h log(1 + e^(r/h))."""
+
+    name = "logistic"
+    takes_smoothing = True
 
     @property
     def curved(self) -> tuple[float, float]:
         return -LOGISTIC_REACH * self.h, LOGISTIC_REACH * self.h
 
     def value(self, r: Floats) -> Floats:
-        return np.maximum(r, 0) + self.h * np.log1p(_decay(r, self.h))
+        return np.maximum(r, 0) + self.h * np.log1p(self._decay(r))
 
     def slope(self, r: Floats) -> Floats:
-        decay = _decay(r, self.h)
+        decay = self._decay(r)
         return np.where(r > 0, 1, decay) / (1 + decay)
 
     def curvature(self, r: Floats) -> Floats:
-        decay = _decay(r, self.h)
+        decay = self._decay(r)
         return decay / (1 + decay) ** 2 / self.h
 
     def conjugate(self, alpha: Floats) -> Floats:
         least = np.finfo(float).tiny
         return self.h * (alpha * np.log(alpha.clip(least)) + (1 - alpha) * np.log((1 - alpha).clip(least)))
 
-    def bend(self, a: Any, b: Any, w: Any) -> tuple[Any, Any]:
+    def conjugate_derivatives(self, a: Any, b: Any, w: Any) -> tuple[Any, Any]:
         return np.log(a / b) * self.h, (1 / a + 1 / b) * self.h
 
     def softened(self, r: Floats, width: Floats) -> tuple[Floats, Floats]:
@@ -150,16 +207,18 @@ class Logistic(Loss):
 
         return self.h * cp.logistic(r / self.h), None, None
 
+    def _decay(self, r: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(-np.abs(r) / self.h)
 
-def _decay(r: Floats, h: float) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.exp(-np.abs(r) / h)
 
+BY_NAME: dict[str, Any] = {kind.name: kind for kind in (Hinge, SquaredHinge, SmoothHinge, Logistic)}
 
-LOSSES = ("hinge", "squared_hinge", "smooth_hinge", "logistic")
+LOSSES = tuple(BY_NAME)
 
 
 def named_loss(name: str, smoothing: float) -> Loss:
-    return dict(zip(LOSSES, (Hinge(), SquaredHinge(), Loss(smoothing), Logistic(smoothing)), strict=True))[
-        name
-    ]
+    if name not in BY_NAME:
+        raise ValueError(f"the loss {name!r} is unknown")
+    kind = BY_NAME[name]
+    return kind(smoothing) if kind.takes_smoothing else kind()

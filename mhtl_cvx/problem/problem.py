@@ -5,30 +5,23 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mhtl_cvx import arguments, limits
-from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx import arguments
+from mhtl_cvx.arguments import Floats, Indices, Mask
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.frozen import cached
-from mhtl_cvx.problem import pair_arguments
-from mhtl_cvx.problem.blocks import Mask
-from mhtl_cvx.problem.differences import frobenius
-from mhtl_cvx.problem.losses import LOSSES, Loss, named_loss
-from mhtl_cvx.problem.pairs import AllPairs, ListedPairs, PairSet
+from mhtl_cvx.problem.losses import LOSSES, Hinge, Loss, named_loss
+from mhtl_cvx.problem.penalties import PENALTIES, Penalty, named_penalty
 from mhtl_cvx.problem.source_models import as_source
+from mhtl_cvx.problem.terms import AllPairs, PairTerms
+from mhtl_cvx.problem.terms.keywords import checked_keywords, terms_of
 
 KEPT = ("X", "y", "source", "lam", "margins", "penalty", "smoothing", "pairs", "weights")
 """The constructor's arguments that are attributes of the same name."""
-
-PENALTIES = ("squared", "norm")
-
-DIRECT_ENTRIES = 2**19
-"""Up to this many entries of x_i − x_j, the loss is summed from the differences, which rounds least."""
 
 LARGEST_OBJECTIVE = 1e305
 """Bounds are reported as doubles, so the objective at the source has to fit in one."""
@@ -72,7 +65,7 @@ class Problem:
     beta: float
     base_source: Floats
     _rules: dict[str, str]
-    # A pickle may lack these.
+    # A pickle of the first release lacks these.
     loss_name: str = "hinge"
     smoothing: float = 1.0
     pairs: Indices | None = None
@@ -94,17 +87,13 @@ class Problem:
         similar: ArrayLike | None = None,
         weights: ArrayLike | None = None,
     ) -> None:
-        # Who brings a source has a d × d matrix already, and may want only the objective.
+        # A caller who gives a source has a d × d matrix already, and may want only the objective.
         data = arguments.data_matrix(X, listed=pairs is not None, any_width=source is not None)
-        d, names = data.shape[1], getattr(X, "columns", None)
-        if pairs is None and similar is not None:
-            raise InputError("similar has one value for each listed pair. Give pairs too, or leave it out.")
-        if pairs is not None and similar is None and y is None:
-            raise InputError("y is missing, so nothing says which pairs are similar. Give y, or similar.")
-        rows = None if pairs is None else pair_arguments.pair_rows(pairs, len(data))
-        m = None if rows is None else len(rows)
+        n, d = data.shape
+        keywords = checked_keywords(n, y, pairs, similar, weights)
         h = float(arguments.real_array("smoothing", arguments.number("smoothing", smoothing, positive=True)))
-        matrix = np.eye(d) if source is None else as_source(source, feature_names=names)
+        column_names = getattr(X, "columns", None)
+        matrix = np.eye(d) if source is None else as_source(source, feature_names=column_names)
         checked = Problem.unchecked(
             data,
             y,
@@ -114,9 +103,7 @@ class Problem:
             penalty=arguments.choice("penalty", penalty, PENALTIES),
             loss_name=arguments.choice("loss", loss, LOSSES),
             smoothing=h,
-            pairs=rows,
-            similar=None if similar is None else pair_arguments.similar_flags(similar, m or 0),
-            weights=None if weights is None else pair_arguments.pair_weights(weights, m),
+            **keywords,
         )
         checked._check_range()
         self.__setstate__(checked.__getstate__())
@@ -124,16 +111,19 @@ class Problem:
     @staticmethod
     def unchecked(X: Floats, y: Any, *, similar: Mask | None = None, **fields: Any) -> Problem:
         """From values that are known to be valid, however large. It takes the arrays over."""
-        labels = (None, None, ()) if y is None and similar is not None else arguments.labels(y, len(X))
-        data = dict(zip(("X", "y", "codes", "classes"), (X, *labels), strict=True))
+        if y is None and similar is not None:
+            data = {"X": X, "y": None, "codes": None, "classes": ()}
+        else:
+            data = _labelled(X, y)
         origin = {"beta": 1.0, "base_source": fields["source"], "_rules": {}}
         return _made_of({**data, **fields, **origin, "_given_similar": similar})
 
     def _check_range(self) -> None:
         spread = np.ptp(self.X, axis=0)
         with np.errstate(over="ignore"):
-            size = self._penalty(np.zeros_like(self.source)) + self.scale
-            size += self._weight_scale * (spread @ np.abs(self.source) @ spread) ** self.loss_function.degree
+            longest = spread @ np.abs(self.source) @ spread
+            size = self.penalty_function.value(np.zeros_like(self.source)) + self.scale
+            size += self._weight_scale * longest**self.loss_function.degree
         if not size < LARGEST_OBJECTIVE:
             raise InputError("X, source and lam together overflow the objective. Rescale them.")
 
@@ -162,7 +152,7 @@ class Problem:
 
     def __repr__(self) -> str:
         more = "" if self.loss_name == "hinge" else f", loss={self.loss_name!r}"
-        more += "" if self.pairs is None else f", pairs={len(self.pairs)}"
+        more += "".join(f", {keyword}={count}" for keyword, count in self.terms.listed_counts.items())
         return (
             f"Problem(n={self.n}, d={self.d}, classes={len(self.classes)}, lam={self.lam!r}, "
             f"margins={self.margins!r}, penalty={self.penalty!r}{more})"
@@ -184,74 +174,59 @@ class Problem:
     @property
     def similar(self) -> Mask | None:
         """For each listed pair, whether it is similar. None without a list."""
-        if self.pairs is None or self._given_similar is not None:
-            return self._given_similar
-        return arguments.frozen(np.equal(*self.codes[self.pairs.T]))
+        return None if self.pairs is None else arguments.frozen(self.terms.similar(*self.terms.indices()))
 
     @property
     def is_default(self) -> bool:
         """Whether this is the hinge on all pairs, with the paper's weights."""
-        return self.loss_name == "hinge" and self.pairs is None and self.weights is None
+        return _departure(self) is None
 
     @cached
-    def pair_set(self) -> PairSet:
-        """The pairs, with their signs, margins and weights."""
-        pairs, similar, weights = self.pairs, self.similar, self.weights
-        if pairs is not None and similar is not None:
-            if weights is None:
-                m = len(pairs)
-                return ListedPairs(self.X, self.margins, Fraction(1, m), pairs, similar, np.ones(m))
-            return ListedPairs(self.X, self.margins, Fraction(1), pairs, similar, weights)
-        if weights is None:  # The paper's mean over n² ordered pairs, in which each i < j comes twice.
-            return AllPairs(self.X, self.margins, Fraction(2, self.n**2), self.codes)
-        return AllPairs(self.X, self.margins, Fraction(1), self.codes, (float(weights[0]), float(weights[1])))
+    def terms(self) -> PairTerms:
+        """The owner of the terms whose losses are summed."""
+        return terms_of(self.X, self.codes, self.margins, self.pairs, self._given_similar, self.weights)
+
+    @property
+    def pair_set(self) -> PairTerms:
+        """The released name of `terms`."""
+        return self.terms
 
     @property
     def all_pairs(self) -> AllPairs:
-        """`pair_set`, for what has no meaning with a list."""
-        if not isinstance(self.pair_set, AllPairs):
-            raise ValueError("this needs all pairs of labelled rows, and the problem has a list")
-        return self.pair_set
+        """`terms`, for what has a meaning only with all pairs."""
+        if not isinstance(self.terms, AllPairs):
+            raise ValueError(f"this needs all pairs, and the problem has {self.terms.description}")
+        return self.terms
 
     @cached
     def loss_function(self) -> Loss:
         return named_loss(self.loss_name, self.smoothing)
 
     @cached
+    def penalty_function(self) -> Penalty:
+        return named_penalty(self.penalty, self.lam, self.source)
+
+    @cached
     def _weight_scale(self) -> float:
-        return 1.0 if self.weights is None else self.pair_set.total_weight or float(self.weights.max())
+        return 1.0 if self.weights is None else self.terms.total_weight or float(self.weights.max())
 
     @property
     def scale(self) -> float:
         """The size of the loss when each r_p is a margin. The tolerance's floor is a share of it."""
-        size = self._weight_scale * math.prod([max(self.margins)] * self.loss_function.degree)
-        return max(size, math.ulp(0))
+        # A product overflows to infinity, where a power would raise.
+        loss_unit = math.prod([self.terms.margin_unit] * self.loss_function.degree)
+        return max(self._weight_scale * loss_unit, math.ulp(0))
 
     def loss(self, M: ArrayLike) -> float:
         """L_T(M), in floating point, for any (d, d) matrix."""
-        M, pairs = arguments.square_matrix("M", M, self.d), self.pair_set
-        if len(pairs) * self.d > DIRECT_ENTRIES:
-            return self._loss_in_blocks(M)
-        key = pairs.indices()
-        losses = self.loss_function.value(pairs.take(*key).with_rows().residuals(M))
-        return float(pairs.weight) * float((pairs.factors(*key) * losses).sum())
-
-    def _loss_in_blocks(self, M: Floats) -> float:
-        pairs, value = self.pair_set, self.loss_function.value
-        total = sum(pairs.weighed(block, similar, value(r)).sum() for block, similar, r in pairs.residuals(M))
-        return float(pairs.weight) * float(total)
+        return self.terms.total_loss(self.loss_function, arguments.square_matrix("M", M, self.d))
 
     def rough_objective(self, M: Floats) -> float:
-        # Quicker, but its rounding is relative to the spread of the points and not to each difference.
-        return self._loss_in_blocks(M) + self._penalty(M)
+        return self.terms.total_loss(self.loss_function, M, rough=True) + self.penalty_function.value(M)
 
     def objective(self, M: ArrayLike) -> float:
         """F(M), in floating point. Whether M is PSD is not checked."""
-        return self.loss(M) + self._penalty(arguments.square_matrix("M", M, self.d))
-
-    def _penalty(self, M: Floats) -> float:
-        norm = frobenius(M - self.source)
-        return self.lam * norm * (norm if self.penalty == "squared" else 1.0)
+        return self.loss(M) + self.penalty_function.value(arguments.square_matrix("M", M, self.d))
 
     def replace(self, i: int, x: ArrayLike, label: Any = None) -> Problem:
         """Tⁱ: example i becomes (x, label), and the parameters stay. The label may be new."""
@@ -276,7 +251,7 @@ class Problem:
         """A copy in which some of the constructor's arguments are replaced."""
         fields = {name: getattr(self, name) for name in KEPT}
         fields |= {"loss": self.loss_name, "similar": self._given_similar}
-        if "pairs" in changes and self.pairs is not None:
+        if "pairs" in changes and "pairs" in self.terms.listed_counts:
             for name in {"similar", "weights"} - set(changes):
                 if fields[name] is not None:
                     raise InputError(
@@ -297,26 +272,34 @@ def _made_of(state: dict[str, Any]) -> Problem:
     return problem
 
 
+def _labelled(X: Floats, y: Any) -> dict[str, Any]:
+    labels, codes, classes = arguments.labels(y, len(X))
+    return {"X": X, "y": labels, "codes": codes, "classes": classes}
+
+
 def on_rows(problem: Problem, rows: Sequence[int]) -> Problem:
     """All pairs of two or more of the rows, which may repeat. Nothing that stays needs checking again."""
-    X, y = problem.all_pairs.X[list(rows)], problem.y[list(rows)]
-    data = zip(("X", "y", "codes", "classes"), (X, *arguments.labels(y, len(X))), strict=True)
-    return _made_of(problem.__getstate__() | dict(data))
+    chosen = list(rows)
+    return _made_of(problem.__getstate__() | _labelled(problem.all_pairs.X[chosen], problem.y[chosen]))
 
 
 def check_solvable(problem: Any) -> None:
     """Refuse what is no Problem, or is past the limits on its size."""
-    if require_problem(problem).pairs is None:
-        limits.check_size(problem.n, problem.d)
-    else:
-        limits.check_list_size(problem.n, problem.d, len(problem.pairs))
+    require_problem(problem).terms.check_size(problem.d)
+
+
+def _departure(problem: Problem) -> str | None:
+    """What sets the problem apart from the hinge on all pairs with the paper's weights, if anything does."""
+    if not isinstance(problem.loss_function, Hinge):
+        return f"the loss {problem.loss_name!r}"
+    if not isinstance(problem.terms, AllPairs):
+        return problem.terms.description
+    return None if problem.weights is None else "its own weights"
 
 
 def require_default(problem: Problem, what: str) -> None:
     """Refuse another loss, a list or weights, for `what` assumes the hinge on all pairs."""
-    if not problem.is_default:
-        found = "a list of pairs" if problem.pairs is not None else "its own weights"
-        found = found if problem.loss_name == "hinge" else f"the loss {problem.loss_name!r}"
+    if found := _departure(problem):
         raise InputError(
             f"{what} is for the hinge on all pairs with the paper's weights, and this problem has {found}. "
             "Leave out loss, pairs and weights."

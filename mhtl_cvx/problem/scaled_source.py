@@ -10,9 +10,7 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.limits import check_list_size, check_size
-from mhtl_cvx.problem.differences import frobenius, squared_rows
-from mhtl_cvx.problem.pairs import pair_count
+from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem.problem import Problem
 
 PERCENTILES = (5, 95)
@@ -20,8 +18,11 @@ PERCENTILES = (5, 95)
 INDEFINITE = 1e-7
 """A negative eigenvalue of the source above this share of the largest is more than rounding."""
 
-CLOSE_ENOUGH, MOST_CUTS = 1e-13, 1200
-"""The search for β ends when no interval can hold a C that is lower by this share. About forty cuts do."""
+CLOSE_ENOUGH = 1e-13
+"""The search for β ends when no interval can hold a C that is lower by this share."""
+
+MOST_CUTS = 1200
+"""The search for β takes about forty cuts, and never more than these."""
 
 CHUNK = 2**20
 """How many distances or breakpoints are worked on at once."""
@@ -31,40 +32,14 @@ class SourceDistances:
     """d_pᵀ M_S d_p for every pair, the similar ones first."""
 
     def __init__(self, problem: Problem, source: Floats) -> None:
-        self.problem, self.weight, self.norm = (
-            problem,
-            float(problem.pair_set.weight),
-            frobenius(source),
-        )
-        self.factors: tuple[Floats, Floats]
-        if problem.pairs is None:
-            check_size(problem.n)
-            self._of_all_pairs(_embed(problem.X, source))
-            return
-        check_list_size(problem.n, 1, len(problem.pairs))
-        similar, Y = problem.pair_set.similar(*problem.pair_set.indices()), _embed(problem.X, source)
-        order, within = np.argsort(~similar, kind="stable"), int(similar.sum())
-        parts = np.array_split(problem.pairs[order], len(order) * problem.d // CHUNK + 1)
-        self.all = np.concatenate([squared_rows(Y[part[:, 0]] - Y[part[:, 1]]) for part in parts])
-        self.same, self.different = np.split(self.all, [within])
-        self.factors = problem.pair_set.factors(order[:within]), problem.pair_set.factors(order[within:])
-
-    def _of_all_pairs(self, Y: Floats) -> None:
-        from scipy.spatial.distance import cdist, pdist
-
-        codes, (one, other) = self.problem.codes, self.problem.all_pairs.factor
-        Y = Y[np.argsort(codes, kind="stable")]
-        sizes = np.bincount(codes)
-        self.all = np.empty(pair_count(len(Y)))
-        self.same, self.different = np.split(self.all, [int(np.sum(sizes * (sizes - 1) // 2))])
-        self.factors = np.broadcast_to(one, len(self.same)), np.broadcast_to(other, len(self.different))
-        within = between = 0
-        for size, stop in zip(sizes.tolist(), np.cumsum(sizes).tolist(), strict=True):
-            members, later = Y[stop - size : stop], Y[stop:]
-            out = self.same[within : within + size * (size - 1) // 2]
-            within += pdist(members, "sqeuclidean", out=out).size
-            out = self.different[between : between + size * len(later)].reshape(size, len(later))
-            between += cdist(members, later, "sqeuclidean", out=out).size
+        problem.terms.check_size(columns=1)  # One number is held for each pair, however wide X is.
+        self.problem = problem
+        self.weight = float(problem.terms.weight)
+        self.norm = frobenius(source)
+        distances = problem.terms.sorted_distances(_embed(problem.X, source))
+        self.all = distances.values
+        self.same, self.different = np.split(self.all, [len(distances.similar_factors)])
+        self.factors = distances.similar_factors, distances.dissimilar_factors
 
     def margins(self, rule: str) -> tuple[float, float]:
         values = np.sqrt(self.all) if rule == "distance" else self.all.copy()
@@ -92,7 +67,8 @@ class SourceDistances:
 
     def tangent(self, beta: float, margins: tuple[float, float]) -> tuple[float, float, float]:
         """The same, with a tangent in β: its slope, and its value at 0, which a subtraction would lose."""
-        sums, loss = np.zeros(3), self.problem.loss_function
+        sums = np.zeros(3)
+        loss = self.problem.loss_function
         for r, f, rise, origin in self._terms(beta, margins):
             alpha = loss.slope(r)
             sums += [
@@ -132,7 +108,9 @@ class _Curve:
     """C(βM_S) = √(L_T(βM_S)/λ) + β‖M_S‖_F for any loss, at the price of a pass for each β."""
 
     def __init__(self, distances: SourceDistances, lam: float, margins: tuple[float, float]) -> None:
-        self.distances, self.lam, self.margins = distances, lam, margins
+        self.distances = distances
+        self.lam = lam
+        self.margins = margins
 
     def _of(self, beta: float, loss: float) -> float:
         return math.sqrt(max(loss, 0) / self.lam) + beta * self.distances.norm
@@ -153,7 +131,8 @@ class _Curve:
             return self._of(beta, tangents[beta][0]), beta
 
         def bounded(a: float, b: float) -> tuple[float, float, float, float]:
-            (_, fall, high), (_, rise, low) = tangents[a], tangents[b]
+            _, fall, high = tangents[a]
+            _, rise, low = tangents[b]
             cut = (high - low) / (rise - fall) if rise > fall else a
             # The loss is never below 0, which adds a corner where the falling tangent gets there.
             cut = min(cut, -high / fall) if fall < 0 else cut
@@ -176,14 +155,17 @@ class _HingeCurve:
     """C(βM_S) = √(L_T(βM_S)/λ) + β‖M_S‖_F at many β, from one sort. For the default problem."""
 
     def __init__(self, distances: SourceDistances, lam: float, margins: tuple[float, float]) -> None:
-        self.distances, self.lam, self.margins = distances, lam, margins
+        self.distances = distances
+        self.lam = lam
+        self.margins = margins
         distances.same.sort()
         distances.different.sort()
         self.largest_same = _running_sum(distances.same[::-1])
         self.smallest_different = _running_sum(distances.different)
 
     def __call__(self, betas: Floats) -> Floats:
-        (near, far), distances = self.margins, self.distances
+        near, far = self.margins
+        distances = self.distances
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             too_far = len(distances.same) - np.searchsorted(distances.same, near / betas, side="right")
             too_near = np.searchsorted(distances.different, far / betas)
@@ -193,7 +175,8 @@ class _HingeCurve:
 
     def minimiser(self) -> float:
         """C is concave between the breakpoints γ_p / d_pᵀM_S d_p, so one of them, or 0, is the minimum."""
-        best, least = 0.0, self(np.zeros(1))[0]
+        best = 0.0
+        least = self(np.zeros(1))[0]
         kinds = zip((1, -1), self.margins, (self.distances.same, self.distances.different), strict=True)
         for sign, margin, distances in kinds:
             for start in range(0, len(distances), CHUNK):
@@ -206,7 +189,8 @@ class _HingeCurve:
                     betas = betas[betas * self.distances.norm < least]
                 values = self(betas)
                 if len(values) and values.min() < least:
-                    best, least = float(betas[values.argmin()]), values.min()
+                    best = float(betas[values.argmin()])
+                    least = values.min()
         return best
 
 

@@ -15,7 +15,7 @@ from flint import arb, arb_mat
 from scipy.linalg import solve_triangular
 
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.problem.differences import Differences, products, squared_rows, triangle
+from mhtl_cvx.problem.terms.differences import Differences, products, squared_rows, triangle
 from mhtl_cvx.solver import linalg
 from mhtl_cvx.solver.linalg import Array, Solver
 

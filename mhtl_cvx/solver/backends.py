@@ -83,7 +83,8 @@ def solver_name(name: Any) -> str:
 
 def solve(call: ConicCall) -> Answer:
     """Run the solver, in this process if it is known and the model is small, and otherwise in a child."""
-    if call.solver not in KNOWN or model_bytes(len(call.data[0]), len(call.data[2])) > SMALL_MODEL:
+    terms = call.data[0]
+    if call.solver not in KNOWN or model_bytes(len(terms), terms.d) > SMALL_MODEL:
         return _in_child(call)
     while True:
         with UNFORKED, _silence_this_thread():

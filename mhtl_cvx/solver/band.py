@@ -9,7 +9,7 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.blocks import LaplacianProduct, distance_factors
+from mhtl_cvx.problem.terms.blocks import LaplacianProduct, distance_factors
 from mhtl_cvx.solver.linalg import symmetric
 from mhtl_cvx.solver.relaxation import Relaxation, reach
 
@@ -30,7 +30,7 @@ def band_size(d: int) -> int:
 
 def widest_band(problem: Problem, L: Floats, check_time: Callable[[], None]) -> Relaxation:
     """All pairs, if they fit."""
-    size = MOST_PAIRS if len(problem.pair_set.distinct) <= MOST_PAIRS else MOST_PAIRS // 4
+    size = MOST_PAIRS if len(problem.terms.distinct) <= MOST_PAIRS else MOST_PAIRS // 4
     return band_around(problem, L, size, check_time)
 
 
@@ -40,7 +40,7 @@ def band_around(problem: Problem, L: Floats, size: int, check_time: Callable[[],
     A smooth loss may bend at more pairs than that. Then they are a sample, and the linear term corrects its
     gradient at LᵀL, so that its optimum is much nearer to M* than LᵀL is.
     """
-    pair_set = problem.pair_set.distinct
+    pair_set = problem.terms.distinct
     if len(pair_set) <= size:
         return Relaxation.of(problem, *pair_set.indices())
     rng = np.random.default_rng(0)
@@ -51,7 +51,7 @@ def band_around(problem: Problem, L: Floats, size: int, check_time: Callable[[],
 
 def random_sample(problem: Problem, size: int, rng: np.random.Generator) -> Relaxation:
     """Random pairs, weighted to stand for all."""
-    pair_set = problem.pair_set.distinct
+    pair_set = problem.terms.distinct
     return Relaxation.of(problem, *pair_set.draw(size, rng)).reweighted(len(pair_set) / size)
 
 
@@ -76,7 +76,7 @@ def scan(
     check_time: Callable[[], None],
 ) -> tuple[Relaxation, float]:
     """One pass. Gives the pairs with |r_p| ≤ width · γ_p, thinned at random to `most`, and their number."""
-    pair_set, loss = problem.pair_set.distinct, problem.loss_function
+    pair_set, loss = problem.terms.distinct, problem.loss_function
     Y = pair_set.centred @ L.T
     (A, B), product = distance_factors(Y, Y), LaplacianProduct(pair_set.centred)
     kept: list[Indices] = []

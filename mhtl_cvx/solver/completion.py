@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate import smooth
-from mhtl_cvx.certificate.bounds import PairSums, Witness, allowed_gap
+from mhtl_cvx.certificate.bounds import allowed_gap
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.hinges import Signs
-from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.certificate.sums import centred_data
+from mhtl_cvx.certificate.signs import Signs
+from mhtl_cvx.certificate.solution import Prover, Solution
+from mhtl_cvx.certificate.symmetric import unfolded
+from mhtl_cvx.certificate.term_sums import TermSums
+from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.linalg import NARROW, exact_factor, psd_factor, symmetric
@@ -27,18 +28,13 @@ REPAIRS = 3
 """Each gains about ten digits."""
 
 
-def proofs(sums: PairSums, tol: float, coordinates: Callable[[], Coordinates]) -> Iterator[Solution]:
+def proofs(prover: Prover, tol: float, coordinates: Callable[[], Coordinates]) -> Iterator[Solution]:
     """What L and α prove with the witness's own R, and then with others. None needs the pairs again."""
-
-    def with_factor(R: Dyadic) -> Solution:
-        return Solution(problem, replace(sums.witness, R=R), sums.terms(R))
-
+    sums, with_factor = prover.sums, prover.solution
     problem, R = sums.problem, sums.witness.R
-    yield (own := Solution(problem, sums.witness, sums.terms(R)))
-    G, slope = sums.scatter.floats() * float(sums.weight), 2 * problem.lam
-    if problem.penalty == "norm":
-        slope = problem.lam / np.linalg.norm(sums.M.floats() - problem.source)
-    if np.isfinite(Z := G - slope * problem.source).all():
+    yield (own := with_factor(R))
+    G = unfolded(sums.scatter).floats() * float(sums.weight)
+    if np.isfinite(Z := problem.penalty_function.best_cone_multiplier(G, sums.witness.L.floats())).all():
         yield with_factor(exact_factor(psd_factor(Z)))
     if problem.penalty == "squared" and len(R) == problem.d <= NARROW:
         for repaired in _repaired(sums, allowed_gap(problem, own.exact_upper, tol), coordinates().V):
@@ -46,15 +42,15 @@ def proofs(sums: PairSums, tol: float, coordinates: Callable[[], Coordinates]) -
             yield with_factor(repaired)
 
 
-def _repaired(sums: PairSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
+def _repaired(sums: TermSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
     """R after Z has taken in the gradient's residual E, which it can where it is positive definite.
 
     E costs ‖E‖²/(4λ), so with a small λ even its rounding is too much. Inside Z it costs only ⟨E, M⟩. Entries
     that are harmless in the basis V are left out, since Z may have no room for them.
     """
     problem, R, w, basis = sums.problem, sums.witness.R, sums.weight, Dyadic.of(V)
-    shift = (sums.M - Dyadic.of(problem.source)) * Dyadic.of(problem.lam).scaled(1)
-    gradient = sums.scatter * w.numerator + shift * w.denominator
+    shift = (unfolded(sums.witness.L.gram) - Dyadic.of(problem.source)) * Dyadic.of(problem.lam).scaled(1)
+    gradient = unfolded(sums.scatter) * w.numerator + shift * w.denominator
     harmless = np.sqrt(problem.lam) * np.sqrt(float(allowed)) / problem.d * w.denominator
     for _ in range(REPAIRS):
         E = basis.T @ (gradient - (R.T @ R) * w.denominator) @ basis
@@ -71,13 +67,15 @@ def _repaired(sums: PairSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
 
 def with_multipliers_of(problem: Problem, L: Dyadic, other: Solution) -> Witness | None:
     """LᵀL with the α and R of a solution on the same pairs. Each pair whose default differs is listed."""
-    pair_set, loss, theirs = problem.pair_set, problem.loss_function, other.witness
+    pair_set, loss, theirs = problem.terms, problem.loss_function, other.witness
     alike = problem.pairs is None
-    mapped = centred_data(problem) @ L.T, centred_data(other.problem) @ theirs.L.T
-    here, there = (Signs(problem, Y, Y) for Y in mapped)
+    here, there = (
+        exact_terms(problem).at_factor(L),
+        Signs(problem.terms, Y := exact_terms(other.problem).X @ theirs.L.T, Y),
+    )
     kinds = problem.all_pairs.kinds if alike else np.arange(len(pair_set))
     first, digits = kinds == np.arange(len(kinds)), [problem.n, 1] if alike else [1]
-    listed, pairs, alpha = np.sort(kinds[theirs.pairs], axis=1) @ digits, [theirs.pairs], [theirs.alpha]
+    listed, pairs, alpha = np.sort(kinds[theirs.keys], axis=1) @ digits, [theirs.keys], [theirs.alpha]
     for block, similar in pair_set.blocks():
         mine, active = here.of_block(block, similar), there.of_block(block, similar)
         differs = block.unpad(mine | active | (loss.curved[0] < 0)) if loss.smooth else mine != active
@@ -86,6 +84,6 @@ def with_multipliers_of(problem: Problem, L: Dyadic, other: Solution) -> Witness
         pairs.append(keys[new])
         if sum(map(len, pairs)) > MOST_LISTED:
             return None
-        r = smooth.residuals(problem, there, keys[new]).floats() if loss.smooth else active[differs][new]
+        r = there.residuals(keys[new]).floats() if loss.smooth else active[differs][new]
         alpha.append(Dyadic.of(loss.slope(r)))
     return Witness(L, theirs.R, np.concatenate(pairs), Dyadic.stack(alpha), alike)

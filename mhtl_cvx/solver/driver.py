@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from mhtl_cvx.certificate.bounds import PairSums, Witness
 from mhtl_cvx.certificate.rounding import round_up
-from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.certificate.solution import Prover, Solution
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.solver import completion, plan
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.linalg import graded_factor
@@ -115,9 +115,7 @@ class Driver:
         except (OutOfTime, *BREAKDOWNS) as error:
             yield Note(error=error)
 
-    def _take(self, step: plan.Step, event: Point | Witness | Solution) -> Solution | None:
-        if isinstance(event, Solution):
-            return self._keep(event)
+    def _take(self, step: plan.Step, event: Point | Witness) -> Solution | None:
         if isinstance(event, Witness):
             return self.prove(event)
         if not (np.isfinite(event.L).all() and np.isfinite(event.R).all() and np.isfinite(event.alpha).all()):
@@ -133,7 +131,7 @@ class Driver:
         """Prove what the witness proves, with the best Z that can be found for it."""
         found, tol = [], max(self.request.tol, plan.DOUBLES)
         try:
-            for proof in completion.proofs(PairSums.of(self.problem, witness), tol, self.coordinates):
+            for proof in completion.proofs(Prover(self.problem, witness), tol, self.coordinates):
                 found.append(proof)
                 if proof.meets(tol):
                     break

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.solution import Solution, with_info
+from mhtl_cvx.certificate.solution import Solution, annotated
 from mhtl_cvx.errors import InputError, MhtlWarning, NotCertifiedError
 from mhtl_cvx.limits import check_full_model
 from mhtl_cvx.problem import Problem, check_solvable, require_problem
@@ -58,7 +58,7 @@ def solve(
     """
     check_solvable(problem)
     if arguments.choice("method", method, METHODS) == "full":
-        check_full_model(len(problem.pair_set), problem.d)
+        check_full_model(len(problem.terms), problem.d)
     tol = DEFAULT_TOLERANCE[problem.penalty] if tol is None else arguments.number("tol", tol, positive=True)
     limit = math.inf
     if time_limit is not None and not (isinstance(time_limit, float) and time_limit == math.inf):
@@ -78,7 +78,7 @@ def solve(
     with threads.alone(log.seconds_left()) as in_time, np.errstate(all="ignore"):
         driver = Driver(request, log)
         solution = driver.solve() if in_time else driver.finish()
-    solution = with_info(solution, log.info(request))
+    solution = annotated(solution, info=log.info(request))
     if not solution.meets(tol):
         reason, remedy = "every stage has run", "Ask for a wider tolerance, or standardise the columns."
         if problem.d > NARROW and tol < DOUBLES:
@@ -120,14 +120,14 @@ def certify(problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None) 
     log, witness = Log(), bare_witness(problem, L)
     if alpha is not None:
         pairs, values = _multipliers(alpha, problem)
-        witness = replace(witness, pairs=pairs, alpha=values)
+        witness = replace(witness, keys=pairs, alpha=values)
     with threads.alone(), np.errstate(all="ignore"):
         driver = Driver(request, log)
         if not driver.prove(witness).meets(request.tol) and alpha is None:
             optimum = Driver(request, log).solve()
             if borrowed := completion.with_multipliers_of(problem, witness.L, optimum):
                 driver.prove(borrowed)
-        return with_info(driver.finish(), log.info(request))
+        return annotated(driver.finish(), info=log.info(request))
 
 
 def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:
@@ -138,8 +138,8 @@ def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:
 
 
 def _multipliers(rows: Any, problem: Problem) -> tuple[Indices, Dyadic]:
-    top, listed = problem.loss_function.top, problem.pairs is not None
-    count = len(problem.pair_set) if listed else problem.n
+    top, listed = problem.loss_function.max_slope, problem.pairs is not None
+    count = len(problem.terms) if listed else problem.n
     form = f"(p, value) with 0 ≤ p < {count}" if listed else f"(i, j, value) with 0 ≤ i < j < {count}"
     values: dict[tuple[int, ...], float | Fraction] = {}
     for k, row in enumerate(arguments.items("alpha", rows, f"rows {form}")):

@@ -16,7 +16,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs, dtpqrt
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.problem.differences import Differences, products, triangle
+from mhtl_cvx.problem.terms.differences import Differences, products, triangle
 
 NARROW = 100
 """Up to so many columns, a matrix of order d(d+1)/2 can be factored. With more, a problem is *wide*."""

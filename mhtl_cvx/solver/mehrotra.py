@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mhtl_cvx.frozen import cached
-from mhtl_cvx.problem.differences import frobenius
+from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem.losses import Loss
 from mhtl_cvx.solver import multipliers
 from mhtl_cvx.solver.arithmetic import Doubles, Iterative, Precise
@@ -57,7 +57,7 @@ class Program:
         return self.sign * (self.arithmetic.distances(N) - self.margin)
 
     def alpha(self, x: Variables) -> Array:
-        return x.a / (x.a + x.b if self.loss.top == 1 else self.weight)
+        return x.a / (x.a + x.b if self.loss.max_slope == 1 else self.weight)
 
     def slope(self, N: Array, a: Array) -> Array:
         """The part of the Lagrangian's gradient that is linear in N and a."""
@@ -104,10 +104,10 @@ class Iterate:
         if central:
             unit = max(unit, (4 * pull / program.cone) ** (1 / loss.degree), np.abs(r).max(initial=0))
         Z = N * max(program.cone * unit**loss.degree / 4, pull) * (program.cone > 0)
-        if loss.top > 1:
+        if loss.max_slope > 1:
             a, eta = w * loss.slope(r.clip(0) + unit / 2), (-r).clip(0) + unit / 2
             return Iterate(program, Variables(N, Z, eta / HUGE, eta, a, a * HUGE))
-        r -= loss.bend(w / 2, w / 2, w)[0]
+        r -= loss.conjugate_derivatives(w / 2, w / 2, w)[0]
         return Iterate(program, Variables(N, Z, r.clip(0) + unit / 2, (-r).clip(0) + unit / 2, w / 2, w / 2))
 
     @cached
@@ -170,9 +170,9 @@ class _System:
         self.factors = iterate.factors
         self.N_inverse = arithmetic.tidy(self.factors[0].T @ self.factors[0]) if program.cone else x.Z
         self.eta_per_a, self.xi_per_b = x.eta / x.a, x.xi / x.b
-        lean, bend = program.loss.bend(x.a, x.b, program.weight) if program.loss.smooth else (0, 0)
+        lean, bend = program.loss.conjugate_derivatives(x.a, x.b, program.weight)
         self.stiffness = 1 / (self.eta_per_a + self.xi_per_b + bend)
-        self.surplus = program.weight - x.a - x.b if program.loss.top == 1 else 0
+        self.surplus = program.weight - x.a - x.b if program.loss.max_slope == 1 else 0
         self.miss = x.xi - x.eta + lean - program.residuals(x.N) - self.xi_per_b * self.surplus
         self.error = 0.0
         self._prepare()

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.problem.differences import Differences
+from mhtl_cvx.problem.terms.differences import Differences
 from mhtl_cvx.solver.linalg import Solver, cholesky_solver
 
 CALL_WORK = 1e6

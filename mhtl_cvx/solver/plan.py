@@ -103,7 +103,7 @@ def small_and_warm(task: Task) -> bool:
 
 def all_slacks(task: Task) -> bool:
     """If asked for, and for the norm if that takes only a second."""
-    small = model_bytes(len(task.problem.pair_set), task.problem.d) < SMALL_MODEL
+    small = model_bytes(len(task.problem.terms), task.problem.d) < SMALL_MODEL
     return task.method == "full" or (task.method == "auto" and task.problem.penalty == "norm" and small)
 
 
@@ -128,7 +128,7 @@ def near(fewest_columns: int, most_columns: int) -> Condition:
 
 def small_enough(task: Task) -> bool:
     """A smooth loss keeps every pair open, so they must be few."""
-    few = hinge(task) or len(task.problem.pair_set.distinct) <= band_size(task.problem.d)
+    few = hinge(task) or len(task.problem.terms.distinct) <= band_size(task.problem.d)
     return task.method != "certify" and task.problem.d <= PRECISE_COLUMNS and few
 
 

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mhtl_cvx.arguments import Floats, Indices
-from mhtl_cvx.certificate.bounds import OBJECTIVE_FLOOR, Witness
+from mhtl_cvx.arguments import Floats, Indices, Mask
+from mhtl_cvx.certificate.bounds import OBJECTIVE_FLOOR
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.blocks import Mask
-from mhtl_cvx.problem.differences import squared_rows
 from mhtl_cvx.problem.losses import Loss
-from mhtl_cvx.problem.pairs import PairList, PairSet
+from mhtl_cvx.problem.terms import PairTerms
+from mhtl_cvx.problem.terms.differences import squared_rows
+from mhtl_cvx.problem.terms.held import HeldPairs
 from mhtl_cvx.solver.linalg import exact_factor
 
 CLEAR = 1e-10
@@ -44,8 +45,8 @@ class Relaxation:
     """
 
     problem: Problem
-    pair_set: PairSet
-    rows: PairList
+    pair_set: PairTerms
+    rows: HeldPairs
     G: Floats
     offset: float
     pairs: Indices
@@ -60,7 +61,7 @@ class Relaxation:
     @staticmethod
     def of(problem: Problem, *key: Indices) -> Relaxation:
         """Some of the problem's distinct pairs, if they have any weight. Twins share a row."""
-        pair_set, G = problem.pair_set.distinct, np.zeros((problem.d, problem.d))
+        pair_set, G = problem.terms.distinct, np.zeros((problem.d, problem.d))
         pairs = np.column_stack(key)[pair_set.factors(*key) > 0]
         first, row_of = _twins(pair_set, *pairs.T)
         weight = float(pair_set.weight) * np.bincount(row_of, pair_set.factors(*pairs.T), len(first))
@@ -70,7 +71,7 @@ class Relaxation:
     @staticmethod
     def whole(problem: Problem) -> Relaxation:
         """Problem (1) itself, with a row for every pair."""
-        pair_set, key, G = problem.pair_set, problem.pair_set.indices(), np.zeros((problem.d, problem.d))
+        pair_set, key, G = problem.terms, problem.terms.indices(), np.zeros((problem.d, problem.d))
         rows, pairs = pair_set.take(*key), np.column_stack(key)
         return Relaxation(problem, pair_set, rows, G, 0.0, pairs, np.arange(len(rows)))
 
@@ -118,7 +119,7 @@ class Relaxation:
             keep[np.argpartition(np.where(keep, way, np.inf), count)[count:]] = False
         return keep
 
-    def normalised(self, W: Floats) -> tuple[PairList, Loss]:
+    def normalised(self, W: Floats) -> tuple[HeldPairs, Loss]:
         """The rows and the loss for M = W N Wᵀ, with the larger margin 1 and F over the problem's scale."""
         unit, loss = max(self.problem.margins), self.problem.loss_function
         rows, factor = self.rows.mapped(W / np.sqrt(unit)), unit**loss.degree / self.problem.scale
@@ -137,7 +138,7 @@ class Relaxation:
         """With the α of the `listed` rows given to each of the pairs behind them."""
         members = (listed & (self.rows.weight > 0))[self.row_of]
         pairs, alike = self.pair_set.original(self.pairs[members])
-        values = Dyadic.of(alpha[self.row_of[members]].clip(0, self.problem.loss_function.top))
+        values = Dyadic.of(alpha[self.row_of[members]].clip(0, self.problem.loss_function.max_slope))
         return Witness(with_ties_broken(self.problem, exact_factor(L)), exact_factor(R), pairs, values, alike)
 
 
@@ -242,7 +243,7 @@ def _finite_or_infinite(value: Floats | float) -> float:
 def with_ties_broken(problem: Problem, L: Dyadic) -> Dyadic:
     """A hinge with a margin of 0 has α = 1. Vanishing extra rows make that the default, so none is listed."""
     linear = problem.margins[0] == 0 and not problem.loss_function.smooth
-    if not linear or len(L) >= problem.d or len(problem.pair_set.distinct) <= FEW_PAIRS:
+    if not linear or len(L) >= problem.d or len(problem.terms.distinct) <= FEW_PAIRS:
         return L
     return Dyadic.stack([L, Dyadic.of(TIE_BREAKER * np.eye(problem.d))])
 
@@ -252,7 +253,7 @@ def _directions(d: int) -> Floats:
     return np.random.default_rng(0).uniform(1, 2, (2, d))
 
 
-def _twins(pair_set: PairSet, *pairs: Indices) -> tuple[Indices, Indices]:
+def _twins(pair_set: PairTerms, *pairs: Indices) -> tuple[Indices, Indices]:
     """Group equal hinges by two projections of ±d_p: a member of each group, and the group of each pair.
 
     Grids tie hundreds of pairs on each difference. A false match only costs a later stage its time.

@@ -39,7 +39,7 @@ class Span:
 
     def reduced(self, problem: Problem) -> Problem:
         """Equal rows stay equal."""
-        Q, pair_set = self.inside.T, problem.pair_set
+        Q, pair_set = self.inside.T, problem.terms
         X = (pair_set.centred @ Q)[pair_set.places]
         return problem.with_changes(X=X, source=symmetric(Q.T @ problem.source @ Q))
 

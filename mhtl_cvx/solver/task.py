@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.linalg import psd_factor
@@ -80,6 +80,6 @@ class Note:
     """A breakdown that the stage goes on from."""
 
 
-Events = Iterator[Point | Witness | Solution | Note]
+Events = Iterator[Point | Witness | Note]
 """A witness or a final point is proven at once, and the stage goes on only if that was not enough. Any other
 point is proven if it is the best when time runs out."""

@@ -19,9 +19,9 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.frozen import cached
+from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.blocks import Block, distance_factors
-from mhtl_cvx.problem.differences import frobenius
+from mhtl_cvx.problem.terms.blocks import Block, distance_factors
 from mhtl_cvx.stability import pair_loss
 
 Estimate = Callable[[Block], Floats]
@@ -67,7 +67,7 @@ class Domain:
         require_all_pairs(pool)
         self.pool = pool
         self._loss = pool.loss_function
-        self.lipschitz = self._loss.top == 1
+        self.lipschitz = self._loss.max_slope == 1
         """Whether the loss is k-Lipschitz in M, as the theorems assume. The squared hinge is not."""
         self.loss_error = pair_loss.value_error(self._loss)
         """How far `losses` can be from the truth: 0, but for the logistic loss."""

@@ -15,8 +15,8 @@ from mhtl_cvx.certificate.bounds import enclosed_loss
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import CertificateError, InputError, NotCertifiedError
+from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem import Problem, require_problem
-from mhtl_cvx.problem.differences import frobenius
 from mhtl_cvx.problem.problem import on_rows
 from mhtl_cvx.stability.domain import Domain, require_all_pairs
 

@@ -129,5 +129,5 @@ def _sums(slopes: Slopes, rows: Indices, others: Indices, V: Floats, doubts: Flo
 def _bounds(solution: Solution, slopes: Slopes, norms: Floats) -> Floats:
     """From bounds on ‖G′ − G_i‖ among the scaled points, without the weight. They are all above 0."""
     problem = solution.problem
-    rate = round_up(problem.pair_set.weight * slopes.unit / (2 * Fraction(problem.lam)))
+    rate = round_up(problem.terms.weight * slopes.unit / (2 * Fraction(problem.lam)))
     return above(above(norms * rate) + 2 * solution.radius)

@@ -8,8 +8,8 @@ from fractions import Fraction
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate import smooth
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.losses import exact_twin_of_loss
 from mhtl_cvx.problem.losses import LOGISTIC_REACH, Logistic, Loss
 
 BITS = 128
@@ -25,7 +25,9 @@ def value(loss: Loss, r: Dyadic) -> list[Fraction]:
     if not loss.smooth:
         return [max(one, Fraction(0)) for one in r.fractions().tolist()]
     one = Dyadic.of([1.0])
-    enclosures = [smooth.losses(loss, r[at : at + 1], one, BITS + 64).total for at in range(len(r))]
+    enclosures = [
+        exact_twin_of_loss(loss).losses(r[at : at + 1], one, BITS + 64).total for at in range(len(r))
+    ]
     if any(ends.high - ends.low > value_error(loss) for ends in enclosures):
         raise FloatingPointError("the logistic loss could not be enclosed")
     return [ends.low for ends in enclosures]

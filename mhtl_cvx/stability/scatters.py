@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.hinges import UNDERFLOW, UNIT_ROUNDOFF
+from mhtl_cvx.certificate.signs import UNDERFLOW, UNIT_ROUNDOFF
 
 
 class Sums(NamedTuple):

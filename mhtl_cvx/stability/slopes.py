@@ -11,17 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.arguments import Floats, Indices, Mask
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.hinges import UNDERFLOW, UNIT_ROUNDOFF, Signs
 from mhtl_cvx.certificate.listed import ListedAlpha
 from mhtl_cvx.certificate.rounding import round_up
+from mhtl_cvx.certificate.signs import UNDERFLOW, UNIT_ROUNDOFF
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.certificate.sums import centred_data
+from mhtl_cvx.certificate.terms import exact_terms
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.blocks import Mask
 from mhtl_cvx.problem.losses import LOGISTIC_REACH, Logistic
-from mhtl_cvx.problem.pairs import ListedPairs
 from mhtl_cvx.stability.pair_loss import growth
 
 SIGMOID_ERROR = 1e-12
@@ -52,9 +50,9 @@ class Slopes:
     """ℓ′(r_p) at M = LᵀL for pairs of rows of `problem`. Each result is (`rows`, `others`)."""
 
     def __init__(self, problem: Problem, L: Dyadic) -> None:
-        X = centred_data(problem)
-        Y = X @ L.T
-        self._loss, self._signs = problem.loss_function, Signs(problem, Y, Y)
+        terms = exact_terms(problem)
+        X = terms.X
+        self._loss, self._signs = problem.loss_function, terms.at_factor(L)
         self.points = X.scaled(-X.magnitude()).floats()
         """The rows, centred and scaled below 1 exactly, and then rounded once."""
         self.unit = Fraction(4) ** X.magnitude()
@@ -103,33 +101,25 @@ class Slopes:
         t = outward(np.ldexp(outward(r / fraction), self._signs.exponent - exponent))  # r/h
         if isinstance(self._loss, Logistic):
             t = outward(sigmoid(t) + (SIGMOID_ERROR if up else -SIGMOID_ERROR))
-        return t.clip(0, self._loss.top)
+        return t.clip(0, self._loss.max_slope)
 
 
 class Multipliers:
     """The α of the witness that proves a solution's lower bound, example by example."""
 
     def __init__(self, solution: Solution) -> None:
-        problem, witness, terms = solution.problem, solution.witness, solution.terms
-        self.slopes, self._pairs, self._n = Slopes(problem, witness.L), problem.pair_set, problem.n
+        problem, witness = solution.problem, solution.witness
+        self.slopes, self._pairs = Slopes(problem, witness.L), problem.terms
         # A lower bound that was raised to 0 is that of another witness: α = 0 and Z = 0.
-        self._all_zero = terms.c < terms.H_squared / (4 * Fraction(problem.lam))
+        self._all_zero = solution.bounds.dual < 0
         self._listed = ListedAlpha(problem, witness)
-        if isinstance(self._pairs, ListedPairs):
-            ends = self._pairs.pairs.ravel()
-            starts = np.bincount(ends, minlength=problem.n).cumsum()
-            self._places = np.split(np.argsort(ends) // 2, starts[:-1])
 
     def of(self, row: int) -> tuple[Indices, Floats, Floats]:
         """For the pairs of `row`: their other ends, s_p α_p times the weight's factor, and its doubt.
 
         Each product is rounded once. Without a list the other ends are all the rows, in order.
         """
-        key: tuple[Indices, ...]
-        if isinstance(self._pairs, ListedPairs):
-            key = (self._places[row],)
-        else:
-            key = (np.full(self._n, row), np.arange(self._n))
+        key = self._pairs.of_row(row)
         others = np.add(*self._pairs.ends(*key)) - row
         (alpha,), (doubt,) = self.slopes.enclosed(np.array([row]), others, self._pairs.similar(*key)[None])
         listed, given = self._listed.find(*key)

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.differences import products, triangle
-from mhtl_cvx.problem.pairs import PairList
+from mhtl_cvx.problem.terms.differences import products, triangle
+from mhtl_cvx.problem.terms.held import HeldPairs
 from mhtl_cvx.solver.linalg import projection_slopes, psd_factor
 from mhtl_cvx.solver.task import BREAKDOWNS
 
@@ -44,16 +45,16 @@ class Tightener:
     """Proposes witnesses for problems that differ in one example from the one that `base` solves."""
 
     def __init__(self, base: Solution) -> None:
-        problem, witness = base.problem, base.witness.written_out(base.problem)
-        self._M, self._key = base.M, problem.pair_set.indices()
+        problem, witness = base.problem, exact_terms(base.problem).written_out(base.witness)
+        self._M, self._key = base.M, problem.terms.indices()
         alpha, R = np.zeros((problem.n, problem.n)), witness.R.floats()
-        alpha[self._key] = problem.loss_function.slope(problem.pair_set.take(*self._key).residuals(base.M))
-        alpha[tuple(witness.pairs.T)] = witness.alpha.floats()
+        alpha[self._key] = problem.loss_function.slope(problem.terms.take(*self._key).residuals(base.M))
+        alpha[tuple(witness.keys.T)] = witness.alpha.floats()
         self._alpha, self._Z = alpha[self._key], R.T @ R
 
     @staticmethod
     def suits(problem: Problem) -> bool:
-        entries = len(problem.pair_set) * problem.d * (problem.d + 1) // 2
+        entries = len(problem.terms) * problem.d * (problem.d + 1) // 2
         return problem.d <= MOST_COLUMNS and entries <= MOST_ENTRIES
 
     def witness(self, problem: Problem, place: int, target: float) -> Witness | None:
@@ -65,7 +66,7 @@ class Tightener:
             return None
 
     def _search(self, problem: Problem, place: int, target: float) -> Witness | None:
-        pairs, loss, lam = problem.pair_set.take(*self._key), problem.loss_function, problem.lam
+        pairs, loss, lam = problem.terms.take(*self._key), problem.loss_function, problem.lam
         M, Z, r = self._M, self._Z, pairs.residuals(self._M)
         alpha = np.where((self._key[0] == place) | (self._key[1] == place), loss.slope(r), self._alpha)
         room = target  # For the radius: what the move of M leaves of the target.
@@ -87,7 +88,7 @@ class Tightener:
         return None
 
 
-def _widths(pairs: PairList, r: Floats, total: float) -> Floats:
+def _widths(pairs: HeldPairs, r: Floats, total: float) -> Floats:
     """In proportion to ‖d_p‖². Over the pairs whose |r_p| is less, their weighted sum is about `total`."""
     lengths = pairs.differences.lengths().clip(0)
     lengths += 1e-9 * lengths.max()
@@ -113,7 +114,7 @@ class _Point(NamedTuple):
 class _Lagrangian:
     """The augmented Lagrangian round `alpha` and `Z`. A smooth loss needs no proximal term for α."""
 
-    def __init__(self, problem: Problem, pairs: PairList, widths: Floats, alpha: Floats, Z: Floats) -> None:
+    def __init__(self, problem: Problem, pairs: HeldPairs, widths: Floats, alpha: Floats, Z: Floats) -> None:
         self.problem, self.pairs, self.widths = problem, pairs, widths
         self.alpha, self.Z, self.stiffness = alpha, Z, 0.0
         self.a, self.b = triangle(problem.d)

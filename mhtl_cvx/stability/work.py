@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.problem.differences import frobenius
+from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.solver import threads
 from mhtl_cvx.stability import measure
 from mhtl_cvx.stability.domain import Domain

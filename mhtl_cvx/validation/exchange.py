@@ -27,9 +27,9 @@ def version_for(problem: Problem) -> int:
 
 
 def check_writable(problem: Problem) -> None:
-    if version_for(problem) == 2 and len(problem.pair_set) > MOST_PAIRS:
+    if version_for(problem) == 2 and len(problem.terms) > MOST_PAIRS:
         raise InputError(
-            f"a problem file would list {len(problem.pair_set):,} pairs, and the limit is {MOST_PAIRS:,}. "
+            f"a problem file would list {len(problem.terms):,} pairs, and the limit is {MOST_PAIRS:,}. "
             "Use fewer rows or a list of pairs, or judge your M with assess."
         )
 
@@ -48,7 +48,7 @@ def problem_fields(problem: Problem) -> Fields:
     }
     if fields["version"] == 1:
         return fields
-    pairs, key = problem.pair_set, problem.pair_set.indices()
+    pairs, key = problem.terms, problem.terms.indices()
     return fields | {
         "loss": problem.loss_name,
         "smoothing": problem.smoothing,

@@ -9,8 +9,10 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx.certificate import checker
-from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.certificate.witness import Witness
+from tests.certificate.support import four_numbers
 
 SAMPLE = Path(__file__).parent / "samples" / "v2-alike.json"
 
@@ -34,8 +36,10 @@ def repeated_rows(seed):
 @pytest.mark.parametrize("seed", range(20))
 def test_alike_proves_what_the_written_out_witness_proves(seed, tmp_path, monkeypatch):
     problem, witness = repeated_rows(seed)
-    short, long = (mc.Solution.prove(problem, w) for w in (witness, witness.written_out(problem)))
-    assert short.terms == long.terms
+    short, long = (
+        mc.Solution.prove(problem, w) for w in (witness, exact_terms(problem).written_out(witness))
+    )
+    assert short.bounds == long.bounds
     assert sorted(short.alpha) == sorted(long.alpha)
 
     for version, lists in (1, checker.MAX_LISTS[1]), (2, 0):
@@ -43,8 +47,8 @@ def test_alike_proves_what_the_written_out_witness_proves(seed, tmp_path, monkey
         short.save(tmp_path / "c.json")
         document = checker.read(tmp_path / "c.json")
         assert document["version"] == version
-        assert checker.terms(checker.parse(document)) == tuple(vars(short.terms).values())
-        assert mc.load(tmp_path / "c.json").terms == short.terms
+        assert checker.terms(checker.parse(document)) == four_numbers(short)
+        assert mc.load(tmp_path / "c.json").bounds == short.bounds
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -54,9 +58,9 @@ def test_many_listed_pairs_are_summed_as_few_are(seed, monkeypatch):
     listed = np.column_stack(np.triu_indices(31, 1))
     alpha = Dyadic.of(rng.random(len(listed)) ** (1 + 9 * seed))
     witness = Witness(Dyadic.of(np.eye(3)), Dyadic.of(np.eye(3)), listed, alpha)
-    from_points = mc.Solution.prove(problem, witness).terms
-    monkeypatch.setattr("mhtl_cvx.certificate.sums.PAIRS_PER_ROW", 10**6)
-    assert mc.Solution.prove(problem, witness).terms == from_points
+    from_points = mc.Solution.prove(problem, witness).bounds
+    monkeypatch.setattr("mhtl_cvx.certificate.distances.PAIRS_PER_ROW", 10**6)
+    assert mc.Solution.prove(problem, witness).bounds == from_points
 
 
 def test_the_sample_opens():
@@ -100,7 +104,7 @@ def test_a_witness_cannot_list_a_kind_twice():
     twice = Witness(
         solution.witness.L, solution.witness.R, np.array([[0, 1], [1, 2]]), Dyadic.of([1, 1]), True
     )
-    with pytest.raises(ValueError, match="each kind"):
+    with pytest.raises(ValueError, match="each term once"):
         mc.Solution.prove(solution.problem, twice)
 
 

@@ -10,10 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mhtl_cvx as mc
-from mhtl_cvx.certificate import checker, hinges, rounding
-from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness, exact_loss, exact_objective
+from mhtl_cvx.certificate import checker, rounding, signs
+from mhtl_cvx.certificate.bounds import exact_loss, exact_objective
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.problem import pairs
+from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.problem.terms import all_pairs
+from tests.certificate.support import NO_PAIRS, four_numbers
 
 exact = np.frompyfunc(Fraction, 1, 1)
 
@@ -62,7 +64,7 @@ def by_the_formula(problem, witness):
     L, R, S = witness.L.fractions(), witness.R.fractions(), exact(problem.source)
     M = sum((np.outer(row, row) for row in L), 0 * S)
     H = -sum((np.outer(row, row) for row in R), 0 * S)
-    listed = dict(zip(map(tuple, witness.pairs.tolist()), witness.alpha.fractions(), strict=True))
+    listed = dict(zip(map(tuple, witness.keys.tolist()), witness.alpha.fractions(), strict=True))
     w, loss, c = Fraction(2, problem.n**2), 0, 0
     for pair, s, margin, d, r in residuals(problem, M):
         alpha = listed.get(pair, int(r > 0))
@@ -72,24 +74,20 @@ def by_the_formula(problem, witness):
     return loss, ((M - S) ** 2).sum(), c + (H * S).sum(), (H**2).sum()
 
 
-def fast_terms(solution):
-    return solution.terms.loss, solution.terms.shift, solution.terms.c, solution.terms.H_squared
-
-
 @pytest.mark.parametrize("seed", range(144))
 def test_fast_bounds_equal_the_checker(seed, tmp_path, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr(pairs, "BLOCK_ENTRIES", 1)
-        monkeypatch.setattr(pairs, "FEWEST_ROWS", 3)
-        monkeypatch.setattr("mhtl_cvx.certificate.sums.CHUNK_ENTRIES", 2)
+        monkeypatch.setattr(all_pairs, "BLOCK_ENTRIES", 1)
+        monkeypatch.setattr(all_pairs, "FEWEST_ROWS", 3)
+        monkeypatch.setattr("mhtl_cvx.certificate.distances.CHUNK_ENTRIES", 2)
     problem, witness = random_case(seed)
     solution = mc.Solution.prove(problem, witness)
     solution.save(tmp_path / "c.json")
     cert = checker.parse(checker.read(tmp_path / "c.json"))
     checker.check(cert)
-    assert checker.terms(cert) == fast_terms(solution) == fast_terms(mc.load(tmp_path / "c.json"))
+    assert checker.terms(cert) == four_numbers(solution) == four_numbers(mc.load(tmp_path / "c.json"))
     if seed < 36:
-        assert by_the_formula(problem, witness) == fast_terms(solution)
+        assert by_the_formula(problem, witness) == four_numbers(solution)
 
 
 def test_ties_up_to_rounding_need_the_error_bound(monkeypatch):
@@ -97,9 +95,9 @@ def test_ties_up_to_rounding_need_the_error_bound(monkeypatch):
     problem = mc.Problem(X, np.arange(40) % 2, margins=(0.09, 0.36))
     witness = Witness(Dyadic.of([[2.1]]), Dyadic.of([[0.0]]), NO_PAIRS, Dyadic.of([]))
     expected = by_the_formula(problem, witness)
-    assert fast_terms(mc.Solution.prove(problem, witness)) == expected
-    monkeypatch.setattr(hinges, "UNIT_ROUNDOFF", 0.0)
-    assert fast_terms(mc.Solution.prove(problem, witness)) != expected
+    assert four_numbers(mc.Solution.prove(problem, witness)) == expected
+    monkeypatch.setattr(signs, "UNIT_ROUNDOFF", 0.0)
+    assert four_numbers(mc.Solution.prove(problem, witness)) != expected
 
 
 @pytest.mark.parametrize("seed", range(36))
@@ -114,7 +112,16 @@ def test_exact_loss_of_any_matrix(seed):
 
 
 @pytest.mark.parametrize(
-    ("listed", "alpha"), [([[0, 1]], [1.5]), ([[0, 1]], [-0.1]), ([[1, 1]], [1]), ([[0, 1], [0, 1]], [1, 1])]
+    ("listed", "alpha"),
+    [
+        ([[0, 1]], [1.5]),
+        ([[0, 1]], [-0.1]),
+        ([[1, 1]], [1]),
+        ([[0, 1], [0, 1]], [1, 1]),
+        ([[0, 3]], [0]),
+        ([[-1, 1]], [1]),
+        ([[1]], [1]),
+    ],
 )
 def test_an_unsound_witness_proves_nothing(listed, alpha):
     with pytest.raises(ValueError, match="witness"):

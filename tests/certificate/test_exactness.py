@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.certificate import checker, limbs, sums, symmetric
-from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
+from mhtl_cvx.certificate import checker, distances, limbs, symmetric
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.penalties import SquaredBounds
+from mhtl_cvx.certificate.witness import Witness
+from tests.certificate.support import NO_PAIRS
 
 
 def long_integers(*shape):
@@ -39,23 +41,23 @@ def test_a_place_is_carried_as_often_as_it_fills():
 
 @pytest.mark.parametrize("dense", [0, 100])
 def test_distances_between_long_opposite_rows(dense, monkeypatch):
-    monkeypatch.setattr(sums, "DENSE", dense)
+    monkeypatch.setattr(distances, "DENSE", dense)
     row, i = long_integers(2047), np.zeros(5, dtype=np.intp)
     U = Dyadic(np.array([row, -row]))
-    distances = sums.Distances(U, U)
-    assert len(row) * 4**distances.width <= 2**53  # A difference of limbs is up to 2^width in size.
-    assert distances.between(i, i + 1).ints.tolist() == [4 * row.dot(row)] * 5
+    exact = distances.Distances(U, U)
+    assert len(row) * 4**exact.width <= 2**53  # A difference of limbs is up to 2^width in size.
+    assert exact.between(i, i + 1).ints.tolist() == [4 * row.dot(row)] * 5
 
 
 def test_a_scatter_over_few_rows_of_high_degree():
     X, i, weight = long_integers(2, 3), np.zeros(2047, dtype=np.intp), 3**90
-    found = sums._by_laplacian(Dyadic(X), i, i + 1, Dyadic(np.full(len(i), weight, dtype=object)))
+    found = distances._by_laplacian(Dyadic(X), i, i + 1, Dyadic(np.full(len(i), weight, dtype=object)))
     assert (found.ints == symmetric.upper(np.outer(X[0] - X[1], X[0] - X[1])) * len(i) * weight).all()
 
 
 def test_twins_are_alike_on_both_sides():
     U, V = Dyadic.of([[1], [1], [1], [2]]), Dyadic.of([[3], [4], [3], [3]])
-    assert sums.Distances(U, V).twins.tolist() == [0, 1, 0, 3]
+    assert distances.Distances(U, V).twins.tolist() == [0, 1, 0, 3]
 
 
 def test_a_kept_product_cannot_go_stale():
@@ -75,9 +77,9 @@ def test_a_factor_of_another_width_proves_nothing(L, R, rows):
 
 def test_the_radius_covers_the_rounding_of_the_metric():
     L = np.array([[0.1, 0.7, 0.3]])
-    proven = mc.Solution.prove(mc.Problem(np.eye(2, 3), [0, 0]), bare(L, L[:0]))
+    solution = mc.Solution.prove(mc.Problem(np.eye(2, 3), [0, 0]), bare(L, L[:0]))
     zero = Fraction(0)
-    solution = mc.Solution(proven.problem, proven.witness, type(proven.terms)(zero, zero, zero, zero))
+    vars(solution)["bounds"] = SquaredBounds(Fraction(1), zero, zero, zero, zero)  # As if LᵀL were M*.
     exact = Dyadic.of(L).fractions()
     error = ((Dyadic.of(solution.M).fractions() - exact.T.dot(exact)) ** 2).sum()
     assert 0 < error <= Fraction(solution.radius) ** 2

@@ -12,10 +12,13 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.certificate import checker, limbs, sums
-from mhtl_cvx.certificate.bounds import Witness, exact_objective
+from mhtl_cvx.certificate import checker, distances, limbs
+from mhtl_cvx.certificate.bounds import exact_objective
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem import LOSSES
+from tests.certificate.support import four_numbers
 
 SAMPLES = Path(__file__).parent / "samples"
 decimals = np.frompyfunc(Decimal, 1, 1)
@@ -42,8 +45,8 @@ def random_case(seed):
     problem = mc.Problem(
         X, rng.integers(0, 2, n), source=A + A.T, lam=30.0, margins=(seed % 7 % 2, 2), **terms
     )
-    keys = rng.permutation(np.column_stack(problem.pair_set.indices()))[: rng.integers(6)]
-    alpha = rng.uniform(-0.3, 1.3, len(keys)).clip(0, problem.loss_function.top)
+    keys = rng.permutation(np.column_stack(problem.terms.indices()))[: rng.integers(6)]
+    alpha = rng.uniform(-0.3, 1.3, len(keys)).clip(0, problem.loss_function.max_slope)
     L, R = (
         np.eye(d) if seed % 3 == 0 else rng.normal(size=(d, d)),
         rng.normal(size=(rng.integers(d + 1), d)) / 10,
@@ -55,7 +58,7 @@ def by_the_formulas(problem, witness):
     """The loss, c and ‖H‖², from the table of ℓ and ℓ*."""
     X, L, R, S = (decimals(A) for A in (problem.X, witness.L.floats(), witness.R.floats(), problem.source))
     h, weights, listed = Decimal(problem.smoothing), problem.weights, problem.pairs
-    given = dict(zip(map(tuple, witness.pairs.tolist()), decimals(witness.alpha.floats()), strict=True))
+    given = dict(zip(map(tuple, witness.keys.tolist()), decimals(witness.alpha.floats()), strict=True))
     loss, offset, H = 0, 0, -R.T @ R
     for p, (i, j) in enumerate(itertools.combinations(range(problem.n), 2) if listed is None else listed):
         same = bool(problem.y[i] == problem.y[j] if listed is None else problem.similar[p])
@@ -88,16 +91,16 @@ def by_the_formulas(problem, witness):
 
 @pytest.mark.parametrize("seed", range(64))
 def test_both_checkers_give_the_formulas(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(sums, "PAIRS_PER_ROW", [0, 100][seed // 32])
+    monkeypatch.setattr(distances, "PAIRS_PER_ROW", [0, 100][seed // 32])
     problem, witness = random_case(seed)
     solution = mc.Solution.prove(problem, witness)
     solution.save(tmp_path / "c.json")
     certificate = checker.parse(checker.read(tmp_path / "c.json"))
     checker.check(certificate)
-    assert mc.load(tmp_path / "c.json").terms == solution.terms
+    assert mc.load(tmp_path / "c.json").bounds == solution.bounds
     with decimal.localcontext(prec=120, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN):
         loss, c, H_squared = by_the_formulas(problem, witness)
-    fast, plain = tuple(vars(solution.terms).values()), checker.terms(certificate)
+    fast, plain = four_numbers(solution), checker.terms(certificate)
     for found in fast, plain:
         for excess, size in (found[0] - loss, loss), (c - found[2], c), (found[3] - H_squared, H_squared):
             assert -1e-100 < excess / (1 + abs(size)) < 1e-40  # Only ever on the safe side.
@@ -165,7 +168,7 @@ def test_a_logistic_bound_that_is_wrong_in_its_last_digits(end, inward, tmp_path
     refused(document, path, end)
     document["claim"][end] = f"{middle - 2 * inward}/{2**110}"
     path.write_text(json.dumps(document))
-    assert mc.load(path).terms == solution.terms and checker.main([str(path)]) == 0
+    assert mc.load(path).bounds == solution.bounds and checker.main([str(path)]) == 0
 
 
 @pytest.mark.parametrize("h", [0.01, 1e-3, 1e-200])
@@ -214,7 +217,7 @@ def test_each_logistic_error_term_where_it_is_the_largest(x, root, margin, sourc
     with decimal.localcontext(prec=250):
         loss, c, H_squared = by_the_formulas(problem, witness)
     plain = checker.terms(checker.parse(checker.read(tmp_path / "c.json")))
-    for found in tuple(vars(solution.terms).values()), plain:
+    for found in four_numbers(solution), plain:
         assert found[0] > loss and found[2] < c and found[3] > H_squared
 
 
@@ -224,12 +227,12 @@ def test_alike_with_weights_in_many_batches(loss, monkeypatch):
     problem = mc.Problem(X, y, loss=loss, weights=(0.3, 0.7))
     keys, alpha = np.array([[1, 2], [2, 4]]), Dyadic.of([0.2, 0.6])
     witness = Witness(Dyadic.of([[1.1]]), Dyadic.of([[0.1]]), keys, alpha, alike=True)
-    monkeypatch.setattr("mhtl_cvx.certificate.smooth.BATCH", 1)
-    monkeypatch.setattr("mhtl_cvx.problem.pairs.BLOCK_ENTRIES", 1)
-    monkeypatch.setattr("mhtl_cvx.problem.pairs.FEWEST_ROWS", 2)
-    found = mc.Solution.prove(problem, witness).terms
+    monkeypatch.setattr("mhtl_cvx.certificate.terms.BATCH", 1)
+    monkeypatch.setattr("mhtl_cvx.problem.terms.all_pairs.BLOCK_ENTRIES", 1)
+    monkeypatch.setattr("mhtl_cvx.problem.terms.all_pairs.FEWEST_ROWS", 2)
+    found = mc.Solution.prove(problem, witness).bounds
     with decimal.localcontext(prec=120):
-        expected = by_the_formulas(problem, witness.written_out(problem))
+        expected = by_the_formulas(problem, exact_terms(problem).written_out(witness))
     for one, other in zip((found.loss, found.c, found.H_squared), expected, strict=True):
         assert abs(one - other) < 1e-40
 
@@ -245,7 +248,7 @@ def test_a_scatter_over_many_rows_of_low_degree():
     rng, i = np.random.default_rng(0), np.arange(2000)
     X, weights = Dyadic.of(rng.normal(size=(2001, 1))), Dyadic.of(rng.random(2000))
     D = X[i] - X[i + 1]
-    assert sums._by_laplacian(X, i, i + 1, weights).total() == (D * D * weights[:, None]).total()
+    assert distances._by_laplacian(X, i, i + 1, weights).total() == (D * D * weights[:, None]).total()
 
 
 def test_more_limbs_in_one_place_than_64_bits_can_sum():

@@ -9,18 +9,19 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx import limits
-from mhtl_cvx.certificate import checker, limbs, sums, symmetric
-from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
+from mhtl_cvx.certificate import checker, distances, limbs, symmetric
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem import LOSSES
+from tests.certificate.support import NO_PAIRS, four_numbers
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(limbs, "CHUNK_ENTRIES", 300)
     monkeypatch.setattr(limbs, "FEWEST_ROWS", 5)
-    monkeypatch.setattr(sums, "CHUNK_ENTRIES", 50)
-    monkeypatch.setattr(sums, "PULL_COLUMNS", 7)
+    monkeypatch.setattr(distances, "CHUNK_ENTRIES", 50)
+    monkeypatch.setattr(distances, "PULL_COLUMNS", 7)
     monkeypatch.setattr(symmetric, "PART_ENTRIES", 1000)
 
 
@@ -38,7 +39,7 @@ def wide_solution(loss="hinge", listed=False, n=12, d=101):
         X, np.arange(n) % 2, source=A + A.T, lam=1e4, margins=(1.9, 2.1), loss=loss, smoothing=0.3, **terms
     )
     L, R = rng.normal(size=(50, d)) / math.sqrt(50 * d), rng.normal(size=(9, d)) / 100
-    keys = rng.permutation(np.column_stack(problem.pair_set.indices()))[:30]
+    keys = rng.permutation(np.column_stack(problem.terms.indices()))[:30]
     return mc.Solution.prove(problem, Witness(Dyadic.of(L), Dyadic.of(R), keys, Dyadic.of(rng.random(30))))
 
 
@@ -47,10 +48,8 @@ def test_both_checkers_agree(loss, listed, tmp_path, small_blocks):
     solution, path = wide_solution(loss, listed), tmp_path / "c.json"
     solution.save(path)
     document = checker.read(path)
-    assert document["version"] == 2 and mc.load(path).terms == solution.terms
-    for fast, plain in zip(
-        vars(solution.terms).values(), checker.terms(checker.parse(document)), strict=True
-    ):
+    assert document["version"] == 2 and mc.load(path).bounds == solution.bounds
+    for fast, plain in zip(four_numbers(solution), checker.terms(checker.parse(document)), strict=True):
         assert abs(fast - plain) <= (1e-40 if loss == "logistic" else 0)
 
 
@@ -97,15 +96,17 @@ def test_products_of_uneven_matrices(small_blocks):
 @pytest.mark.parametrize("dense", [0, 100])
 @pytest.mark.parametrize("rows", [(0, 14), (3, 8)], ids=["any rows", "some rows"])
 def test_distances_and_scatters_by_either_route(dense, rows, monkeypatch, small_blocks):
-    monkeypatch.setattr(sums, "DENSE", dense)
-    monkeypatch.setattr(sums, "WIDE", 0)
+    monkeypatch.setattr(distances, "DENSE", dense)
+    monkeypatch.setattr(distances, "MANY_COLUMNS", 0)
     rng = np.random.default_rng(0)
     U, V, c = (Dyadic.of(uneven(rng, *shape)) for shape in [(14, 9), (14, 9), (60,)])
     i, j = rng.integers(rows[0], 14, size=60), rng.integers(*rows, size=60)
     D = U[i] - U[j]
     for W in U, V:
-        assert (sums.Distances(U, W).between(i, j).ints == (D * (W[i] - W[j])).row_sums().ints).all()
-    assert (sums._by_laplacian(U, i, j, c).ints == symmetric.upper(D.ints.T.dot((D * c[:, None]).ints))).all()
+        assert (distances.Distances(U, W).between(i, j).ints == (D * (W[i] - W[j])).row_sums().ints).all()
+    assert (
+        distances._by_laplacian(U, i, j, c).ints == symmetric.upper(D.ints.T.dot((D * c[:, None]).ints))
+    ).all()
 
 
 @pytest.mark.parametrize(("d", "rows", "version"), [(100, 1, 1), (101, 1, 2), (1, 1000, 1), (1, 1001, 2)])

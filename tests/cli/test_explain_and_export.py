@@ -113,7 +113,7 @@ def test_odd_problems_get_a_whole_report(problem, M, words, cli):
     save(problem, M)
     run = cli("explain", "c.json", "--html", "page.html", "--pairs-out", "pairs.csv")
     assert run.status == 0 and "warning" not in run.err and words in run.out
-    assert len(read_pairs()) == len(problem.pair_set)
+    assert len(read_pairs()) == len(problem.terms)
     assert len(Page().pictures) == (3 if problem.X.max() < 1e100 else 0)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.explanation import result
-from mhtl_cvx.problem import pairs as pair_sets
+from mhtl_cvx.problem.terms import all_pairs
 
 
 def by_hand(solution):
@@ -137,8 +137,8 @@ def test_blocks_give_what_one_block_gives(solutions, monkeypatch):
     solution = solutions["repeated rows"]
     whole = mc.explain(solution)
     pairs = whole.pairs()
-    monkeypatch.setattr(pair_sets, "BLOCK_ENTRIES", 1)
-    monkeypatch.setattr(pair_sets, "FEWEST_ROWS", 2)
+    monkeypatch.setattr(all_pairs, "BLOCK_ENTRIES", 1)
+    monkeypatch.setattr(all_pairs, "FEWEST_ROWS", 2)
     monkeypatch.setattr(result, "SAMPLE", 30)
     parted = mc.explain(solution)
     assert len([*parted.blocks()]) == 7 and parted.counts == whole.counts and 15 < len(parted.sample) < 60

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from mhtl_cvx.problem import differences
-from mhtl_cvx.problem.differences import Differences, products
+from mhtl_cvx.problem.terms import differences
+from mhtl_cvx.problem.terms.differences import Differences, products
 
 
 def case(n, d, share, seed=0):

@@ -140,7 +140,7 @@ def test_two_million_tied_pairs_are_saved_as_one(tmp_path):
     solution = mc.solve(mc.Problem(x[:, None], x, source=[[0.0]], lam=0.01))
     solution.save(tmp_path / "c.json")
     assert (tmp_path / "c.json").stat().st_size < 50_000
-    assert mc.load(tmp_path / "c.json").terms == solution.terms
+    assert mc.load(tmp_path / "c.json").bounds == solution.bounds
     assert solution.lower <= 0.04 * (1 + 1e-15) and solution.upper == pytest.approx(0.04)
 
 

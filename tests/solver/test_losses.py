@@ -47,9 +47,9 @@ def test_each_stage_alone(known, only, stage, tol):
 @pytest.mark.parametrize("stage", ["dual method", "interior point"])
 def test_more_pairs_than_are_held(known, only, monkeypatch, stage):
     only("guess", stage)
-    monkeypatch.setattr(band, "MOST_PAIRS", len(known[0].pair_set) - 1)
+    monkeypatch.setattr(band, "MOST_PAIRS", len(known[0].terms) - 1)
     monkeypatch.setattr("mhtl_cvx.solver.stages.dual.STEP_WORK", 1e5)
-    monkeypatch.setattr(band, "band_size", lambda _: len(known[0].pair_set) // 2)
+    monkeypatch.setattr(band, "band_size", lambda _: len(known[0].terms) // 2)
     assert mc.solve(known[0]).upper == pytest.approx(known[1], rel=1e-9)
 
 

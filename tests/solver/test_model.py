@@ -38,11 +38,11 @@ def test_it_can_be_extended(optimum):
 
 def test_a_linear_term_stands_for_the_active_pairs(optimum):
     problem = optimum.problem
-    pairs = problem.pair_set.take(*problem.pair_set.indices())
+    pairs = problem.terms.take(*problem.terms.indices())
     r = pairs.residuals(optimum.M)
     G, offset = pairs.linear(1.0 * (r > 0.2))
     assert np.linalg.norm(G) > 0.01
-    data = problem.loss_function, problem.source, problem.lam, problem.penalty
+    data = problem.loss_function, problem.penalty_function
     model = sdp.formulate(pairs.take(np.abs(r) <= 0.2), *data, G)
     assert model.problem.solve("CLARABEL") - offset == pytest.approx(optimum.upper, rel=1e-6)
 

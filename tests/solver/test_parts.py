@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.certificate.bounds import PairSums
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.problem.differences import Differences
+from mhtl_cvx.certificate.solution import Prover
+from mhtl_cvx.problem.terms.differences import Differences
 from mhtl_cvx.solver import band, completion, linalg, plan, working_set
 from mhtl_cvx.solver.driver import Driver, Log
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
@@ -33,7 +33,7 @@ def task_for(problem, **options):
 
 
 def all_pairs(problem):
-    return Relaxation.of(problem, *problem.pair_set.distinct.indices())
+    return Relaxation.of(problem, *problem.terms.distinct.indices())
 
 
 def points(events):
@@ -145,7 +145,7 @@ def test_the_best_metric_between_two(optimum):
 
 
 def completions(problem, witness, tol):
-    return list(completion.proofs(PairSums.of(problem, witness), tol, task_for(problem).coordinates))
+    return list(completion.proofs(Prover(problem, witness), tol, task_for(problem).coordinates))
 
 
 def test_a_missing_Z_is_found(optimum):
@@ -160,7 +160,7 @@ def test_a_poor_Z_is_repaired_and_every_proof_is_of_its_own_witness(optimum):
     proofs = completions(problem, replace(zero, R=Dyadic.of(14 * np.eye(4))), 1e-40)
     assert proofs[-1].meets(1e-40) and not proofs[0].meets(1e-9)
     for proof in proofs:
-        assert mc.Solution.prove(problem, proof.witness).terms == proof.terms
+        assert mc.Solution.prove(problem, proof.witness).bounds == proof.bounds
 
 
 @pytest.mark.parametrize("factor", [0.5, 1.3])

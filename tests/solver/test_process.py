@@ -91,6 +91,12 @@ def test_a_path_object_in_the_import_path_does_not_stop_the_child(problem, monke
     assert mc.solve(problem, method="full").meets(1e-9)
 
 
+def call_of_another_solver(problem, G=None):
+    terms = problem.terms.take(*problem.terms.indices())
+    data = terms, problem.loss_function, problem.penalty_function, G
+    return backends.ConicCall(data, "OTHER", 1e-4, 10, np.inf)
+
+
 def child_imports_as_cvxpy(source, monkeypatch, folder):
     """This process has imported the real one already."""
     (folder / "cvxpy.py").write_text(source)
@@ -102,27 +108,20 @@ def child_imports_as_cvxpy(source, monkeypatch, folder):
     [("os._exit(3)", "failed (status 3)"), ("os.kill(os.getpid(), 9)", "failed (signal 9)")],
     ids=["as abort does on Windows", "by a signal"],
 )
-def test_a_crash_of_the_child_is_a_failed_answer(monkeypatch, tmp_path, ending, status):
+def test_a_crash_of_the_child_is_a_failed_answer(problem, monkeypatch, tmp_path, ending, status):
     child_imports_as_cvxpy(f"import os; {ending}", monkeypatch, tmp_path)
-    assert backends.solve(backends.ConicCall((), "OTHER", 1e-4, 10, np.inf)) == backends.Answer(status)
+    assert backends.solve(call_of_another_solver(problem)) == backends.Answer(status)
 
 
-def test_a_child_that_cannot_reply_is_an_error(monkeypatch, tmp_path):
+def test_a_child_that_cannot_reply_is_an_error(problem, monkeypatch, tmp_path):
     child_imports_as_cvxpy("raise ValueError(lambda: 'no pickle holds this')", monkeypatch, tmp_path)
     with pytest.raises(RuntimeError, match=r"(?s)process for OTHER failed.*pickle"):
-        backends.solve(backends.ConicCall((), "OTHER", 1e-4, 10, np.inf))
+        backends.solve(call_of_another_solver(problem))
 
 
 def test_a_fault_in_the_child_reaches_the_caller(problem):
-    data = (
-        problem.pair_set.take(*problem.pair_set.indices()),
-        problem.loss_function,
-        np.eye(3),
-        1.0,
-        "squared",
-    )
-    with pytest.raises(ValueError, match="reshape"):
-        backends.solve(backends.ConicCall(data, "OTHER", 1e-4, 10, np.inf))
+    with pytest.raises(ValueError, match="dimensions"):
+        backends.solve(call_of_another_solver(problem, G=np.eye(problem.d + 1)))
 
 
 def test_a_large_model_is_stopped_at_the_time_limit(monkeypatch):

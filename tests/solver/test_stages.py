@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.problem.differences import Differences
+from mhtl_cvx.problem.terms.differences import Differences
 from mhtl_cvx.solver import band, mehrotra, multipliers, plan
 from mhtl_cvx.solver.stages import conic, dual, interior, newton, precise, warm
 
@@ -132,7 +132,7 @@ def test_the_interior_point_method(only, known, monkeypatch, variant):
     real, steps = mehrotra.Iterate.step, []
     monkeypatch.setattr(mehrotra.Iterate, "step", lambda *a: steps.append(1) or real(*a))
     solution = assert_solves(known)
-    assert len(solution.witness.pairs) < len(known[0].pair_set) / 10  # The crossover worked.
+    assert len(solution.witness.keys) < len(known[0].terms) / 10  # The crossover worked.
     assert variant == "a band" or len(steps) <= 20
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.problem.differences import Differences
+from mhtl_cvx.problem.terms.differences import Differences
 from mhtl_cvx.solver import linalg, multipliers, plan
 from mhtl_cvx.solver.span import Span
 

@@ -12,8 +12,8 @@ import mhtl_cvx as mc
 from mhtl_cvx import solver, stability
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.problem import LOSSES
-from mhtl_cvx.problem.blocks import Block
 from mhtl_cvx.problem.losses import Logistic
+from mhtl_cvx.problem.terms.blocks import Block
 from mhtl_cvx.stability import measure, pair_loss
 from mhtl_cvx.stability.checks import judge, judge_agreement, judge_quantity
 from mhtl_cvx.stability.domain import Domain
@@ -57,8 +57,8 @@ def awkward(seed):
 
 @pytest.mark.parametrize(("seed", "loss"), [(seed, loss) for seed in range(24) for loss in LOSSES])
 def test_suprema_enclose_the_brute_force_values(seed, loss, monkeypatch):
-    monkeypatch.setattr("mhtl_cvx.problem.pairs.FEWEST_ROWS", 1)
-    monkeypatch.setattr("mhtl_cvx.problem.pairs.BLOCK_ENTRIES", 30 if seed % 5 < 3 else 10**6)
+    monkeypatch.setattr("mhtl_cvx.problem.terms.all_pairs.FEWEST_ROWS", 1)
+    monkeypatch.setattr("mhtl_cvx.problem.terms.all_pairs.BLOCK_ENTRIES", 30 if seed % 5 < 3 else 10**6)
     problem, M, other = awkward(seed)
     problem = problem.with_changes(loss=loss, smoothing=10.0 ** (seed % 5 - 2))
     domain, pairs = Domain(problem), [(a, b) for a in range(10) for b in range(a + 1)]
@@ -148,7 +148,7 @@ def test_a_subsample_is_the_problem_that_its_rows_would_make(rows, lam):
     X, y = np.arange(10.0).reshape(5, 2) ** 2, np.array(["c", "a", "b", "c", "b"])
     kept = {"source": [[2, 1], [1, 3]], "margins": (0.5, 7), "loss": "logistic", "smoothing": 0.1}
     pool = mc.Problem(X, y, **kept)
-    assert len(pool.pair_set) == 10  # What is cached must not pass to the sample.
+    assert len(pool.terms) == 10  # What is cached must not pass to the sample.
     found = measure.subsample(pool, rows, lam)
     made = mc.Problem(X[list(rows)], y[list(rows)], lam=lam, **kept)
     np.testing.assert_equal(vars(found), vars(made))
@@ -233,7 +233,8 @@ def test_an_uncertified_solve_widens_the_interval(monkeypatch):
 def test_a_matrix_that_is_not_the_certified_one_is_refused(monkeypatch):
     def forge(problem, **options):
         true = mc.certify(problem, [[0.91]])
-        return replace(true, witness=mc.certify(problem, [[0.911]]).witness)
+        vars(true)["M"] = np.array([[0.911]])
+        return true
 
     monkeypatch.setattr(solver, "solve", forge)
     with pytest.raises(mc.CertificateError, match="outside its own bounds"):

@@ -11,10 +11,11 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx import stability
-from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem.losses import LOSSES
 from mhtl_cvx.stability import measure, one_solve, slopes
+from tests.certificate.support import NO_PAIRS
 
 X = np.array([[0.1, 0.9], [1.3, 0.2], [0.1, 0.9], [0.7, 1.9], [1.1, 1.2], [1.3, 0.2], [2.2, 0.4]])
 y = [0, 1, 0, 0, 1, 0, 2]
@@ -56,9 +57,9 @@ def replaced_changes(problem, pool, rows):
 
 def dropped_changes(problem):
     listed = problem.pairs is not None
-    key = problem.pair_set.indices()
-    pairs = np.column_stack(problem.pair_set.ends(*key))
-    weights = float(problem.pair_set.weight) * problem.pair_set.factors(*key)
+    key = problem.terms.indices()
+    pairs = np.column_stack(problem.terms.ends(*key))
+    weights = float(problem.terms.weight) * problem.terms.factors(*key)
     before, changes = mc.solve(problem), {}
     for i in range(problem.n):
         kept = weights * (pairs != i).all(axis=1)
@@ -119,7 +120,7 @@ def exact_squares(solution, pool, rows):
         for j in set(range(problem.n)) - {place}:
             d, sign = points[row] - points[j], 1 if pool.y[row] == pool.y[j] else -1
             r = sign * ((L @ d) @ (L @ d) - Fraction(pool.margins[sign < 0]))
-            slope = min(max(r, 0) / Fraction(loss.h), loss.top) if loss.smooth else r > 0
+            slope = min(max(r, 0) / Fraction(loss.h), loss.max_slope) if loss.smooth else r > 0
             total += sign * listed.get((min(row, j), max(row, j)), Fraction(slope)) * np.outer(d, d)
         return total / (problem.n**2 * Fraction(problem.lam))
 

@@ -16,7 +16,7 @@ def pairs_csv(explanation: Explanation, progress: Callable[[str], None]) -> Iter
     problem, done = explanation.solution.problem, 0
     labels = None if problem.y is None else [_cell(str(label)) for label in problem.y.tolist()]
     for pairs in explanation.blocks():
-        progress(f"writing the pairs, {10 * (10 * done // len(problem.pair_set))}%")
+        progress(f"writing the pairs, {10 * (10 * done // len(problem.terms))}%")
         columns = pairs.columns() | {"similar": pairs.similar.astype(int).tolist()}
         if labels is not None:
             columns |= {f"label_{end}": [labels[row] for row in columns[end]] for end in "ij"}

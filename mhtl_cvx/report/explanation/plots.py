@@ -109,7 +109,7 @@ def distances(explanation: Explanation) -> tuple[Figure, str]:
     margin_mark = Line2D([], [], color="black", linestyle="--", linewidth=1)
     _legend(figure, [*marks, source, margin_mark], [*STATUSES, "under the source", "margin"])
     caption = "The squared distances under the learned metric, and in grey under the source."
-    if len(sample) < len(problem.pair_set):
+    if len(sample) < len(problem.terms):
         caption += f" This is a random sample of {len(sample):,} pairs."
     return figure, caption
 

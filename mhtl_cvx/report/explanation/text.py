@@ -105,7 +105,7 @@ def _pairs(explanation: Explanation) -> Section:
     }
     parts: list[str | Rows] = [f"{tally(explanation)}.", f"{proof} {reading}"]
     parts.append([*zip(*([name, *column] for name, column in cells.items() if column), strict=True)])
-    if len(pairs) < len(problem.pair_set):
+    if len(pairs) < len(problem.terms):
         first = "the most violated, and the others" if explanation.counts["violated"] else "the pairs"
         parts.append(f"These are {first} nearest their margins. --pairs-out FILE writes them all.")
     return Section("Pairs", parts)

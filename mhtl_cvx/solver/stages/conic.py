@@ -48,18 +48,18 @@ def solve_model(
 ) -> Generator[Note, None, Point]:
     """The solver's proposal. Its variable is N, where M = W N Wᵀ, and a typical hinge has size 1."""
     problem, coordinates, unit = task.problem, task.coordinates(), task.problem.scale
-    W, V, (rows, loss) = coordinates.W, coordinates.V, relaxation.normalised(coordinates.W)
+    W, (rows, loss) = coordinates.W, relaxation.normalised(coordinates.W)
     typical = rows.weight.mean()
     rows = replace(rows, weight=rows.weight / typical)
-    lam, G = problem.lam / unit / typical, W.T @ relaxation.G @ W / unit / typical
-    root, lam = (np.sqrt(lam), 1.0) if problem.penalty == "squared" else (1.0, lam)
-    source, stretch = root * V.T @ problem.source @ V, root * coordinates.stretch
+    G = W.T @ relaxation.G @ W / unit / typical
+    penalty = replace(problem.penalty_function, lam=problem.lam / unit / typical)
+    penalty = penalty.in_coordinates(coordinates.V, coordinates.scale)
     sizes = (rows.differences.lengths() + rows.weight + 1) / (loss.h or 1)
-    if not all(np.isfinite(part).all() for part in (sizes, G, source, stretch, lam)):
+    if not all(np.isfinite(part).all() for part in (sizes, G, *vars(penalty).values())):
         raise FloatingPointError("the model's data overflow")
 
     yield Note(f"{task.solver} on {len(rows):,} slacks", solver=task.solver, slacks=len(rows))
-    data = rows, loss, source, lam, problem.penalty, G, stretch
+    data = rows, loss, penalty, G
     answer = backends.solve(backends.ConicCall(data, task.solver, accuracy, steps, task.seconds_left()))
     yield Note(status=answer.status)
     if answer.values is None:
@@ -69,5 +69,5 @@ def solve_model(
     L, R = psd_factor(N) @ W.T, psd_factor(Z * typical * unit) @ coordinates.W_inverse
     if pull is None:
         return replace(relaxation.at(L), R=R)
-    alpha = np.nan_to_num(pull / rows.weight, posinf=0).clip(0, loss.top)
+    alpha = np.nan_to_num(pull / rows.weight, posinf=0).clip(0, loss.max_slope)
     return Point(relaxation, L, R, alpha * relaxation.alpha_unit)

@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.problem.differences import Differences, triangle
+from mhtl_cvx.problem.terms.differences import Differences, triangle
 from mhtl_cvx.solver import linalg
 from mhtl_cvx.solver.band import MOST_PAIRS
 from mhtl_cvx.solver.multipliers import CALL_WORK, ThinSystem

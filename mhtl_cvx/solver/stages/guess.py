@@ -25,7 +25,7 @@ THINNING = 6
 def run(task: Task) -> Events:
     """The budget counts passes over all pairs."""
     problem, L = task.problem, task.start
-    pair_set, size = problem.pair_set.distinct, band.band_size(problem.d)
+    pair_set, size = problem.terms.distinct, band.band_size(problem.d)
     if problem.d > NARROW and len(pair_set) <= band.MOST_PAIRS:  # The dual method is quicker by itself.
         L = psd_factor(problem.source) if L is None else L
     elif len(pair_set) > size and not problem.loss_function.smooth:
@@ -41,7 +41,7 @@ def run(task: Task) -> Events:
 
 
 def _by_passes(task: Task, size: int) -> Events:
-    problem, rng, total = task.problem, np.random.default_rng(0), len(task.problem.pair_set.distinct)
+    problem, rng, total = task.problem, np.random.default_rng(0), len(task.problem.terms.distinct)
     sample = band.random_sample(problem, size, rng)
     L = improve(task, sample, _first_factor(task, sample) if task.start is None else task.start, 0.05, 60)
     shrink = float(np.clip(np.sqrt(size / (problem.d * (problem.d + 1) / 2)) / 2, 2, 6))

@@ -12,11 +12,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mhtl_cvx.arguments import Floats
+from mhtl_cvx.arguments import Floats, Mask
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.blocks import Mask
-from mhtl_cvx.problem.differences import GATHER_COST, newton_work
+from mhtl_cvx.problem.terms.differences import GATHER_COST, newton_work
 from mhtl_cvx.solver import mehrotra
 from mhtl_cvx.solver.arithmetic import CarefulDoubles, Doubles, Iterative
 from mhtl_cvx.solver.band import MOST_PAIRS, widest_band
@@ -50,7 +49,7 @@ SHORT_STEP, MOST_SHORT_STEPS = 0.02, 5
 
 def step_work(problem: Problem) -> float:
     """About the multiplications that a step takes, the interpreter's share included."""
-    pair_set, d = problem.pair_set.distinct, problem.d
+    pair_set, d = problem.terms.distinct, problem.d
     n, pairs = len(pair_set.X), min(len(pair_set), MOST_PAIRS)
     if d <= NARROW:
         system = min(newton_work(n, d, pairs)) + (d * (d + 1) // 2) ** 3 / 6

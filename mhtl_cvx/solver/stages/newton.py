@@ -20,10 +20,11 @@ from numpy.typing import NDArray
 from scipy.linalg.lapack import dgetrf, dgetrs
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.rounding import log2
-from mhtl_cvx.problem.differences import Differences, products, triangle
+from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.problem.terms.differences import Differences, products, triangle
 from mhtl_cvx.solver import linalg
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
 from mhtl_cvx.solver.linalg import psd_factor
@@ -157,7 +158,9 @@ def _residuals(
 
 def _snapped(relaxation: ExactRelaxation, witness: Witness) -> Floats:
     """Each row's mean α, set to 0 or 1 wherever r_p is further from 0 than α is from that value."""
-    weights = relaxation.problem.pair_set.factors(*witness.pairs.T) * witness.counts(relaxation.problem)
+    weights = relaxation.problem.terms.factors(*witness.keys.T) * exact_terms(relaxation.problem).counts(
+        witness
+    )
     pulls = np.bincount(relaxation.row_of, weights * witness.alpha.floats())
     alpha = pulls / np.bincount(relaxation.row_of, weights)
     Y = relaxation.D @ witness.L.T

@@ -7,11 +7,11 @@ equals λ, the same witness is optimal for the norm. The terms of a proof do not
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
+from mhtl_cvx.certificate.penalties import SquaredBounds
 from mhtl_cvx.certificate.rounding import round_up, sqrt_up
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.solver.task import Events, Note, Request, Task
@@ -37,9 +37,10 @@ def run(task: Task) -> Events:
         yield Note(f"λ′ = {squared.lam:.6g}")
         tol = 1e-9 if number < QUICK_SOLVES else min(1e-13, max(task.tol**2, 1e-40))
         inner = task.subsolve(Request(squared, tol, task.method.replace("full", "auto"), task.solver, start))
-        yield replace(inner, problem=problem)
+        assert isinstance(inner.bounds, SquaredBounds)
+        yield inner.witness
 
-        ratio = round_up(sqrt_up(inner.terms.H_squared) / Fraction(problem.lam))
+        ratio = round_up(sqrt_up(inner.bounds.H_squared) / Fraction(problem.lam))
         start, excess = inner.L, math.log(min(max(ratio, 1e-300), 1e300))
         above = excess > 0
         if above == last and len(ends) == 2:

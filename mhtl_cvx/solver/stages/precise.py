@@ -15,9 +15,9 @@ import numpy as np
 from flint import arb, ctx
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.bounds import Witness
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.problem.differences import Differences
+from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.problem.terms.differences import Differences
 from mhtl_cvx.solver import mehrotra
 from mhtl_cvx.solver.arithmetic import Doubles, Precise
 from mhtl_cvx.solver.band import band_around, band_size

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.bounds import NO_PAIRS, Witness
-from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.linalg import exact_factor, graded_factor
 from mhtl_cvx.solver.task import Events, Task
@@ -24,13 +23,12 @@ def run(task: Task) -> Events:
 
 def bare_witness(problem: Problem, L: Floats) -> Witness:
     """The metric LᵀL alone. The driver finds it a Z."""
-    keys = NO_PAIRS[:, : 2 if problem.pairs is None else 1]
-    return Witness(exact_factor(L), Dyadic.of(L[:0]), keys, Dyadic.of([]))
+    return Witness.of_metric(problem, exact_factor(L))
 
 
 def may_be_optimal(problem: Problem) -> bool:
     """Whether it meets the margins of a few pairs. A proof on all pairs is then worth its time."""
-    pair_set = problem.pair_set
+    pair_set = problem.terms
     first = pair_set.take(*pair_set.draw(FIRST_PAIRS, np.random.default_rng(0)))
     too_far = first.residuals(problem.source) > ROUNDING * problem.margins[1]
     if np.any(too_far & (first.sign * first.weight > 0)):

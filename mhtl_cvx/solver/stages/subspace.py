@@ -39,7 +39,7 @@ def run(task: Task) -> Events:
     L = psd_factor(A)
     band = widest_band(problem, L, task.check_time)
     alpha = replace(band, rows=band.rows.mapped(Q.T)).slopes(inner.L)
-    listed = dict(zip(map(tuple, inner.witness.pairs.tolist()), inner.witness.alpha.floats(), strict=True))
+    listed = dict(zip(map(tuple, inner.witness.keys.tolist()), inner.witness.alpha.floats(), strict=True))
     for key, row in zip(map(tuple, band.pair_set.original(band.pairs)[0].tolist()), band.row_of, strict=True):
         alpha[row] = listed.get(key, alpha[row])
     yield Point(band, L, psd_factor(-2 * problem.lam * A), alpha)

@@ -8,9 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.blocks import LaplacianProduct
 from mhtl_cvx.problem.losses import Loss
-from mhtl_cvx.solver.linalg import symmetric
 from mhtl_cvx.validation.feasibility import project
 
 LONGEST_STEP = 1e6
@@ -80,12 +78,4 @@ def _to_projected_step(M: np.ndarray, start: np.ndarray, descent: np.ndarray) ->
 
 def subgradient(problem: Problem, M: np.ndarray, loss: Loss) -> np.ndarray:
     """A subgradient of F, with this loss, at the symmetric matrix `M`."""
-    pair_set = problem.pair_set
-    product = LaplacianProduct(pair_set.centred)
-    for block, similar, r in pair_set.residuals(M):
-        product.add(block, pair_set.pulls(block, similar, loss.slope(r)))
-    G = symmetric(pair_set.centred.T @ product.result())
-    offset = M - problem.source
-    if problem.penalty == "norm" and offset.any():
-        offset = offset / (2 * np.linalg.norm(offset))
-    return float(pair_set.weight) * G + 2 * problem.lam * offset
+    return problem.terms.loss_gradient(loss, M) + problem.penalty_function.subgradient(M)

@@ -35,10 +35,10 @@ MAX_ROOT_STEPS = 30
 
 def usual_factors(problem: Problem) -> dict[str, float]:
     """The common slips with this problem's pairs and weights, and the factor by which each multiplies λ."""
-    n, m = problem.n, len(problem.pair_set)
+    n, m = problem.n, len(problem.terms)
     slips = {"2λ, as when the loss is halved": 2.0}
     if problem.weights is not None:
-        slips["λ Σw, as when the weights are scaled to add up to 1"] = problem.pair_set.total_weight
+        slips["λ Σw, as when the weights are scaled to add up to 1"] = problem.terms.total_weight
         slips["λm, as when the weighted sum is divided by the number of pairs"] = m
     elif problem.pairs is not None:
         slips["λ/m, as when the loss is summed over the m pairs and not divided"] = 1 / m

@@ -40,7 +40,7 @@ def fitting_losses(suspect: Suspect) -> tuple[NamedLoss, ...]:
     own = _named(problem.loss_name, problem.smoothing)
     misses = {loss: suspect.miss(_optimum(suspect, loss)) for loss in dict.fromkeys(usual) if loss != own}
     least = min(misses.values())
-    if least > EXACT and len(problem.pair_set) <= MOST_PAIRS:
+    if least > EXACT and len(problem.terms) <= MOST_PAIRS:
         for name in SMOOTHED:
             h = None if suspect.gives_up() else _fitted_smoothing(suspect, name)
             if h is not None and _is_telling(suspect, name, h, min(CLOSE, DIP * least)):

@@ -19,7 +19,7 @@ FINAL_GAP = 1e-13
 
 
 def is_small_enough(problem: Problem) -> bool:
-    return not is_wide(problem) and len(problem.pair_set) * problem.d * (problem.d + 1) // 2 <= MAX_ENTRIES
+    return not is_wide(problem) and len(problem.terms) * problem.d * (problem.d + 1) // 2 <= MAX_ENTRIES
 
 
 def unconstrained_optimum(problem: Problem) -> np.ndarray:
@@ -28,7 +28,7 @@ def unconstrained_optimum(problem: Problem) -> np.ndarray:
     It is M_S + W N Wᵀ, where W spans the differences, which are few when d > n.
     """
     W, unit = Coordinates.of(problem).W[:, : problem.n - 1], max(problem.margins)
-    pairs = problem.pair_set.take(*problem.pair_set.indices()).with_rows()
+    pairs = problem.terms.take(*problem.terms.indices()).with_rows()
     pairs, P = pairs.take(pairs.weight > 0), W.T @ W
     margin = pairs.margin - pairs.differences.distances(problem.source)
     rows = Doubles(pairs.differences.mapped(W))

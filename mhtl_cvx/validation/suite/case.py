@@ -34,7 +34,7 @@ class Case:
         }
         if problem.is_default:
             return about
-        return about | {"loss": problem.loss_name, "smoothing": problem.smoothing, "m": len(problem.pair_set)}
+        return about | {"loss": problem.loss_name, "smoothing": problem.smoothing, "m": len(problem.terms)}
 
     def with_loss(self, loss: str | None, smoothing: float | None) -> Case:
         """The same case with these, where they are given. λ and the margins stay."""

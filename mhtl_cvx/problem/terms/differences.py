@@ -11,7 +11,6 @@ cheaper when the pairs are many for their points, but loses digits where ‖d_p�
 from __future__ import annotations
 
 import functools
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +20,7 @@ from scipy.sparse import csr_array, issparse
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.frozen import cached
-from mhtl_cvx.problem.blocks import gathered_products
+from mhtl_cvx.problem.terms.blocks import gathered_products
 
 FREE_WORK = 2e6
 """Multiplications that take no noticeable time. Up to here the rows are used, since they round least."""
@@ -30,10 +29,10 @@ ENTRY_COST = 150
 """Filling or reading an entry of an n × n matrix takes as long as this many multiplications in the BLAS."""
 
 SPARSE_COST = 15
-"""So many does one multiplication in a sparse product."""
+"""One multiplication in a sparse product takes as long as this many in the BLAS."""
 
 GATHER_COST = 100
-"""And so many for each entry of a pair whose two points are fetched from anywhere in X."""
+"""Fetching one entry of a pair's two points from anywhere in X takes as long as this many."""
 
 MOST_HELD = 2**23
 """Rows are not held past this many entries, 64 MiB, since the methods keep several copies."""
@@ -65,15 +64,11 @@ def products(A: Floats) -> Floats:
 
 def newton_work(n: int, d: int, pairs: int) -> tuple[float, float]:
     """About the multiplications that the Newton matrix takes: from the rows, and from the points."""
-    m, graph = d * (d + 1) // 2, min(2 * SPARSE_COST * pairs, n * n)
-    return pairs * m * (m / 2 + ENTRY_COST), m * (
-        n * m + graph + 2 * ENTRY_COST * (n + m)
-    ) + ENTRY_COST * pairs
-
-
-def frobenius(A: Floats) -> float:
-    """‖A‖_F, with no overflow or underflow on the way."""
-    return math.hypot(*A.ravel().tolist())
+    unknowns = d * (d + 1) // 2
+    from_rows = pairs * unknowns * (unknowns / 2 + ENTRY_COST)
+    graph = min(2 * SPARSE_COST * pairs, n * n)
+    from_points = unknowns * (n * unknowns + graph + 2 * ENTRY_COST * (n + unknowns)) + ENTRY_COST * pairs
+    return from_rows, from_points
 
 
 def squared_rows(A: Floats) -> Floats:
@@ -98,9 +93,8 @@ class Differences:
     @staticmethod
     def of_rows(D: Floats) -> Differences:
         """The given rows, as differences from the origin."""
-        return Differences(
-            np.vstack([np.zeros(D.shape[1]), D]), np.arange(len(D)) + 1, np.zeros(len(D), int), held=D
-        )
+        points = np.vstack([np.zeros(D.shape[1]), D])
+        return Differences(points, np.arange(len(D)) + 1, np.zeros(len(D), int), held=D)
 
     def _holding_rows_if_cheaper(self) -> Differences:
         cheaper = self._from_rows <= max(self._from_points, FREE_WORK) and len(self) * self.d <= MOST_HELD
@@ -158,7 +152,8 @@ class Differences:
         return centred if self.W is None else centred @ self.W
 
     def take(self, which: Any) -> Differences:
-        scale, held = (None if part is None else part[which] for part in (self.scale, self.held))
+        scale = None if self.scale is None else self.scale[which]
+        held = None if self.held is None else self.held[which]
         taken = Differences(self.X, self.i[which], self.j[which], self.W, scale, held)
         return taken._holding_rows_if_cheaper()
 
@@ -200,7 +195,8 @@ class Differences:
 
     def inner(self, A: Floats, B: Floats) -> Floats:
         """The products of `between(A)` and `between(B)`, row by row."""
-        own, i, j = np.einsum("ia,ia->i", A, B), self.i, self.j
+        own = np.einsum("ia,ia->i", A, B)
+        i, j = self.i, self.j
         if self._is_sparse:
             return self._times_scale(
                 own[i] + own[j] - gathered_products(A, B, i, j) - gathered_products(A, B, j, i)
@@ -240,17 +236,20 @@ class Differences:
         """Σ v_p d_p d_pᵀ."""
         if self.held is not None:
             return self.held.T @ (self.held * v[:, None])
-        V, X = self._graph(self._times_scale(v), sparse=self._is_sparse), self.points
+        V = self._graph(self._times_scale(v), sparse=self._is_sparse)
+        X = self.points
         half = X.T @ (X * ((V.sum(axis=0) + V.sum(axis=1)) / 2)[:, None] - V @ X)
         return half + half.T
 
     def newton_matrix(self, v: Floats) -> Floats:
         """Σ v_p φ_p φ_pᵀ for v ≥ 0, where φ_p = `products` of d_p. Only the upper triangle is meant."""
-        n, m = len(self.X), self.d * (self.d + 1) // 2
+        n = len(self.X)
+        m = self.d * (self.d + 1) // 2
         from_rows, from_points = newton_work(n, self.d, len(self))
         if from_rows <= max(from_points, 10 * FREE_WORK) or n * m > MOST_PRODUCTS:
             return self._add_rows(np.zeros((m, m)), v, np.arange(len(self)))
-        sizes, weights = squared_rows(self.points), self._times_scale(self._times_scale(v))
+        sizes = squared_rows(self.points)
+        weights = self._times_scale(self._times_scale(v))
         rounded = weights * (sizes[self.i] + sizes[self.j]) ** 2
         close = np.flatnonzero(rounded > CANCELLATION * np.max(v * self._own_lengths**2))
         weights = weights.copy()
@@ -278,7 +277,9 @@ def _fourth_moments(X: Floats, V: Any) -> Floats:
     Σ φ_i ⊗ ψ_i, averaged over the orders of its four indices.
     """
     d = X.shape[1]
-    (a, b), phi, U = triangle(d), products(X), V @ X
+    a, b = triangle(d)
+    phi = products(X)
+    U = V @ X
     place = np.empty((d, d), dtype=np.intp)
     place[a, b] = place[b, a] = np.arange(len(a))
     # The order of the two factors is averaged over too, so one triangle of V, twice, serves as well.
@@ -291,7 +292,8 @@ def _fourth_moments(X: Floats, V: Any) -> Floats:
     # Row (k, b) at column (c, e), where k ≤ c, also needs the entries (k, c), (b, e) and (k, e), (b, c).
     # Those lie in the rows of the same k, and are mirrored only if b = k or e = k.
     for k in range(d):
-        first, size = place[k, k], d - k
+        first = place[k, k]
+        size = d - k
         rows = B[first : first + size, first:]
         rows[:, :size] = np.triu(rows[:, :size]) + np.triu(rows[:, :size], 1).T
         cube = rows[:, place[k:, k:] - first].transpose(1, 0, 2)

@@ -1,4 +1,4 @@
-"""Which hinges are active at a matrix, and the sum of their d_p d_pᵀ, both exactly.
+"""The residuals of pairs at one matrix: the sign of each, and the values of some, both exactly.
 
 Floating point decides the sign of r_p wherever |r_p| exceeds a proven bound on its rounding error, and
 integers decide the rest. Nothing here holds more than one block of pairs.
@@ -6,34 +6,18 @@ integers decide the rest. Nothing here holds more than one block of pairs.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from mhtl_cvx.arguments import Indices
-from mhtl_cvx.certificate import limbs
+from mhtl_cvx.arguments import Indices, Mask
+from mhtl_cvx.certificate.distances import Distances
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.sums import Distances, weighted_sums
-from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.blocks import Block, LaplacianProduct, Mask, distance_factors
-from mhtl_cvx.problem.pairs import AllPairs
+from mhtl_cvx.problem.terms import PairTerms
+from mhtl_cvx.problem.terms.blocks import Block, distance_factors
 
 UNIT_ROUNDOFF = 2.0**-53
 
 UNDERFLOW = 2.0**-900
 """With all inputs scaled below 1, this exceeds every error from underflow, even if it flushes to zero."""
-
-
-@dataclass(frozen=True)
-class ActiveHinges:
-    """Sums over the pairs with r_p > 0."""
-
-    scatter: Dyadic
-    """Σ f_p s_p d_p d_pᵀ as a triangle, where f_p is the factor of the pair's weight."""
-    margin: Dyadic
-    """Σ f_p s_p γ_p, (1,)."""
-    listed: Mask
-    """Whether r_p > 0, for each pair that the caller asked about."""
 
 
 class Signs:
@@ -47,8 +31,8 @@ class Signs:
     relative error of u. Doubling the bound covers that, and the rounding of the bound itself.
     """
 
-    def __init__(self, problem: Problem, U: Dyadic, V: Dyadic) -> None:
-        self.pairs = problem.pair_set
+    def __init__(self, pairs: PairTerms, U: Dyadic, V: Dyadic) -> None:
+        self.pairs = pairs
         self.margins = Dyadic.of(self.pairs.margins)
         size = U.magnitude()
         top = max(size + (size if U is V else V.magnitude()), self.margins.magnitude()) + 1
@@ -91,42 +75,8 @@ class Signs:
         excess = (distances - self.margins[different]).ints
         return np.where(different, excess < 0, excess > 0)[kind_of]
 
-
-def active_hinges(problem: Problem, X: Dyadic, U: Dyadic, V: Dyadic, keys: Indices) -> ActiveHinges:
-    """Go through all pairs. X is `centred_data`, U and V are as in `Signs`, and `keys` names some pairs."""
-    signs, pair_set = Signs(problem, U, V), problem.pair_set
-    if isinstance(pair_set, AllPairs):
-        return _of_all_pairs(pair_set, X, signs, keys)
-    active = np.concatenate([signs.of_block(*block) for block in pair_set.blocks()])
-    places = np.flatnonzero(active)[:, None]
-    return ActiveHinges(
-        *weighted_sums(problem, X, places, Dyadic.of(np.ones(len(places)))), active[keys[:, 0]]
-    )
-
-
-def _of_all_pairs(pair_set: AllPairs, X: Dyadic, signs: Signs, keys: Indices) -> ActiveHinges:
-    """With edges of 0 and ±1, a row of Λ sums in size to less than 2n. That sets the limbs' width."""
-    width, (within, between) = limbs.EXACT_BITS - (2 * len(X)).bit_length(), pair_set.factor
-    pieces = limbs.split(X.ints, width)
-    products = {factor: LaplacianProduct(np.hstack([*pieces.values()])) for factor in (within, between)}
-    listed, (i, j), counts = np.zeros(len(keys), dtype=bool), keys.T, np.zeros(2, dtype=np.intp)
-    for block, similar in pair_set.blocks():
-        active = signs.of_block(block, similar)
-        pulled, pushed = (active & similar).view(np.int8), (active & ~similar).view(np.int8)
-        counts += np.count_nonzero(pulled), -np.count_nonzero(pushed)
-        for factor, edges in (
-            {within: pulled - pushed} if within == between else {within: pulled, between: -pushed}
-        ).items():
-            products[factor].add(block, edges.astype(np.float64))
-        here = np.flatnonzero((i >= block.start) & (i < block.stop))
-        listed[here] = active[i[here] - block.start, j[here] - block.start]
-
-    pulls = []
-    for factor, product in products.items():
-        terms = zip(pieces, np.hsplit(product.result(), len(pieces)), strict=True)
-        pull = Dyadic(limbs.join(terms, width), X.exponent)
-        pulls.append(pull if factor == 1 else pull * Dyadic.of(factor))
-    scatter = X.upper_product(sum(pulls[1:], pulls[0]))
-    return ActiveHinges(
-        scatter, (signs.margins * Dyadic.of(pair_set.factor) * counts)[None].row_sums(), listed
-    )
+    def residuals(self, keys: Indices) -> Dyadic:
+        """r_p for these pairs."""
+        key = tuple(keys.T)
+        margins = self.margins[np.where(self.pairs.similar(*key), 0, 1)]
+        return (self.distances.between(*self.pairs.ends(*key)) - margins) * self.pairs.signs(*key)

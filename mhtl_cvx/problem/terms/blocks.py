@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,15 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from mhtl_cvx.arguments import Floats, Indices, frozen
+from mhtl_cvx.arguments import Floats, Indices, Mask
+from mhtl_cvx.matrices import lower_mask
 
-Mask = NDArray[np.bool_]
-
-
-@functools.lru_cache(maxsize=8)
-def lower_mask(size: int) -> Mask:
-    """The diagonal of a square matrix, and what is below it."""
-    return frozen(np.tri(size, dtype=bool))
+GATHERED_ENTRIES = 2**15
+"""So many entries stay in the cache between being gathered and being multiplied."""
 
 
 @dataclass(frozen=True)
@@ -86,13 +81,10 @@ class Run(Block):
         sums += graph.T @ V
 
 
-GATHERED_ENTRIES = 2**15
-"""So many stay in the cache between being gathered and being multiplied."""
-
-
 def gathered_products(A: Floats, B: Floats, i: Indices, j: Indices) -> Floats:
     """A_i · B_j for each pair."""
-    result, size = np.empty(len(i)), max(GATHERED_ENTRIES // max(A.shape[1], 1), 1)
+    result = np.empty(len(i))
+    size = max(GATHERED_ENTRIES // max(A.shape[1], 1), 1)
     for start in range(0, len(i), size):
         part = slice(start, start + size)
         np.einsum("pa,pa->p", A.take(i[part], axis=0), B.take(j[part], axis=0), out=result[part])
@@ -101,7 +93,8 @@ def gathered_products(A: Floats, B: Floats, i: Indices, j: Indices) -> Floats:
 
 def distance_factors(U: Floats, V: Floats) -> tuple[Floats, Floats]:
     """A and B with A_i · B_j = (U_i − U_j)·(V_i − V_j). With V = U M that is d_pᵀ M d_p."""
-    own, one = np.einsum("ia,ia->i", U, V)[:, None], np.ones((len(U), 1))
+    own = np.einsum("ia,ia->i", U, V)[:, None]
+    one = np.ones((len(U), 1))
     if U is V:
         return np.hstack([U, own, one]), np.hstack([-2 * U, one, own])
     return np.hstack([U, V, own, one]), np.hstack([-V, -U, one, own])

@@ -13,8 +13,7 @@ from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate import limbs
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.frozen import cached
-from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.pairs import first_equal
+from mhtl_cvx.problem.terms.base import first_equal
 
 PAIRS_PER_ROW = 2
 """With more pairs than this for each row of X, it pays to cut X into limbs."""
@@ -22,20 +21,23 @@ PAIRS_PER_ROW = 2
 DENSE = 0.05
 """With this share of the pairs of some rows, it is quicker to give the BLAS all of them."""
 
-WIDE = 48
-"""For distances, that takes this many columns too."""
+MANY_COLUMNS = 48
+"""For distances, giving the BLAS all pairs pays only from this many columns."""
 
 CHUNK_ENTRIES = 2**17
 """How many entries of differences are held at once."""
 
-PULL_ENTRIES, PULL_COLUMNS = 2**19, 128
-"""The most of Λ X that is held at once."""
+PULL_ENTRIES = 2**19
+"""How many entries of Λ X are held at once."""
+
+PULL_COLUMNS = 128
+"""How many of its columns are."""
 
 
-def centred_data(problem: Problem) -> Dyadic:
+def centred(X: Floats) -> Dyadic:
     """X less a central value of each column, exactly. Differences stay, and the error bounds shrink."""
-    middle = np.partition(problem.X, problem.n // 2, axis=0)[problem.n // 2]
-    exact = Dyadic.of(np.vstack([problem.X, middle]))
+    middle = np.partition(X, len(X) // 2, axis=0)[len(X) // 2]
+    exact = Dyadic.of(np.vstack([X, middle]))
     return exact[:-1] - exact[-1:]
 
 
@@ -48,7 +50,8 @@ class Distances:
     """(U_i − U_j)·(V_i − V_j)."""
 
     def __init__(self, U: Dyadic, V: Dyadic) -> None:
-        self.U, self.V = U, V
+        self.U = U
+        self.V = V
         self.width = limbs.half_width(4 * U.shape[1])  # A difference of limbs is up to twice their size.
 
     @cached
@@ -76,79 +79,89 @@ class Distances:
 
     def between(self, i: Indices, j: Indices) -> Dyadic:
         if len(i) <= PAIRS_PER_ROW * len(self.U):
-            sums = []
-            for part in _chunks(len(i), self.U.shape[1]):
-                left = self.U[i[part]] - self.U[j[part]]
-                right = left if self.U is self.V else self.V[i[part]] - self.V[j[part]]
-                sums.append((left * right).row_sums())
-            return Dyadic.stack(sums)
+            return self._in_integers(i, j)
         i, j = np.minimum(i, j), np.maximum(i, j)
-        (n, k), found, order = self.U.shape, np.empty(len(i), dtype=object), np.argsort(i, kind="stable")
-        size = max(CHUNK_ENTRIES // n, limbs.FEWEST_ROWS) if k >= WIDE else n
-        for block in np.split(order, np.searchsorted(i[order], np.arange(size, n, size))):
-            if k >= WIDE and len(block) > DENSE * size * (n - i[block].min(initial=n)):
+        n, columns = self.U.shape
+        order = np.argsort(i, kind="stable")
+        rows_a_block = max(CHUNK_ENTRIES // n, limbs.FEWEST_ROWS) if columns >= MANY_COLUMNS else n
+        found = np.empty(len(i), dtype=object)
+        for block in np.split(order, np.searchsorted(i[order], np.arange(rows_a_block, n, rows_a_block))):
+            cells = rows_a_block * (n - i[block].min(initial=n))
+            if columns >= MANY_COLUMNS and len(block) > DENSE * cells:
                 found[block] = limbs.join(self._from_points(i[block], j[block]), self.width)
             elif len(block):
                 for part in _chunks(len(block), self._limbs[1][0].size // 4):
-                    found[block[part]] = limbs.join(
-                        self._from_rows(i[block[part]], j[block[part]]), self.width
-                    )
+                    chosen = block[part]
+                    found[chosen] = limbs.join(self._from_rows(i[chosen], j[chosen]), self.width)
         return Dyadic(found, self.U.exponent + self.V.exponent)
 
-    def _from_rows(self, i: Indices, j: Indices) -> limbs.Terms:
+    def _in_integers(self, i: Indices, j: Indices) -> Dyadic:
+        sums = []
+        for part in _chunks(len(i), self.U.shape[1]):
+            left = self.U[i[part]] - self.U[j[part]]
+            right = left if self.U is self.V else self.V[i[part]] - self.V[j[part]]
+            sums.append((left * right).row_sums())
+        return Dyadic.stack(sums)
+
+    def _from_rows(self, i: Indices, j: Indices) -> limbs.Summands:
         places, A = self._limbs
         for a, products in zip(places, self._products(A[i] - A[j]), strict=True):
             yield from ((a + b, product) for b, product in zip(places, products, strict=True))
 
-    def _from_points(self, i: Indices, j: Indices) -> limbs.Terms:
+    def _from_points(self, i: Indices, j: Indices) -> limbs.Summands:
         """U_i·V_i + U_j·V_j − U_i·V_j − V_i·U_j for i ≤ j, from products of all the rows in their range."""
-        (places, A), k, first = self._limbs, self.U.shape[1], i.min()
-        near, far, cells = A[first : i.max() + 1], A[first:], (i - first) * (len(A) - first) + j - first
+        places, A = self._limbs
+        k = self.U.shape[1]
+        first = i.min()
+        near = A[first : i.max() + 1]
+        far = A[first:]
+        cells = (i - first) * len(far) + j - first
         near = 2 * near if self.U is self.V else np.roll(near, k, axis=2)
         for a, b in np.ndindex(len(places), len(places)):
             own = self._own[a, b]
             yield places[a] + places[b], own[i] + own[j] - (near[:, a] @ far[:, b].T).take(cells)
 
 
-def weighted_sums(problem: Problem, X: Dyadic, keys: Indices, values: Dyadic) -> tuple[Dyadic, Dyadic]:
-    """Σ c_p s_p d_p d_pᵀ, as a triangle, and Σ c_p s_p γ_p. c_p is the pair's value times its factor."""
-    used, pair_set = np.flatnonzero(values.ints != 0), problem.pair_set
-    key = tuple(keys[used].T)
-    (i, j), similar = pair_set.ends(*key), pair_set.similar(*key)
-    signed = values[used] * Dyadic.of(pair_set.signs(*key) * pair_set.factors(*key))
-    totals = Dyadic.stack([signed[mask][None].row_sums() for mask in (similar, ~similar)])
-    margin = (totals * Dyadic.of(pair_set.margins))[None].row_sums()
-    if len(used) > PAIRS_PER_ROW * problem.n:
-        return _by_laplacian(X, i, j, signed), margin
-    parts = ((X[i[part]] - X[j[part]], signed[part, None]) for part in _chunks(len(used), problem.d // 4))
-    return functools.reduce(Dyadic.__add__, (D.upper_product(D * c) for D, c in parts)), margin
+def scatter(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
+    """The upper triangle of Σ c_p (x_i − x_j)(x_i − x_j)ᵀ, where the c_p are the `weights`."""
+    n, d = X.shape
+    if len(i) > PAIRS_PER_ROW * n:
+        return _by_laplacian(X, i, j, weights)
+    parts = ((X[i[part]] - X[j[part]], weights[part, None]) for part in _chunks(len(i), d // 4))
+    return functools.reduce(Dyadic.__add__, (D.upper_product(D * c) for D, c in parts))
 
 
 def _by_laplacian(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
     """The triangle of Xᵀ Λ X for a graph. An entry of Λ X sums two products for each edge at its point."""
-    (n, d), degrees = X.shape, np.bincount(i, minlength=len(X)) + np.bincount(j, minlength=len(X))
+    n, d = X.shape
+    degrees = np.bincount(i, minlength=n) + np.bincount(j, minlength=n)
     width = limbs.half_width(max(2 * int(degrees.max()), n))
     order = np.argsort(np.minimum(i, j), kind="stable")
     i, j = np.minimum(i, j)[order], np.maximum(i, j)[order]
-    first, size, starts = i[0], i[-1] + 1 - i[0], np.r_[0, np.bincount(i - i[0]).cumsum()]
-    pieces, edges = limbs.split(X.ints, width), limbs.split(weights.ints[order], width)
+    # The graph is held for the `size` rows from `first`, in which the edges begin.
+    first = i[0]
+    size = i[-1] + 1 - first
+    starts = np.r_[0, np.bincount(i - first).cumsum()]
+    pieces = limbs.split(X.ints, width)
+    edges = limbs.split(weights.ints[order], width)
 
-    def pulls(columns: slice) -> limbs.Terms:
+    def pulls(columns: slice) -> limbs.Summands:
         V = np.hstack([piece[:, columns] for piece in pieces.values()])
         for a, limb in edges.items():
             graph: Any = csr_array((limb, j - first, starts), shape=(size, n - first))
             product = V * (np.bincount(i, limb, n) + np.bincount(j, limb, n))[:, None]
             done = 0
-            if len(i) > DENSE * size * (
-                n - first
-            ):  # Then the edges among the first rows go both ways at once.
-                graph, done = graph.toarray(), size
+            if len(i) > DENSE * size * (n - first):
+                # The edges among the first rows go both ways in one product.
+                graph = graph.toarray()
+                done = size
                 graph[:, :size] += graph[:, :size].T
             product[first : first + size] -= graph @ V[first:]
             product[first + done :] -= (graph[:, done:] if done else graph).T @ V[first : first + size]
             yield from zip((a + b for b in pieces), np.hsplit(product, len(pieces)), strict=True)
 
-    parts, step = [], min(PULL_ENTRIES // n + 1, PULL_COLUMNS)
+    step = min(PULL_ENTRIES // n + 1, PULL_COLUMNS)
+    parts = []
     for start in range(0, d, step):
         pull = limbs.summed(pulls(slice(start, start + step)), width)
         parts.append(limbs.upper_rows(pull, pieces, start, width))

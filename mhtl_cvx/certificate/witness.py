@@ -1,0 +1,44 @@
+"""What a solver hands in: exact numbers, of which nothing is believed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mhtl_cvx.arguments import Indices, frozen
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """M = LᵀL, Z = RᵀR, and α on the listed terms. Any other term has α = ℓ′(r(M)), which is 0 at a kink.
+
+    `keys` has a row for each listed term. With `alike`, a listed pair stands for every pair whose two rows
+    equal its own, in values and labels. Whether a witness suits a problem is checked when it is proven.
+    """
+
+    L: Dyadic
+    R: Dyadic
+    keys: Indices
+    alpha: Dyadic
+    alike: bool = False
+
+    def __post_init__(self) -> None:
+        if self.alpha.shape != self.keys.shape[:1] or self.alpha.ints.min(initial=0) < 0:
+            raise ValueError("a witness has one α ≥ 0 for each listed term")
+        for array in (self.L.ints, self.R.ints, self.keys, self.alpha.ints):
+            frozen(array)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The pickles of the first two releases have the keys as `pairs`."""
+        vars(self).update({"keys" if name == "pairs" else name: value for name, value in state.items()})
+        self.__post_init__()
+
+    @staticmethod
+    def of_metric(problem: Problem, L: Dyadic) -> Witness:
+        """The metric LᵀL alone, with Z = 0 and every α at its default."""
+        no_keys = np.zeros((0, problem.terms.key_width), dtype=np.intp)
+        return Witness(L, Dyadic.of(np.zeros((0, problem.d))), no_keys, Dyadic.of([]))

@@ -1,0 +1,181 @@
+"""The penalty λΩ(M), in floating point. Each class has an exact twin in `certificate/penalties.py`."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.matrices import frobenius, symmetric_part
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty(ABC):
+    """With these methods a conic solver can solve the problem, and every part can evaluate it."""
+
+    lam: float
+    source: Floats
+
+    name: ClassVar[str]
+    default_tolerance: ClassVar[float]
+    kink_at_source: ClassVar[bool] = False
+    """Whether a large λ makes the source optimal, although it misses some margins."""
+
+    @property
+    def growth(self) -> float:
+        """A g with F(M) ≥ F* + g‖M − M*‖² on the whole cone. With 0, the optimum need not be unique."""
+        return 0.0
+
+    @abstractmethod
+    def value(self, M: Floats) -> float:
+        """λΩ(M)."""
+
+    @abstractmethod
+    def subgradient(self, M: Floats) -> Floats:
+        """Of λΩ, at M."""
+
+    @abstractmethod
+    def in_cvxpy(self, M: Any) -> Any:
+        """λΩ(M) for a CVXPY variable."""
+
+    @abstractmethod
+    def in_coordinates(self, V: Floats, scale: Floats) -> Penalty:
+        """The same penalty as a function of N, where M = W N Wᵀ, W = V diag(scale) and V is orthogonal.
+
+        The result is only asked for `in_cvxpy`.
+        """
+
+    @abstractmethod
+    def best_cone_multiplier(self, G: Floats, L: Floats) -> Floats:
+        """A matrix whose PSD part is the Z that proves the most, if the terms give G and LᵀL is near M*."""
+
+    def stationarity_gap(self, H: Floats, M: Floats) -> float:
+        """What the gap gains because −H is not the gradient of λΩ at M. Infinite if only a proof can tell."""
+        return math.inf
+
+
+class NewtonPenalty(Penalty):
+    """A penalty that the interior-point method takes as well: ⟨C, M⟩ + (curvature/2)‖M‖² and a constant."""
+
+    @property
+    @abstractmethod
+    def linear_part(self) -> Floats:
+        """C."""
+
+    @property
+    @abstractmethod
+    def curvature(self) -> float: ...
+
+    @abstractmethod
+    def residual_gap(self, E: Floats) -> float:
+        """What the gap gains where the gradient of the Lagrangian is E, and not 0."""
+
+    @abstractmethod
+    def largest_optimum(self, value: float) -> float:
+        """At least ‖M*‖_F, if F* is at most `value`."""
+
+    def subgradient(self, M: Floats) -> Floats:
+        return self.linear_part + self.curvature * M
+
+    def stationarity_gap(self, H: Floats, M: Floats) -> float:
+        return self.residual_gap(H + self.subgradient(M))
+
+
+@dataclass(frozen=True, eq=False)
+class _OfShift(Penalty):
+    """A function of M − M_S."""
+
+    stretch: Floats | None = None
+    """In other coordinates, the shift is this times N, entry by entry, less `source`."""
+
+    def _shift_in_cvxpy(self, M: Any) -> Any:
+        import cvxpy as cp
+
+        stretched = M if self.stretch is None else cp.multiply(self.stretch, M)
+        return stretched - self.source
+
+
+class Squared(_OfShift, NewtonPenalty):
+    """λ‖M − M_S‖²_F, the penalty that the paper's proofs use."""
+
+    name = "squared"
+    default_tolerance = 1e-9
+
+    @property
+    def growth(self) -> float:
+        return self.lam
+
+    def value(self, M: Floats) -> float:
+        distance = frobenius(M - self.source)
+        return self.lam * distance * distance
+
+    def subgradient(self, M: Floats) -> Floats:
+        return 2 * self.lam * (M - self.source)
+
+    def in_cvxpy(self, M: Any) -> Any:
+        import cvxpy as cp
+
+        return self.lam * cp.sum_squares(self._shift_in_cvxpy(M))
+
+    def in_coordinates(self, V: Floats, scale: Floats) -> Penalty:
+        root = np.sqrt(self.lam)  # Inside the square, λ leaves the solver's own variables of order 1.
+        return Squared(1.0, root * V.T @ self.source @ V, root * np.outer(scale, scale))
+
+    def best_cone_multiplier(self, G: Floats, L: Floats) -> Floats:
+        return G + self.linear_part
+
+    @property
+    def linear_part(self) -> Floats:
+        return -2 * self.lam * self.source
+
+    @property
+    def curvature(self) -> float:
+        return 2 * self.lam
+
+    def residual_gap(self, E: Floats) -> float:
+        return float(np.sum((E / (2 * np.sqrt(self.lam))) ** 2))
+
+    def largest_optimum(self, value: float) -> float:
+        return float(np.linalg.norm(self.source) + np.sqrt(value / self.lam))
+
+
+class Norm(_OfShift):
+    """λ‖M − M_S‖_F, as the paper prints it."""
+
+    name = "norm"
+    default_tolerance = 1e-6
+    kink_at_source = True
+
+    def value(self, M: Floats) -> float:
+        return self.lam * frobenius(M - self.source)
+
+    def subgradient(self, M: Floats) -> Floats:
+        shift = M - self.source
+        return self.lam * (shift / frobenius(shift)) if shift.any() else shift
+
+    def in_cvxpy(self, M: Any) -> Any:
+        import cvxpy as cp
+
+        return self.lam * cp.norm(self._shift_in_cvxpy(M), "fro")
+
+    def in_coordinates(self, V: Floats, scale: Floats) -> Penalty:
+        return replace(self, source=V.T @ self.source @ V, stretch=np.outer(scale, scale))
+
+    def best_cone_multiplier(self, G: Floats, L: Floats) -> Floats:
+        distance = np.linalg.norm(symmetric_part(L.T @ L) - self.source)
+        return G - self.lam / distance * self.source
+
+
+BY_NAME: dict[str, type[Penalty]] = {kind.name: kind for kind in (Squared, Norm)}
+
+PENALTIES = tuple(BY_NAME)
+
+
+def named_penalty(name: str, lam: float, source: Floats) -> Penalty:
+    if name not in BY_NAME:
+        raise ValueError(f"the penalty {name!r} is unknown")
+    return BY_NAME[name](lam, source)
