@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 import mhtl_cvx as mc
 from benchmarks import textbook
 from mhtl_cvx.data import load_dataset
-from mhtl_cvx.stability.enumeration import replaced
-from mhtl_cvx.stability.measure import subsample
+from mhtl_cvx.stability.measuring.enumeration import replaced
+from mhtl_cvx.stability.measuring.measure import subsample
 
 CASES = {36: (8, 40), 160: (2, 400)}
 """For each n: the replacements put in every place, and the ratio to reach."""

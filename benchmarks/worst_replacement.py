@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import mhtl_cvx as mc
 from mhtl_cvx.data import load_dataset
-from mhtl_cvx.stability.measure import subsample
+from mhtl_cvx.stability.measuring.measure import subsample
 
 N, WIDTH, SOLVES = 120, 1e-3, 1000
 """With the rule's λ, the worst change must be enclosed to this share of itself, in at most so many solves."""

@@ -17,9 +17,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import mhtl_cvx as mc
-from mhtl_cvx.stability import Check, measure
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.enumeration import solve_all
+from mhtl_cvx.stability import Check
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import solve_all
 from proofs_check import lemma2, theorem2
 from proofs_check.common.evidence import Evidence, largest_loss
 from proofs_check.common.findings import Finding, counterexample

@@ -21,9 +21,10 @@ from fractions import Fraction
 
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import Check, measure
-from mhtl_cvx.stability.checks import judge
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability import Check
+from mhtl_cvx.stability.bounds.checks import judge
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import Finding, tightest
 from proofs_check.common.generalisation import Terms

@@ -25,10 +25,10 @@ import numpy as np
 import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.certificate.bounds import exact_objective
-from mhtl_cvx.stability import measure
-from mhtl_cvx.stability.checks import judge, judge_quantity
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.records import Optimum
+from mhtl_cvx.stability.bounds.checks import judge, judge_quantity
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.records import Optimum
 from proofs_check import supplement_lemma1
 from proofs_check.common import pools
 from proofs_check.common.evidence import Evidence

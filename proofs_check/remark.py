@@ -18,8 +18,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from mhtl_cvx.stability import QUANTITIES, Check
-from mhtl_cvx.stability.checks import judge, judge_agreement
-from mhtl_cvx.stability.enumeration import Enumeration
+from mhtl_cvx.stability.bounds.checks import judge, judge_agreement
+from mhtl_cvx.stability.measuring.enumeration import Enumeration
 from proofs_check.common import pools
 from proofs_check.common.evidence import Evidence, mean_error
 from proofs_check.common.findings import Finding, counterexample, stated_value, tightest

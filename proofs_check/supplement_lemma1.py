@@ -28,7 +28,7 @@ from mhtl_cvx.certificate.bounds import exact_objective
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import Check
-from mhtl_cvx.stability.checks import judge
+from mhtl_cvx.stability.bounds.checks import judge
 from mhtl_cvx.validation import measures
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import Finding, tightest

@@ -19,9 +19,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import Check, measure
-from mhtl_cvx.stability.checks import judge
-from mhtl_cvx.stability.enumeration import Enumeration
+from mhtl_cvx.stability import Check
+from mhtl_cvx.stability.bounds.checks import judge
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.enumeration import Enumeration
 from proofs_check.common import pools
 from proofs_check.common.evidence import Evidence, largest_loss, mean_error
 from proofs_check.common.findings import Finding, counterexample, stated_value, tightest

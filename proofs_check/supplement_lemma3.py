@@ -17,7 +17,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mhtl_cvx.stability import Check
-from mhtl_cvx.stability.checks import judge
+from mhtl_cvx.stability.bounds.checks import judge
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import Finding, tightest
 from proofs_check.common.generalisation import Terms

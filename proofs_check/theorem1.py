@@ -27,10 +27,11 @@ from fractions import Fraction
 import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import measure, summary
-from mhtl_cvx.stability.checks import judge, judge_quantity
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.enumeration import replaced, solve_all
+from mhtl_cvx.stability.bounds.checks import judge, judge_quantity
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import replaced, solve_all
+from mhtl_cvx.stability.summaries import summary
 from proofs_check.common import pools
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import WITNESS_TOL, WITNESS_TOLERANCE, Finding, stated_value, tightest

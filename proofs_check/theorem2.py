@@ -25,10 +25,10 @@ from typing import Any
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import QUANTITIES, Check
-from mhtl_cvx.stability.checks import judge
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.enumeration import solve_all
-from mhtl_cvx.stability.summary import monte_carlo
+from mhtl_cvx.stability.bounds.checks import judge
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import solve_all
+from mhtl_cvx.stability.summaries.summary import monte_carlo
 from proofs_check.common.evidence import WITNESS_TOL, Evidence, largest_loss, source_risk
 from proofs_check.common.findings import Finding, tightest
 

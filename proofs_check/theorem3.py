@@ -24,9 +24,10 @@ from fractions import Fraction
 import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import QUANTITIES, measure
-from mhtl_cvx.stability.checks import judge, judge_quantity
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability import QUANTITIES
+from mhtl_cvx.stability.bounds.checks import judge, judge_quantity
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
 from proofs_check.common import pools
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import WITNESS_TOL, Finding, stated_value, tightest

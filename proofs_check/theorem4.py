@@ -19,8 +19,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mhtl_cvx.stability import Check, measure
-from mhtl_cvx.stability.checks import judge
+from mhtl_cvx.stability import Check
+from mhtl_cvx.stability.bounds.checks import judge
+from mhtl_cvx.stability.measuring import measure
 from proofs_check.common.evidence import Evidence, largest_loss
 from proofs_check.common.findings import Finding, tightest
 from proofs_check.common.generalisation import DELTA, Terms, failure_probability

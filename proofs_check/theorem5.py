@@ -22,8 +22,8 @@ from collections.abc import Iterator
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import Check
-from mhtl_cvx.stability.checks import judge
-from mhtl_cvx.stability.enumeration import solve_all
+from mhtl_cvx.stability.bounds.checks import judge
+from mhtl_cvx.stability.measuring.enumeration import solve_all
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import Finding, counterexample, tightest
 from proofs_check.common.generalisation import DELTA, Terms, failure_probability

@@ -24,7 +24,7 @@ from mhtl_cvx.problem.scaled_source import INDEFINITE
 from mhtl_cvx.problem.source_models import as_source
 from mhtl_cvx.rules import complexity, from_rules
 from mhtl_cvx.solver import solve
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.measuring.domain import Domain
 
 CURVE_POINTS = 201
 """Evenly spaced values of β on each of a curve's two scales. β* and 1 are added to them."""

@@ -11,14 +11,14 @@ import numpy as np
 from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.solution import distance_to_optimum
 from mhtl_cvx.solver import threads
-from mhtl_cvx.stability.checks import Check
-from mhtl_cvx.stability.constants import QUANTITIES
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.examples import Example, example, furthest_rows
-from mhtl_cvx.stability.generalisation import Generalisation, first_below, generalisation
-from mhtl_cvx.stability.one_solve import influence, replacement_bounds
-from mhtl_cvx.stability.results import Result, Sweep, WorstCase
-from mhtl_cvx.stability.summary import trivial_bound
+from mhtl_cvx.stability.bounds.checks import Check
+from mhtl_cvx.stability.bounds.constants import QUANTITIES
+from mhtl_cvx.stability.bounds.one_solve import influence, replacement_bounds
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.summaries.examples import Example, example, furthest_rows
+from mhtl_cvx.stability.summaries.generalisation import Generalisation, first_below, generalisation
+from mhtl_cvx.stability.summaries.results import Result, Sweep, WorstCase
+from mhtl_cvx.stability.summaries.summary import trivial_bound
 
 if TYPE_CHECKING:
     from mhtl_cvx.data import Dataset

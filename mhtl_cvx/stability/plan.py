@@ -1,4 +1,4 @@
-"""What a sweep will do: its settings, checked, and their division into tasks."""
+"""What a sweep will do: its settings, checked, and their division into chunks."""
 
 from __future__ import annotations
 
@@ -15,11 +15,10 @@ from mhtl_cvx import arguments
 from mhtl_cvx.arguments import whole
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import MAX_ENTRIES, MAX_ROWS
-from mhtl_cvx.problem import Problem, require_problem
-from mhtl_cvx.solver.linalg import NARROW
-from mhtl_cvx.stability.domain import Domain, require_all_pairs
-from mhtl_cvx.stability.enumeration import count_multisets
-from mhtl_cvx.stability.records import Rows
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import count_multisets
+from mhtl_cvx.stability.measuring.records import Rows
 
 DESIGNS = ("auto", "random", "exact", "every", "worst")
 FIXED = ("every", "worst")
@@ -36,8 +35,14 @@ AUTO_REPLACEMENTS, MAX_REPLACEMENTS = 10_000, 1_000_000
 AUTO_SOLVES = 300
 """`design="auto"` enumerates when that takes no more solves than the default number of draws."""
 
-AUTO_ENTRIES, MAX_WIDE_ENTRIES = 3_000_000, 10_000_000
-"""An enumeration holds and saves d² numbers for each sample. The second limit is for wide pools."""
+AUTO_ENTRIES = 3_000_000
+"""An enumeration keeps d² numbers for each sample. `design="auto"` enumerates up to so many in all."""
+
+MANY_COLUMNS = 100
+"""With more columns than this, the optima that an enumeration keeps can outgrow the memory."""
+
+MAX_KEPT_ENTRIES = 10_000_000
+"""The most numbers that an enumeration may keep on a pool of more than `MANY_COLUMNS` columns."""
 
 SCAN_DRAWS = 25
 """Enough for a slope; the neighbours of a setting should not cost more than the setting itself."""
@@ -45,8 +50,8 @@ SCAN_DRAWS = 25
 MAX_WORST_SAMPLE, MAX_WORST_REPLACEMENTS = 4_000, 10_000_000
 """The design "worst" holds a few n × n arrays, and a few numbers for each replacement: about 1.5 GiB."""
 
-ITEMS_PER_TASK = {"draws": 5, "every": 25, "exact": 25}
-"""A task is about twenty solves. These numbers are part of the folder format."""
+ITEMS_PER_CHUNK = {"draws": 5, "every": 25, "exact": 25}
+"""A chunk is about twenty solves. These numbers are part of the folder format."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Task:
+class Chunk:
     """The items `start` to `stop` of one kind ("draws", "every" or "exact") in setting number `index`."""
 
     index: int
@@ -88,19 +93,6 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """A task of the design "worst"."""
-
-    name: str
-    setting: Setting
-    items: tuple[tuple[int, int, float], ...]
-    """Each a place, a row of the pool, and the bound from one solve."""
-    floor: float
-    """A replacement that moves the optimum by no more than this is of no interest."""
-    deadline: float
-
-
-@dataclass(frozen=True)
 class Budget:
     """When the design "worst" stops early: after so many solves of replacements, or at this `time.time()`."""
 
@@ -118,7 +110,7 @@ class Budget:
         return cls(solves, time.time() + arguments.number("max_seconds", max_seconds, positive=True))
 
 
-def tasks(domain: Domain, settings: Iterable[Setting]) -> Iterator[Task]:
+def chunks(domain: Domain, settings: Iterable[Setting]) -> Iterator[Chunk]:
     """The work, divided in a way that depends on the settings alone."""
     for index, setting in enumerate(settings):
         items = {
@@ -127,23 +119,8 @@ def tasks(domain: Domain, settings: Iterable[Setting]) -> Iterator[Task]:
             "draws": setting.draws,
         }
         for kind, count in items.items():
-            for start in range(0, count, ITEMS_PER_TASK[kind]):
-                yield Task(index, setting, kind, start, min(start + ITEMS_PER_TASK[kind], count))
-
-
-def check_pool(pool: Problem) -> None:
-    """Refuse a problem in which examples cannot be drawn and replaced, or the optimum is not unique."""
-    require_all_pairs(require_problem(pool))
-    check_penalty(pool)
-
-
-def check_penalty(problem: Problem) -> None:
-    """Refuse the norm."""
-    if problem.penalty != "squared":
-        raise InputError(
-            "stability is measured for the squared penalty only. With the norm, the optimum need not be "
-            "unique, and Theorem 3 is false (python -m proofs_check printed_penalty). Leave the penalty out."
-        )
+            for start in range(0, count, ITEMS_PER_CHUNK[kind]):
+                yield Chunk(index, setting, kind, start, min(start + ITEMS_PER_CHUNK[kind], count))
 
 
 def make_settings(
@@ -181,10 +158,10 @@ def make_settings(
     if design == "worst":
         return (_for_worst(asked),)
     optima = sum(count_multisets(domain, one.n) for one in asked) if design == "exact" else 0
-    if pool.d > NARROW and optima * pool.d**2 > MAX_WIDE_ENTRIES:
+    if pool.d > MANY_COLUMNS and optima * pool.d**2 > MAX_KEPT_ENTRIES:
         raise InputError(
             f"the design exact keeps all {optima:,} optima, and with {pool.d:,} columns there is room for "
-            f"{MAX_WIDE_ENTRIES // pool.d**2:,}. Use the design random, fewer examples or fewer columns."
+            f"{MAX_KEPT_ENTRIES // pool.d**2:,}. Use the design random, fewer examples or fewer columns."
         )
     return (*asked, *(_neighbours(domain, asked, design) if scan else ()))
 

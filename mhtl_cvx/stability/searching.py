@@ -22,11 +22,12 @@ from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.rounding import round_down
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.stability import linear, measure
-from mhtl_cvx.stability.checks import Check, judge_quantity
-from mhtl_cvx.stability.constants import QUANTITIES
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.enumeration import solve_all
+from mhtl_cvx.stability.bounds import linear
+from mhtl_cvx.stability.bounds.checks import Check, judge_quantity
+from mhtl_cvx.stability.bounds.constants import QUANTITIES
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import solve_all
 from mhtl_cvx.stability.plan import AUTO_SOLVES
 
 SEARCHED = {"theorem3": "loss_change", "theorem1": "epsilon"}

@@ -1,4 +1,4 @@
-"""Running a sweep: plan it, do the tasks that are not yet saved, and sum up."""
+"""Running a sweep: plan it, do the chunks that are not yet saved, and sum up."""
 
 from __future__ import annotations
 
@@ -17,19 +17,20 @@ from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.interface import DEFAULT_TOLERANCE
-from mhtl_cvx.stability import measure
-from mhtl_cvx.stability.constants import QUANTITIES
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.enumeration import replaced
-from mhtl_cvx.stability.folder import WORST, Folder, describe
-from mhtl_cvx.stability.one_solve import check_solution
-from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Budget, Task, check_pool, make_settings, tasks
-from mhtl_cvx.stability.records import Batch, Rows, Tally
-from mhtl_cvx.stability.results import Result, Sweep, WorstCase, WorstReplacement
-from mhtl_cvx.stability.summary import SUPREMA, measured, summarise
-from mhtl_cvx.stability.work import Job, Progress, run_task, tally_of
-from mhtl_cvx.stability.workers import workers
-from mhtl_cvx.stability.worst import Search
+from mhtl_cvx.stability.bounds.constants import QUANTITIES
+from mhtl_cvx.stability.designs.dispatch import run_chunk
+from mhtl_cvx.stability.designs.experiment import Context, tally_of
+from mhtl_cvx.stability.designs.worst import Search
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import replaced
+from mhtl_cvx.stability.measuring.records import Batch, Rows, Tally
+from mhtl_cvx.stability.measuring.requirements import check_pool, check_solution
+from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Budget, Chunk, chunks, make_settings
+from mhtl_cvx.stability.running.folder import WORST, Folder, describe
+from mhtl_cvx.stability.running.workers import Progress, workers
+from mhtl_cvx.stability.summaries.results import Result, Sweep, WorstCase, WorstReplacement
+from mhtl_cvx.stability.summaries.summary import SUPREMA, measured, summarise
 
 Solved = Callable[..., tuple[Solution, bool]]
 
@@ -98,9 +99,9 @@ def sweep(
         pool = as_saved.with_origin(pool.beta, pool.base_source, pool.rules)
         domain = Domain(pool)
         settings = tuple(replace(one, lam=lam) for one, lam in zip(settings, saved["lams"], strict=True))
-    k, job = domain.k, Job(domain, seed, options)
+    k, context = domain.k, Context(domain, seed, options)
 
-    @functools.cache  # The tasks and the worst cases share samples.
+    @functools.cache  # The chunks and the worst cases share samples.
     def solved(lam: float, sample: Rows, start: Solution | None = None) -> tuple[Solution, bool]:
         return measure.solve_or_widen(measure.subsample(pool, sample, lam), start=start, **options)
 
@@ -108,14 +109,14 @@ def sweep(
     if design == "worst":
         (only,) = settings
         base, certified = solved(only.lam, only.sample)
-        search = Search(job, only, base, tally_of(domain, base, certified))
+        search = Search(context, only, base, tally_of(domain, base, certified))
         replacement = search.run(store, jobs, scheduler, progress, budget)
         results = (search.result(replacement),)
     else:
-        planned, replacement = list(tasks(domain, settings)), None
-        batches = _gather(job, solved, planned, store, jobs, scheduler, progress)
+        planned, replacement = list(chunks(domain, settings)), None
+        batches = _gather(context, solved, planned, store, jobs, scheduler, progress)
         results = tuple(
-            summarise(domain, setting, [batches[task.name] for task in planned if task.index == index])
+            summarise(domain, setting, [batches[chunk.name] for chunk in planned if chunk.index == index])
             for index, setting in enumerate(settings)
         )
 
@@ -180,7 +181,7 @@ def worst_replacement(
     if not solution.meets(tol or DEFAULT_TOLERANCE["squared"]):
         solution, certified = measure.solve_or_widen(problem, start=solution, **options)
         tally = tally_of(domain, solution, certified)
-    search = Search(Job(domain, 0, options), setting, solution, tally)
+    search = Search(Context(domain, 0, options), setting, solution, tally)
     found = search.run(store, jobs, scheduler, progress, budget)
     return replace(found, row=found.row - problem.n)
 
@@ -217,27 +218,27 @@ def _joined(problem: Problem, X: ArrayLike, y: ArrayLike) -> Problem:
 
 
 def _gather(
-    job: Job,
+    context: Context,
     solved: Solved,
-    planned: list[Task],
+    planned: list[Chunk],
     store: Folder | None,
     jobs: int,
     scheduler: str | None,
     progress: Progress | None,
 ) -> dict[str, Batch]:
-    """The outcome of every task, by name: read if it is saved, else computed and saved."""
-    batches = {task.name: batch for task in planned if store and (batch := store.read(task.name))}
-    missing = [task for task in planned if task.name not in batches]
-    total = sum(task.solves for task in planned)
+    """The outcome of every chunk, by name: read if it is saved, else computed and saved."""
+    batches = {chunk.name: batch for chunk in planned if store and (batch := store.read(chunk.name))}
+    missing = [chunk for chunk in planned if chunk.name not in batches]
+    total = sum(chunk.solves for chunk in planned)
     done = sum(batch.tally.solves for batch in batches.values())
     report = progress or (lambda done, total: None)
     report(done, total)
     with workers(jobs if missing else 1, scheduler if missing else None) as run:
         if store is not None:
             store.begin()
-        fixed = {task.index: task.setting for task in missing if task.setting.sample}
+        fixed = {chunk.index: chunk.setting for chunk in missing if chunk.setting.sample}
         bases = {index: solved(one.lam, one.sample) for index, one in fixed.items()}
-        for name, batch in run(run_task, ((job, task, bases.get(task.index)) for task in missing)):
+        for name, batch in run(run_chunk, ((context, chunk, bases.get(chunk.index)) for chunk in missing)):
             if store is not None:
                 store.write(name, batch)
             batches[name] = batch

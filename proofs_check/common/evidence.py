@@ -14,10 +14,10 @@ import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.certificate.bounds import exact_loss
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import measure
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.enumeration import Enumeration, replaced, solve_all
-from mhtl_cvx.stability.workers import workers
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import Enumeration, replaced, solve_all
+from mhtl_cvx.stability.running.workers import workers
 from proofs_check.common import pools
 from proofs_check.common.findings import WITNESS_TOL
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from mhtl_cvx import Solution
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability.checks import HOLDS, VIOLATED, Check, judge
+from mhtl_cvx.stability.bounds.checks import HOLDS, VIOLATED, Check, judge
 
 WITNESS_TOLERANCE = Fraction(1, 10**12)
 """How near a witness must be proven to lie to its closed form."""

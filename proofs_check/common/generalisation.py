@@ -7,9 +7,10 @@ from fractions import Fraction
 
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import QUANTITIES, measure
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.enumeration import Enumeration
+from mhtl_cvx.stability import QUANTITIES
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import Enumeration
 from proofs_check.common.evidence import source_risk
 
 DELTA = Fraction(1, 20)

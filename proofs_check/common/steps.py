@@ -11,10 +11,11 @@ import numpy as np
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import QUANTITIES, measure
-from mhtl_cvx.stability.enumeration import multisets, solve_all
-from mhtl_cvx.stability.measure import Enclosure
-from mhtl_cvx.stability.records import Rows
+from mhtl_cvx.stability import QUANTITIES
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.enumeration import multisets, solve_all
+from mhtl_cvx.stability.measuring.measure import Enclosure
+from mhtl_cvx.stability.measuring.records import Rows
 from proofs_check.common.findings import WITNESS_TOL
 
 Partners = Mapping[int, Fraction]

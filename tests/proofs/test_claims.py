@@ -10,8 +10,8 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx import solver
 from mhtl_cvx.stability import QUANTITIES
-from mhtl_cvx.stability.enumeration import Enumeration
-from mhtl_cvx.stability.measure import subsample
+from mhtl_cvx.stability.measuring.enumeration import Enumeration
+from mhtl_cvx.stability.measuring.measure import subsample
 from proofs_check import CLAIMS, theorem1, theorem3
 from proofs_check.common import evidence, pools
 from proofs_check.common.command import main

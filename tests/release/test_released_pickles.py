@@ -4,6 +4,8 @@ A pickle names the module of each class that it holds, so those modules must sta
 """
 
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +127,13 @@ def test_a_pickled_search_keeps_its_interval(release):
     found = unpickled("found.pickle")
     assert found.observed.low > 0
     assert {check.observed for check in found.checks} == {found.observed.floats()}
+
+
+@pytest.mark.parametrize("release", [F008ACD], ids=str)
+def test_a_pickle_whose_module_has_moved_opens_before_anything_is_imported(release):
+    code = "import pickle; pickle.load(open('result-influence.pickle', 'rb')).order"
+    root = str(Path(mc.__file__).parents[1])
+    subprocess.run([sys.executable, "-c", f"import sys; sys.path.insert(0, {root!r}); {code}"], check=True)
 
 
 @each_pickle("result")

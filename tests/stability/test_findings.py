@@ -10,8 +10,9 @@ import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.data import load_dataset
 from mhtl_cvx.report.stability import page, text
-from mhtl_cvx.stability import QUANTITIES, examples, generalisation
+from mhtl_cvx.stability import QUANTITIES
 from mhtl_cvx.stability.findings import findings
+from mhtl_cvx.stability.summaries import examples, generalisation
 
 
 def words(sweep, **options):

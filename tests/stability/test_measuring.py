@@ -14,13 +14,13 @@ from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.problem import LOSSES
 from mhtl_cvx.problem.losses import Logistic
 from mhtl_cvx.problem.terms.blocks import Block
-from mhtl_cvx.stability import measure, pair_loss
-from mhtl_cvx.stability.checks import judge, judge_agreement, judge_quantity
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.enumeration import solve_all
+from mhtl_cvx.stability.bounds.checks import judge, judge_agreement, judge_quantity
+from mhtl_cvx.stability.measuring import measure, pair_loss
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import solve_all
+from mhtl_cvx.stability.measuring.records import Batch, Optimum, Tally
 from mhtl_cvx.stability.plan import Setting
-from mhtl_cvx.stability.records import Batch, Optimum, Tally
-from mhtl_cvx.stability.summary import summarise
+from mhtl_cvx.stability.summaries.summary import summarise
 
 
 def slow_form(problem, M, a, b):

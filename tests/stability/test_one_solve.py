@@ -14,7 +14,8 @@ from mhtl_cvx import stability
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem.losses import LOSSES
-from mhtl_cvx.stability import measure, one_solve, slopes
+from mhtl_cvx.stability.bounds import one_solve, slopes
+from mhtl_cvx.stability.measuring import measure
 from tests.certificate.support import NO_PAIRS
 
 X = np.array([[0.1, 0.9], [1.3, 0.2], [0.1, 0.9], [0.7, 1.9], [1.1, 1.2], [1.3, 0.2], [2.2, 0.4]])

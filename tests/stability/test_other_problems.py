@@ -5,8 +5,9 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.sources import compare_sources, theorem5
-from mhtl_cvx.stability import linear, measure
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.bounds import linear
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
 
 X, y = [[0.0], [1.0], [3.0]], [0, 0, 1]
 DEFAULT = mc.Problem(X, y)

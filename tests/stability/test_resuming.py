@@ -13,8 +13,10 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx import stability
-from mhtl_cvx.stability import sweeping, workers, worst
-from mhtl_cvx.stability.folder import Folder, describe
+from mhtl_cvx.stability import sweeping
+from mhtl_cvx.stability.designs import worst
+from mhtl_cvx.stability.running import workers
+from mhtl_cvx.stability.running.folder import Folder, describe
 
 SAMPLES = Path(__file__).parent / "format-1"
 OPTIONS = {"n": 6, "draws": 12, "seed": 3}
@@ -48,8 +50,8 @@ def contents(folder):
 @pytest.fixture
 def ran(monkeypatch):
     """The names of the tasks that were computed."""
-    names, run_task = [], sweeping.run_task
-    monkeypatch.setattr(sweeping, "run_task", lambda *call: names.append(call[1].name) or run_task(*call))
+    names, run_chunk = [], sweeping.run_chunk
+    monkeypatch.setattr(sweeping, "run_chunk", lambda *call: names.append(call[1].name) or run_chunk(*call))
     return names
 
 
@@ -189,7 +191,7 @@ def test_dask_gives_the_same_results_and_resumes(pool, swept, tmp_path):
             stability.sweep(pool, progress=interrupt, **options)
         assert len(list((tmp_path / "batches").iterdir())) == 1
         assert text(stability.sweep(pool, **options)) == text(swept)
-        assert any("run_task" in name for name in cluster.scheduler.task_prefixes)
+        assert any("run_chunk" in name for name in cluster.scheduler.task_prefixes)
 
 
 def test_a_scheduler_that_does_not_answer_is_bad_input(pool, monkeypatch):

@@ -10,9 +10,9 @@ from scipy import stats
 import mhtl_cvx as mc
 from mhtl_cvx import solver, stability
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.stability import linear
-from mhtl_cvx.stability.enumeration import solve_all
-from mhtl_cvx.stability.summary import monte_carlo
+from mhtl_cvx.stability.bounds import linear
+from mhtl_cvx.stability.measuring.enumeration import solve_all
+from mhtl_cvx.stability.summaries.summary import monte_carlo
 
 
 def losses(pool, M):

@@ -8,7 +8,7 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx import stability
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.measuring.domain import Domain
 from mhtl_cvx.stability.plan import make_settings
 
 

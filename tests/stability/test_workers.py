@@ -9,15 +9,15 @@ import psutil
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.stability import workers as module
-from mhtl_cvx.stability.workers import workers
+from mhtl_cvx.stability.running import workers as module
+from mhtl_cvx.stability.running.workers import workers
 
 PATIENCE = 60
 """Seconds. Only a failing test waits so long."""
 
 ONE_BUSY_ONE_IDLE = """
 import time
-from mhtl_cvx.stability.workers import workers
+from mhtl_cvx.stability.running.workers import workers
 
 with workers(2, None) as run:
     for _ in run(time.sleep, [(0,), (600,)]):

@@ -13,8 +13,11 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.cli import main
 from mhtl_cvx.problem.losses import LOSSES
-from mhtl_cvx.stability import measure, one_solve, plan, tightening, worst
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability import plan
+from mhtl_cvx.stability.bounds import one_solve
+from mhtl_cvx.stability.designs import tightening, worst
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
 
 SAMPLE, ROWS = [0, 1, 2, 3, 4, 0], [2, 7, 8, 9, 7]
 OPTIONS = {"design": "worst", "sample": SAMPLE, "replacements": ROWS}

@@ -134,7 +134,7 @@ def _measure(
     data: DataOptions, dataset: Dataset, sweep: SweepOptions, problem: ProblemOptions, options: dict[str, Any]
 ) -> Sweep:
     from mhtl_cvx import stability
-    from mhtl_cvx.stability.plan import check_pool
+    from mhtl_cvx.stability.measuring.requirements import check_pool
 
     sizes = None if sweep.n is None else _numbers("--n", ",".join(sweep.n), int)
     lams = None if sweep.lams is None else _numbers("--lams", sweep.lams, float)

@@ -9,11 +9,11 @@ from mhtl_cvx.report.outward import interval, rounded
 from mhtl_cvx.report.summary import counted
 from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.stability import QUANTITIES, Result, Sweep
-from mhtl_cvx.stability.checks import NOT_APPLICABLE
-from mhtl_cvx.stability.examples import Example
+from mhtl_cvx.stability.bounds.checks import NOT_APPLICABLE
 from mhtl_cvx.stability.findings import Findings, headline
-from mhtl_cvx.stability.generalisation import DELTA, SMOOTH_ROWS
 from mhtl_cvx.stability.plan import Setting
+from mhtl_cvx.stability.summaries.examples import Example
+from mhtl_cvx.stability.summaries.generalisation import DELTA, SMOOTH_ROWS
 
 VALUES_WIDTH = 72
 """Characters. The values of an example that do not fit are left out."""

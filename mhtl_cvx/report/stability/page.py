@@ -7,7 +7,7 @@ from mhtl_cvx.report.pages import document, image, table, tag
 from mhtl_cvx.report.stability import opening, plots, text
 from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.stability import QUANTITIES, Sweep
-from mhtl_cvx.stability.checks import HOLDS, NOT_APPLICABLE, UNDECIDED, VIOLATED
+from mhtl_cvx.stability.bounds.checks import HOLDS, NOT_APPLICABLE, UNDECIDED, VIOLATED
 from mhtl_cvx.stability.findings import Findings, findings, headline
 
 READING = (

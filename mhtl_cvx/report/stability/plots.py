@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from mhtl_cvx.report.panels import MOST_TICKS, grid, label_log_axis
 from mhtl_cvx.report.stability.text import AXES
 from mhtl_cvx.stability import QUANTITIES, Result, Sweep
-from mhtl_cvx.stability.results import Trend
+from mhtl_cvx.stability.summaries.results import Trend
 
 # Okabe and Ito's colours, with a line style each, so that they can be told apart without colour too.
 BOUND_STYLES = {"paper": ("#D55E00", "--", "paper's bound"), "sharper": ("#E69F00", "-.", "sharper bound")}

@@ -13,7 +13,7 @@ from mhtl_cvx.report.summary import counted
 from mhtl_cvx.report.tables import Rows
 from mhtl_cvx.report.validation import WIDTH
 from mhtl_cvx.stability import QUANTITIES, Check, Result, Sweep
-from mhtl_cvx.stability.checks import HOLDS, NOT_APPLICABLE, UNDECIDED, VIOLATED
+from mhtl_cvx.stability.bounds.checks import HOLDS, NOT_APPLICABLE, UNDECIDED, VIOLATED
 from mhtl_cvx.stability.findings import Findings, Uninformative, findings
 
 Table = list[list[str]]

@@ -81,7 +81,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Batch:
-    """The outcome of one task: the unit that is sent back by a worker, and saved."""
+    """The outcome of one chunk: the unit that is sent back by a worker, and saved."""
 
     trials: tuple[Trial, ...]
     optima: tuple[Optimum, ...]

@@ -9,15 +9,18 @@ from typing import Any
 
 from mhtl_cvx.certificate.intervals import Exact, Interval, Span
 from mhtl_cvx.certificate.rounding import round_up
-from mhtl_cvx.stability.constants import QUANTITIES
+from mhtl_cvx.stability.bounds.constants import QUANTITIES
 
 HOLDS, VIOLATED, UNDECIDED = "holds", "violated", "undecided"
 
 NOT_APPLICABLE = "not applicable"
 """In place of a verdict, for the squared hinge: it is not k-Lipschitz, so the theorems say nothing of it."""
 
-NARROW = 1e-3
-"""A gap of 1e-9, the default tolerance, leaves error bars near its square root: well inside this share."""
+ATTAINED_WIDTH = 1e-3
+"""A bound counts as attained if it lies in an interval that is no wider than this share of it.
+
+A gap of 1e-9, the default tolerance, leaves error bars near its square root: well inside this share.
+"""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Check:
     def attained(self) -> bool:
         """Whether the bound lies inside a narrow `observed`, as it does on a worst case."""
         low, high = self.observed
-        return low <= self.bound <= high and high - low <= NARROW * self.bound
+        return low <= self.bound <= high and high - low <= ATTAINED_WIDTH * self.bound
 
     @property
     def passed(self) -> bool:

@@ -24,12 +24,11 @@ from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver import threads
-from mhtl_cvx.stability.plan import check_penalty
-from mhtl_cvx.stability.scatters import Scatters, Sums, norm_above, squared_norm
-from mhtl_cvx.stability.slopes import Multipliers, Slopes, above
+from mhtl_cvx.stability.bounds.scatters import Scatters, Sums, norm_above, squared_norm
+from mhtl_cvx.stability.bounds.slopes import Multipliers, Slopes, above
+from mhtl_cvx.stability.measuring.requirements import check_solution
 
 BLOCK_ROWS = 512
 """So many rows of the pool are taken at a time."""
@@ -65,16 +64,6 @@ def influence(solution: Solution) -> Influence:
             square = squared_norm(slopes.points[row], slopes.points[others], v)
             norms.append(norm_above(square, sums, len(others), problem.d))
         return Influence(arguments.frozen(_bounds(solution, slopes, np.concatenate(norms))))
-
-
-def check_solution(solution: Solution) -> Solution:
-    """The argument itself, if it is a Solution whose optimum is unique."""
-    if not isinstance(solution, Solution):
-        raise InputError(
-            f"solution must be a Solution, not {type(solution).__name__}. Make one with solve or load."
-        )
-    check_penalty(solution.problem)
-    return solution
 
 
 def replacement_bounds(solution: Solution, pool: Problem, sample: Indices, rows: Indices) -> Floats:

@@ -2,7 +2,7 @@
 
 The replacements are taken in the order of their bounds from one solve, until the next bound is below a change
 that has been found. Each is tightened by a few dual steps, and solved if that does not settle it. The work
-goes in rounds. A round's tasks depend only on the rounds before it, so the number of workers changes nothing.
+goes in rounds. A round's chunks depend only on the rounds before it, so the workers' number changes nothing.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import math
 import time
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,20 +21,24 @@ from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import CertificateError, InputError, MhtlWarning
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.stability.folder import Folder
-from mhtl_cvx.stability.one_solve import loss_change_bound, replacement_bounds
-from mhtl_cvx.stability.plan import Budget, Candidates, Setting
-from mhtl_cvx.stability.records import Batch, Rows, Tally, Trial
-from mhtl_cvx.stability.results import Result, WorstReplacement
-from mhtl_cvx.stability.summary import summarise
-from mhtl_cvx.stability.work import Job, Progress, settle
-from mhtl_cvx.stability.workers import Mapper, workers
+from mhtl_cvx.solver import threads
+from mhtl_cvx.stability.bounds.one_solve import loss_change_bound, replacement_bounds
+from mhtl_cvx.stability.designs.experiment import Context, Experiment
+from mhtl_cvx.stability.designs.tightening import Tightener
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.enumeration import replaced
+from mhtl_cvx.stability.measuring.records import Batch, Rows, Tally, Tightened, Trial
+from mhtl_cvx.stability.plan import Budget, Setting
+from mhtl_cvx.stability.running.folder import Folder
+from mhtl_cvx.stability.running.workers import Mapper, Progress, workers
+from mhtl_cvx.stability.summaries.results import Result, WorstReplacement
+from mhtl_cvx.stability.summaries.summary import summarise
 
 LONGEST_ROUND = 4096
 """Up to this many replacements, a round is as long as all before it: a change found early spares the most."""
 
-ITEMS_A_TASK, FEWEST_TASKS = 64, 8
-"""A round is cut into tasks of about so many replacements, or of fewer if the workers would lack tasks."""
+ITEMS_A_CHUNK, FEWEST_CHUNKS = 64, 8
+"""A round is cut into chunks of about so many replacements, or of fewer if the workers would lack chunks."""
 
 RESOLUTION = 1e-12
 """A bound is not pursued within this share of the matrices' size, or three radii: solves are no sharper."""
@@ -42,12 +46,50 @@ RESOLUTION = 1e-12
 CAUSES = {"interrupt": "was interrupted", "solves": "reached its limit on solves", "time": "ran out of time"}
 
 
+@dataclass(frozen=True)
+class Candidates:
+    """A chunk of the design "worst"."""
+
+    name: str
+    setting: Setting
+    items: tuple[tuple[int, int, float], ...]
+    """Each a place, a row of the pool, and the bound from one solve."""
+    floor: float
+    """A replacement that moves the optimum by no more than this is of no interest."""
+    deadline: float
+
+
+def settle(context: Context, chunk: Candidates, before: Solution) -> tuple[str, Batch]:
+    """The chunk's name and outcome: each candidate that is still of interest is tightened, or solved."""
+    setting = chunk.setting
+    floor = chunk.floor
+    # One BLAS thread: sums are then taken in the same order, whatever the number of workers.
+    with threads.alone():
+        experiment = Experiment(context, setting)
+        tightener = Tightener(before) if Tightener.suits(before.problem) else None
+        for place, row, bound in chunk.items:
+            if bound <= floor:
+                continue
+            sample = replaced(setting.sample, (place,), (row,))
+            problem = measure.subsample(context.domain.pool, sample, setting.lam)
+            if tightener and (witness := tightener.witness(problem, place, floor)):
+                bound = measure.shift(before, Solution.prove(problem, witness)).floats()[1]
+            if bound <= floor:
+                experiment.tightened.append(Tightened(place, row, bound))
+            else:
+                trial = experiment.try_replacing(before, (place,), (row,))
+                floor = max(floor, trial.shift[0])
+            if time.time() >= chunk.deadline:
+                break
+        return chunk.name, experiment.batch()
+
+
 class Search:
     """The search on the sample of `setting`, which `base` solves. `tally` counts the solve for `base`."""
 
-    def __init__(self, job: Job, setting: Setting, base: Solution, tally: Tally) -> None:
-        self._job, self._setting, self._base, self._tally = job, setting, base, tally
-        pool, sample, rows = job.domain.pool, setting.sample, np.array(setting.replacements)
+    def __init__(self, context: Context, setting: Setting, base: Solution, tally: Tally) -> None:
+        self._context, self._setting, self._base, self._tally = context, setting, base, tally
+        pool, sample, rows = context.domain.pool, setting.sample, np.array(setting.replacements)
         places, rows = _distinct(pool, sample), rows[_distinct(pool, setting.replacements)]
         bounds = replacement_bounds(base, pool, np.array(sample), rows)[places].ravel()
         order = np.argsort(-bounds, kind="stable")
@@ -96,17 +138,17 @@ class Search:
                 self._stopped = "solves"
                 return
             missing = []
-            for task in self._round(waiting, budget):
-                if store and (batch := store.read(task.name)):
-                    yield task.name, batch
+            for chunk in self._round(waiting, budget):
+                if store and (batch := store.read(chunk.name)):
+                    yield chunk.name, batch
                 else:
-                    missing.append(task)
+                    missing.append(chunk)
             if missing and time.time() >= budget.deadline:
                 self._stopped = "time"
                 return
-            fresh = [replace(task, items=tuple(filter(self._is_new, task.items))) for task in missing]
-            in_time = itertools.takewhile(lambda task: time.time() < budget.deadline, fresh)
-            for name, batch in run(settle, ((self._job, task, self._base) for task in in_time)):
+            fresh = [replace(chunk, items=tuple(filter(self._is_new, chunk.items))) for chunk in missing]
+            in_time = itertools.takewhile(lambda chunk: time.time() < budget.deadline, fresh)
+            for name, batch in run(settle, ((self._context, chunk, self._base) for chunk in in_time)):
                 if store is not None:
                     store.write(name, batch)
                 yield name, batch
@@ -114,7 +156,7 @@ class Search:
     def _round(self, waiting: Indices, budget: Budget) -> list[Candidates]:
         length = int(min(max(self._done, 1), LONGEST_ROUND, budget.solves - self._solved))
         items = [(int(self._places[k]), int(self._rows[k]), float(self._bounds[k])) for k in waiting[:length]]
-        count = min(max(len(items) // ITEMS_A_TASK, FEWEST_TASKS), len(items))
+        count = min(max(len(items) // ITEMS_A_CHUNK, FEWEST_CHUNKS), len(items))
         names = (f"000-worst-{len(self._batches) + k:07d}" for k in range(count))
         return [
             Candidates(name, self._setting, tuple(items[k::count]), self._floor, budget.deadline)
@@ -143,7 +185,7 @@ class Search:
 
     def _found(self) -> WorstReplacement:
         """What is proven so far. It reads only the batches, which an interrupt cannot leave half changed."""
-        batches, pool, unsolved = self._in_order(), self._job.domain.pool, self._bounds.copy()
+        batches, pool, unsolved = self._in_order(), self._context.domain.pool, self._bounds.copy()
         trials = [trial for batch in batches for trial in batch.trials]
         tightened = [one for batch in batches for one in batch.tightened]
         for one in tightened:
@@ -178,7 +220,9 @@ class Search:
         batches = self._in_order()
         tally = Tally.of(batch.tally for batch in batches)
         whole = (Trial(None, (found.place,), (found.row,), found.distance, found.loss_change),)
-        every = summarise(self._job.domain, replace(self._setting, design="every"), [Batch(whole, (), tally)])
+        every = summarise(
+            self._context.domain, replace(self._setting, design="every"), [Batch(whole, (), tally)]
+        )
         solved = tuple(trial for batch in batches for trial in batch.trials)
         return Result(self._setting, every.checks, {}, solved or whole, tally)
 

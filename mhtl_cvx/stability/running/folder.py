@@ -1,4 +1,4 @@
-"""The folder of a sweep: `sweep.json` says what was asked, and `batches/` holds one file a finished task."""
+"""The folder of a sweep: `sweep.json` says what was asked, and `batches/` holds one file a finished chunk."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from mhtl_cvx.arguments import SMOOTHED
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.files import TEMPORARY_SUFFIX, PathLike, write_atomically
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.stability.measuring.records import Batch
 from mhtl_cvx.stability.plan import Setting
-from mhtl_cvx.stability.records import Batch
 
 FORMAT, VERSIONS = "mhtl-stability-sweep", (1, 2)
 """Version 1 is for the hinge. Version 2 names another loss, which a reader of version 1 would overlook."""
@@ -96,7 +96,7 @@ class Folder:
             raise InputError(f"cannot write in {self.path}: {error.strerror}. Choose another.") from error
 
     def read(self, name: str) -> Batch | None:
-        """The saved outcome of the task called `name`; None if it has to be run."""
+        """The saved outcome of the chunk called `name`; None if it has to be run."""
         path = self._file(name)
         if not path.exists():
             return None
@@ -108,7 +108,7 @@ class Folder:
         return None
 
     def write(self, name: str, batch: Batch) -> None:
-        """Save the outcome of the task called `name`."""
+        """Save the outcome of the chunk called `name`."""
         content = asdict(batch)
         stored = {"sha256": self._seal(name, content), "batch": content}
         write_atomically(self._file(name), json.dumps(stored, separators=(",", ":")) + "\n")

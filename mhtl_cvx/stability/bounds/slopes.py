@@ -20,7 +20,7 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.terms import exact_terms
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.losses import LOGISTIC_REACH, Logistic
-from mhtl_cvx.stability.pair_loss import growth
+from mhtl_cvx.stability.measuring.pair_loss import growth
 
 SIGMOID_ERROR = 1e-12
 """`sigmoid` derives it."""

@@ -16,7 +16,7 @@ from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem, require_default
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.measuring.domain import Domain
 
 
 def scaled_loss_change(points: Floats, labels: Indices) -> float:

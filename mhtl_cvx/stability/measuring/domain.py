@@ -22,7 +22,8 @@ from mhtl_cvx.frozen import cached
 from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.terms.blocks import Block, distance_factors
-from mhtl_cvx.stability import pair_loss
+from mhtl_cvx.stability.measuring import pair_loss
+from mhtl_cvx.stability.measuring.requirements import require_all_pairs
 
 Estimate = Callable[[Block], Floats]
 """A function of two points in doubles, for a block, its padding included: that has each point with itself."""
@@ -44,20 +45,6 @@ SAFE_SCALE = 1e100
 
 UNDERFLOW = SAFE_SCALE**-2.5
 """At those scales, more than underflow can lose in the products."""
-
-
-def require_all_pairs(problem: Problem) -> None:
-    """Refuse a list of pairs, or weights."""
-    if problem.pairs is not None:
-        raise InputError(
-            "stability is measured on all pairs of a sample, and this problem has a list of pairs, which "
-            "does not say what pairs a new example would be in. Leave the pairs out."
-        )
-    if problem.weights is not None:
-        raise InputError(
-            "stability is measured on all pairs with the weight 2/n², and this problem has its own weights, "
-            "which do not follow n as the theorems need. Leave the weights out."
-        )
 
 
 class Domain:

@@ -26,6 +26,9 @@ CALLS_A_THREAD = 4
 """So many calls wait in a cluster for each of its threads: none idles, and a new worker finds some."""
 
 Calls = Iterable[tuple[Any, ...]]
+Progress = Callable[[int, int], None]
+"""Called with how much work is done, and how much there is in all."""
+
 Mapper = Callable[[Callable[..., Any], Calls], Iterator[Any]]
 
 

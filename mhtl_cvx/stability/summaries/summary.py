@@ -11,13 +11,13 @@ from scipy.special import stdtrit
 
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_up
-from mhtl_cvx.stability.checks import Check, judge_agreement, judge_quantity, without_verdict
-from mhtl_cvx.stability.constants import QUANTITIES
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.enumeration import Enumeration
+from mhtl_cvx.stability.bounds.checks import Check, judge_agreement, judge_quantity, without_verdict
+from mhtl_cvx.stability.bounds.constants import QUANTITIES
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.enumeration import Enumeration
+from mhtl_cvx.stability.measuring.records import Batch, Tally, Trial
 from mhtl_cvx.stability.plan import Setting
-from mhtl_cvx.stability.records import Batch, Tally, Trial
-from mhtl_cvx.stability.results import Result, Spread
+from mhtl_cvx.stability.summaries.results import Result, Spread
 
 CONFIDENCE = 0.95
 ENOUGH_TERMS = 30

@@ -20,8 +20,8 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.stability import measure
-from mhtl_cvx.stability.domain import Domain
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
 from mhtl_cvx.stability.plan import Setting, drawn_sample
 
 DELTA = Fraction(1, 20)

@@ -13,10 +13,10 @@ from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.stability.checks import HOLDS, NOT_APPLICABLE, Check
-from mhtl_cvx.stability.constants import QUANTITIES
+from mhtl_cvx.stability.bounds.checks import HOLDS, NOT_APPLICABLE, Check
+from mhtl_cvx.stability.bounds.constants import QUANTITIES
+from mhtl_cvx.stability.measuring.records import Rows, Tally, Trial
 from mhtl_cvx.stability.plan import Setting
-from mhtl_cvx.stability.records import Rows, Tally, Trial
 
 PERCENTILES = (5, 25, 50, 75, 95)
 

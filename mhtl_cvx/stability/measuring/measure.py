@@ -18,7 +18,8 @@ from mhtl_cvx.errors import CertificateError, InputError, NotCertifiedError
 from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem import Problem, require_problem
 from mhtl_cvx.problem.problem import on_rows
-from mhtl_cvx.stability.domain import Domain, require_all_pairs
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.requirements import require_all_pairs
 
 AUDIT_ROUNDING = 1e-11
 """Far above the rounding of an objective in doubles, relative to its terms: a true solution passes."""

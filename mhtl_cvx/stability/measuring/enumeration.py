@@ -16,10 +16,10 @@ from typing import Any
 
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.stability import measure
-from mhtl_cvx.stability.domain import Domain
-from mhtl_cvx.stability.measure import Enclosure
-from mhtl_cvx.stability.records import Rows, Trial
+from mhtl_cvx.stability.measuring import measure
+from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.measure import Enclosure
+from mhtl_cvx.stability.measuring.records import Rows, Trial
 
 
 def count_multisets(domain: Domain, n: int) -> int:

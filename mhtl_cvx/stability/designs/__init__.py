@@ -1,0 +1,1 @@
+"""The ways to choose samples and replacements, one file a design."""

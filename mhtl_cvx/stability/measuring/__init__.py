@@ -1,0 +1,1 @@
+"""From solves to proven intervals around the changes of the metric and of the losses."""

@@ -1,0 +1,46 @@
+"""Which problems stability is measured on. Every other is refused here, by name."""
+
+from __future__ import annotations
+
+from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.problem import Problem, require_problem
+
+
+def require_all_pairs(problem: Problem) -> None:
+    """Refuse a list of pairs, or weights."""
+    if problem.pairs is not None:
+        raise InputError(
+            "stability is measured on all pairs of a sample, and this problem has a list of pairs, which "
+            "does not say what pairs a new example would be in. Leave the pairs out."
+        )
+    if problem.weights is not None:
+        raise InputError(
+            "stability is measured on all pairs with the weight 2/n², and this problem has its own weights, "
+            "which do not follow n as the theorems need. Leave the weights out."
+        )
+
+
+def check_pool(pool: Problem) -> None:
+    """Refuse a problem in which examples cannot be drawn and replaced, or the optimum is not unique."""
+    require_all_pairs(require_problem(pool))
+    check_penalty(pool)
+
+
+def check_penalty(problem: Problem) -> None:
+    """Refuse the norm."""
+    if problem.penalty != "squared":
+        raise InputError(
+            "stability is measured for the squared penalty only. With the norm, the optimum need not be "
+            "unique, and Theorem 3 is false (python -m proofs_check printed_penalty). Leave the penalty out."
+        )
+
+
+def check_solution(solution: Solution) -> Solution:
+    """The argument itself, if it is a Solution whose optimum is unique."""
+    if not isinstance(solution, Solution):
+        raise InputError(
+            f"solution must be a Solution, not {type(solution).__name__}. Make one with solve or load."
+        )
+    check_penalty(solution.problem)
+    return solution

@@ -1,0 +1,1 @@
+"""Where the chunks of a sweep run, and where their outcomes are saved."""

@@ -1,0 +1,1 @@
+"""What the measurements of a sweep add up to."""
