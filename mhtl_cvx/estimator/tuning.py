@@ -14,9 +14,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
-from mhtl_cvx.errors import InputError, MhtlWarning, NotCertifiedError
+from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.problem import Problem, check_solvable
-from mhtl_cvx.solver import solve
+from mhtl_cvx.solver import best_effort, solve
 
 DECADES = range(-3, 4)
 """The default grid is the problem's λ times ten to these powers."""
@@ -61,34 +61,48 @@ def choose_lam(
     """
     check_solvable(problem)
     grid = problem.lam * 10.0 ** np.array(DECADES) if lams is None else as_grid(lams)
-    folds, k = _folds(problem, cv, random_state), arguments.whole("n_neighbors", n_neighbors, 1)
-    if k > (fewest := min(len(train) for train, _ in folds)):
+    folds = _folds(problem, cv, random_state)
+    k = arguments.whole("n_neighbors", n_neighbors, 1)
+    fewest = min(len(train) for train, _ in folds)
+    if k > fewest:
         raise InputError(f"n_neighbors is {k}, but a fold learns from only {fewest} rows. Give fewer.")
-    accuracy, rough = np.empty((len(grid), len(folds))), 0
+    accuracy = np.empty((len(grid), len(folds)))
+    uncertified = 0
     for f, (train, test) in enumerate(folds):
-        part, solution = _on_rows(problem, train), None
+        part = _on_rows(problem, train)
+        solution = None
         for place in np.argsort(-grid):
             if progress:
                 progress(f"fold {f + 1} of {len(folds)}, λ = {grid[place]:.3g}")
-            try:
-                solution = solve(part.with_changes(lam=grid[place]), start=solution, **options)
-            except NotCertifiedError as error:
-                solution, rough = error.solution, rough + 1
+            outcome = best_effort(solve, part.with_changes(lam=grid[place]), start=solution, **options)
+            solution = outcome.solution
+            if not outcome.certified:
+                uncertified += 1
             Y = problem.X @ solution.L.T
             neighbours = KNeighborsClassifier(k).fit(Y[train], problem.codes[train])
             accuracy[place, f] = np.mean(neighbours.predict(Y[test]) == problem.codes[test])
-    if rough:
+    if uncertified:
         warnings.warn(
-            f"{rough} of the {accuracy.size} solves of the cross-validation did not reach the tolerance, so "
-            "the curve is rough there. Allow more time, or ask for a wider tolerance.",
+            f"{uncertified} of the {accuracy.size} solves of the cross-validation did not reach the "
+            "tolerance, so the curve is rough there. Allow more time, or ask for a wider tolerance.",
             MhtlWarning,
             stacklevel=2,
         )
-    mean, middle = accuracy.mean(axis=1), np.log([grid.min(), grid.max()]).mean()
-    lam = min(grid[mean >= mean.max() - TIE], key=lambda lam: (round(abs(np.log(lam) - middle), 9), -lam))
+    lam = _best_lam(grid, accuracy.mean(axis=1))
     rules = {**problem.rules, "lam": f"{len(folds)}-fold cross-validation of {k}-NN accuracy"}
     chosen = problem.with_changes(lam=lam).with_origin(problem.beta, problem.base_source, rules)
     return LamCurve(arguments.frozen(grid), arguments.frozen(accuracy), k, chosen)
+
+
+def _best_lam(grid: Floats, accuracy: Floats) -> float:
+    """The most accurate λ. A tie goes to the one nearest the grid's middle, and then to the larger."""
+    middle = np.log([grid.min(), grid.max()]).mean()
+
+    def from_middle(lam: float) -> float:
+        return round(abs(np.log(lam) - middle), 9)  # Rounded, so that mirror images tie.
+
+    best = grid[accuracy >= accuracy.max() - TIE]
+    return min(best, key=lambda lam: (from_middle(lam), -lam))
 
 
 def as_grid(lams: Any) -> Floats:
@@ -104,7 +118,8 @@ def _folds(problem: Problem, cv: Any, random_state: Any) -> list[tuple[Indices, 
         raise InputError(
             "Cross-validation holds out labelled rows, so it cannot take a list of pairs. Give lam (--lam L)."
         )
-    codes, sizes = problem.codes, np.bincount(problem.codes)
+    codes = problem.codes
+    sizes = np.bincount(codes)
     if len(sizes) == 1:
         raise InputError("There is only 1 class, so every λ has the same accuracy. Give lam (--lam L).")
     if sizes.max() == 1:
@@ -116,14 +131,12 @@ def _folds(problem: Problem, cv: Any, random_state: Any) -> list[tuple[Indices, 
     try:
         if cv is not None and not isinstance(cv, numbers.Real):
             return [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(problem.X, codes)]
-        count, rows = (
-            min(arguments.whole("cv", 3 if cv is None else cv, 2), int(sizes.max())),
-            np.flatnonzero(sizes[codes] > 1),
-        )
+        asked = arguments.whole("cv", 3 if cv is None else cv, 2)
+        count = min(asked, int(sizes.max()))
+        rows = np.flatnonzero(sizes[codes] > 1)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # A fold may lack a small class.
-            splits = [
-                *StratifiedKFold(count, shuffle=True, random_state=random_state).split(rows, codes[rows])
-            ]
+            splitter = StratifiedKFold(count, shuffle=True, random_state=random_state)
+            splits = list(splitter.split(rows, codes[rows]))
     except ValueError as error:
         raise InputError(str(error)) from error
     if len(rows) < problem.n:

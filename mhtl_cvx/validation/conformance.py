@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.arguments import number
-from mhtl_cvx.errors import InputError, NotCertifiedError
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.solver import best_effort
 from mhtl_cvx.validation.adapters.attempt import BAD_OUTPUT, Attempt
 from mhtl_cvx.validation.adapters.command import Command
 from mhtl_cvx.validation.adapters.running import AnySolver, running
@@ -124,11 +125,13 @@ def conform(
         isolate: False runs a Python solver in this process, for a debugger. Nothing then stops a hang.
         progress: called with a phrase before each case.
     """
-    tol, time_limit = number("tol", tol, positive=True), number("time_limit", time_limit, positive=True)
+    tol = number("tol", tol, positive=True)
+    time_limit = number("time_limit", time_limit, positive=True)
     share = as_allowance(feasibility)
     chosen = cases(tier, names=names, extra=extra, loss=loss, smoothing=smoothing)
-    for case in chosen if isinstance(solver, Command) else ():
-        check_writable(case.problem)
+    if isinstance(solver, Command):
+        for case in chosen:
+            check_writable(case.problem)
     results = []
     with running(solver, time_limit=time_limit, isolate=isolate) as attempt:
         for count, case in enumerate(chosen, 1):
@@ -141,10 +144,7 @@ def conform(
 def _judge(case: Case, attempt: Attempt, tol: float, feasibility: float | None) -> CaseResult:
     if attempt.M is None:
         return CaseResult(case, attempt.failure, attempt.reason, attempt.seconds, output=attempt.output)
-    try:
-        reference = case.solution
-    except NotCertifiedError as error:
-        reference = error.solution
+    reference = best_effort(lambda: case.solution).solution
     try:
         M = as_candidate(attempt.M, case.problem.d)
     except InputError as error:

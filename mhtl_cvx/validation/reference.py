@@ -8,8 +8,9 @@ import numpy as np
 
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.errors import InputError, NotCertifiedError
+from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.solver import best_effort
 from mhtl_cvx.solver.linalg import NARROW
 
 TIGHTER_TOLERANCES = (1e-9, 1e-13, 1e-20, 1e-40, 1e-100, 1e-300)
@@ -50,10 +51,7 @@ def best_solution(
     time_limit: float | None = None,
 ) -> Solution:
     """Solve. Where `tol` is out of reach, the bounds are wider but still true."""
-    try:
-        return mc.solve(problem, tol=tol, start=start, time_limit=time_limit)
-    except NotCertifiedError as error:
-        return error.solution
+    return best_effort(mc.solve, problem, tol=tol, start=start, time_limit=time_limit).solution
 
 
 def tightest(solution: Solution) -> Solution:

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from mhtl_cvx.cli import output
 from mhtl_cvx.cli.options import DataOptions, JsonFlag, ProblemOptions, SolverOptions, panel_option
-from mhtl_cvx.errors import MhtlError, NotCertifiedError
+from mhtl_cvx.errors import MhtlError
 from mhtl_cvx.files import collecting_failures
 
 if TYPE_CHECKING:
     from mhtl_cvx.certificate.solution import Solution
-    from mhtl_cvx.problem import Problem
 
 OUTPUT = "Output"
 
@@ -53,13 +52,16 @@ def command(
         progress("choosing the parameters")
         posed = problem.build(dataset)
         progress("loading the solver")
+        from mhtl_cvx.solver import best_effort, solve
+
         curve = None
         if problem.lam == "cv":
             from mhtl_cvx.estimator.tuning import choose_lam
 
             curve = choose_lam(posed, random_state=data.seed, progress=progress, **solver.keywords())
             posed = curve.problem
-        solution, failure = _solve(posed, progress=progress, **solver.keywords())
+        outcome = best_effort(solve, posed, progress=progress, **solver.keywords())
+        solution = outcome.solution
         progress("writing")
         if out is not None:
             try:
@@ -71,30 +73,23 @@ def command(
 
     if as_json:
         searched = {"cv": curve.facts()} if curve else {}
-        output.print_json({"certified": not failure, **_result(solution), **searched, **dataset.notes()})
+        facts = {"certified": outcome.certified, **_result(solution), **searched, **dataset.notes()}
+        output.print_json(facts)
     else:
         from mhtl_cvx.report.summary import describe_solve
         from mhtl_cvx.report.tuning import describe_curve
 
         written = [path for path in outputs.values() if path is not None and path not in unwritten]
         output.show(
-            describe_solve(dataset, solution, certified=not failure, source=problem.source, written=written)
+            describe_solve(
+                dataset, solution, certified=outcome.certified, source=problem.source, written=written
+            )
         )
         if curve:
             output.show(f"\n{describe_curve(curve)}")
-    if failure:
-        output.note(failure)
-    output.finish(not failure, unwritten)
-
-
-def _solve(problem: Problem, **options: Any) -> tuple[Solution, str]:
-    """The best solution found, and why it is not certified, if it is not."""
-    from mhtl_cvx.solver import solve
-
-    try:
-        return solve(problem, **options), ""
-    except NotCertifiedError as error:
-        return error.solution, str(error)
+    if not outcome.certified:
+        output.note(str(outcome.error))
+    output.finish(outcome.certified, unwritten)
 
 
 def _result(solution: Solution) -> dict[str, Any]:
