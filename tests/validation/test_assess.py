@@ -162,6 +162,29 @@ def test_other_containers_are_read(convert):
     assert pickle.loads(pickle.dumps(result)).passed
 
 
+@pytest.mark.parametrize("penalty", ["squared", "norm"])
+@pytest.mark.parametrize("entry", [1 / 3, 0.7123, -1 / 7, 1e100])
+def test_assert_optimal_prints_no_bound_below_the_proven_one(penalty, entry):
+    """The norm penalty has no radius, so its bound on the distance is infinite."""
+    solution = mc.solve(mc.Problem([[0], [3]], ["a", "a"], lam=7, penalty=penalty))
+    result = validation.assess(solution, [[entry]])
+    with pytest.raises(AssertionError) as failure:
+        validation.assert_optimal(solution, [[entry]])
+    printed = {line[:17].strip(): line[17:] for line in str(failure.value).splitlines()[1:]}
+    proven = {
+        "F(M)": result.objective[1],
+        "F*": result.reference.upper,
+        "F(M) − F*": result.suboptimality[1],
+        "relative error": result.error[1],
+        "‖M − M*‖_F": result.distance[1],
+    }
+    if result.projection is not None:
+        proven["once projected"] = result.projection.error[1]
+    for name, bound in proven.items():
+        shown = float(printed[name].removeprefix("relative error ").split(",")[0])
+        assert shown >= bound and shown == pytest.approx(bound, rel=0.01)
+
+
 def test_assert_optimal_explains_itself():
     binding = case("psd-binding")
     assert validation.assert_optimal(binding.problem, binding.solution.M).passed
