@@ -24,9 +24,6 @@ LARGEST_VALUE = 1e150
 ASYMMETRY = 1e-6
 """Rounding, in single precision or in the inverse of an ill-conditioned matrix, stays below this."""
 
-SMOOTHED = ("smooth_hinge", "logistic")
-"""The losses that take the argument `smoothing`."""
-
 FEW_CLASSES = 3
 """So few different values may be classes, however short the table."""
 

@@ -12,11 +12,14 @@ from numpy.typing import ArrayLike
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError, MhtlWarning
-from mhtl_cvx.problem import PENALTIES, Problem
+from mhtl_cvx.problem import PENALTIES, Problem, penalties
 from mhtl_cvx.problem.scaled_source import SourceDistances, complexity_curve
 
 SOURCES = ("identity", "zero", "mahalanobis")
 MARGIN_RULES = ("distance", "squared")
+
+PAPER_PENALTIES = (penalties.Squared, penalties.Norm)
+"""The rules for λ and β weigh the loss against ‖M_S‖_F, which says nothing about any other penalty."""
 
 COLLINEAR = 1e-7
 """A singular value of the standardised data below this share of the largest is rounding."""
@@ -104,6 +107,11 @@ def from_rules(
     weight = 0.0 if search else arguments.number("beta (unless 'auto')", beta, positive=False)
     lam = None if lam is None else arguments.number("lam", lam, positive=True)
     margins = None if margins is None else arguments.margin_pair(margins)
+    if (search or lam is None) and penalties.BY_NAME[penalty] not in PAPER_PENALTIES:
+        raise InputError(
+            f"The paper has no rule for lam or beta with the penalty {penalty!r}. Give a number for each "
+            "(--lam L, --beta B)."
+        )
     data = arguments.data_matrix(X, listed=pairs is not None)
     matrix = named_source(source, data) if isinstance(source, str) else source
     listed: dict[str, Any] = {"pairs": pairs, "similar": similar, "weights": weights}

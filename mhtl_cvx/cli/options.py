@@ -249,13 +249,14 @@ class ProblemOptions:
 
     def check(self, data: DataOptions) -> None:
         """Refuse, before any file is read, options that do not go together."""
-        from mhtl_cvx.arguments import SMOOTHED
+        if self.smoothing != 1:
+            from mhtl_cvx.problem.losses import SMOOTHED  # Only here, since it brings in SciPy.
 
-        if self.smoothing != 1 and self.loss not in SMOOTHED:
-            raise InputError(
-                f"--smoothing has no effect on the loss {self.loss}. Give --loss {' or '.join(SMOOTHED)}, or "
-                "leave it out."
-            )
+            if self.loss not in SMOOTHED:
+                raise InputError(
+                    f"--smoothing has no effect on the loss {self.loss}. "
+                    f"Give --loss {' or '.join(SMOOTHED)}, or leave it out."
+                )
         if self.weights is not None and data.pairs is not None:
             raise InputError(
                 "--weights is for all pairs, so it does not go with --pairs. Give the file a column weight."

@@ -20,6 +20,7 @@ from mhtl_cvx.errors import InputError
 from mhtl_cvx.limits import check_size
 from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem import Problem, require_default
+from mhtl_cvx.problem.penalties import Squared
 from mhtl_cvx.problem.scaled_source import INDEFINITE
 from mhtl_cvx.problem.source_models import as_source
 from mhtl_cvx.rules import complexity, from_rules
@@ -224,13 +225,16 @@ def _curve_betas(problem: Problem) -> Floats:
 def _covered_problem(solution: Any) -> Problem:
     if not isinstance(solution, Solution):
         raise InputError(f"solution is a {type(solution).__name__}. Give solve's result, or model.solution_.")
-    require_default(solution.problem, "Theorem 5")
-    if solution.problem.penalty != "squared":
-        raise InputError('Theorem 5 needs the squared penalty. Solve with penalty="squared".')
-    eigenvalues = np.linalg.eigvalsh(solution.problem.source)
+    problem = solution.problem
+    require_default(problem, "Theorem 5")
+    if not isinstance(problem.penalty_function, Squared):
+        raise InputError(
+            f'Theorem 5 needs the squared penalty, not {problem.penalty!r}. Solve with penalty="squared".'
+        )
+    eigenvalues = np.linalg.eigvalsh(problem.source)
     if eigenvalues[0] < -INDEFINITE * eigenvalues[-1]:
         raise InputError("Theorem 5 needs a positive semidefinite source. Clip its negative eigenvalues.")
-    return solution.problem
+    return problem
 
 
 def _probability(delta: Any) -> float:

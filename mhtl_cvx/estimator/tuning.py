@@ -16,6 +16,7 @@ from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.problem import Problem, check_solvable
+from mhtl_cvx.problem.terms import AllPairs
 from mhtl_cvx.solver import best_effort, solve
 
 DECADES = range(-3, 4)
@@ -114,9 +115,10 @@ def as_grid(lams: Any) -> Floats:
 
 def _folds(problem: Problem, cv: Any, random_state: Any) -> list[tuple[Indices, Indices]]:
     """The rows to learn from, and those to test. The only row of a class is never tested."""
-    if problem.pairs is not None:
+    if not isinstance(problem.terms, AllPairs):
         raise InputError(
-            "Cross-validation holds out labelled rows, so it cannot take a list of pairs. Give lam (--lam L)."
+            f"Cross-validation holds out labelled rows, so it cannot take {problem.terms.description}. "
+            "Give lam (--lam L)."
         )
     codes = problem.codes
     sizes = np.bincount(codes)

@@ -216,6 +216,9 @@ BY_NAME: dict[str, Any] = {kind.name: kind for kind in (Hinge, SquaredHinge, Smo
 
 LOSSES = tuple(BY_NAME)
 
+SMOOTHED = tuple(name for name, kind in BY_NAME.items() if kind.takes_smoothing)
+"""For where there is only a name. With a problem at hand, ask its loss."""
+
 
 def named_loss(name: str, smoothing: float) -> Loss:
     if name not in BY_NAME:

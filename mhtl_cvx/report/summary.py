@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from mhtl_cvx.arguments import SMOOTHED
+from mhtl_cvx.problem.terms import AllPairs, ListedPairs, Terms
 from mhtl_cvx.report.outward import two_digits_up
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ def describe_solve(
     dataset: Dataset, solution: Solution, *, certified: bool, source: str, written: Sequence[str] = ()
 ) -> str:
     """What was read, what was posed and what is proven. `source` is the name or file that was given."""
-    problem, info = solution.problem, solution.info
+    problem = solution.problem
+    info = solution.info
     verdict = "certified" if certified else "NOT certified"
     how = ", ".join(dict.fromkeys(info["solvers"])) or "no conic solver needed"
     ending = [("result", f"{verdict} to tol = {info['tol']:g} in {info['seconds']:.2f} s ({how})")]
@@ -86,7 +87,7 @@ def proven_facts(solution: Solution) -> dict[str, Any]:
         **{name: getattr(problem, name) for name in ("n", "d", "lam", "margins", "penalty")},
         "loss": problem.loss_name,
         "smoothing": problem.smoothing,
-        "pairs": None if problem.pairs is None else len(problem.pairs),
+        "pairs": problem.terms.listed_counts.get("pairs"),
         "weights": None if problem.weights is None else problem.weights.tolist(),
         **{name: getattr(solution, name) for name in ("lower", "upper", "gap", "radius", "rank")},
         "lower_decimal": lower,
@@ -177,20 +178,47 @@ def _parameters(problem: Problem, source: str) -> Lines:
 
 
 def _terms(problem: Problem) -> Lines:
-    """The loss, and the pairs and weights that it is summed with."""
-    loss = problem.loss_name + f", smoothing {problem.smoothing:.6g}" * (problem.loss_name in SMOOTHED)
-    similar, given = problem.similar, problem.weights
-    if similar is None:
-        pairs = f"all {problem.n * (problem.n - 1) // 2:,}"
+    """The loss, and the terms and weights that it is summed with."""
+    loss = problem.loss_name
+    if problem.loss_function.takes_smoothing:
+        loss += f", smoothing {problem.smoothing:.6g}"
+    describe = TERMS_LINES.get(type(problem.terms), _any_terms)
+    return [("loss", loss), *describe(problem)]
+
+
+def _all_pairs(problem: Problem) -> Lines:
+    if problem.weights is None:
+        weights = f"2/{problem.n}^2 each (default)"
     else:
-        pairs = f"{len(similar):,} listed, {similar.sum():,} of them similar"
+        within, between = problem.weights
+        weights = f"{within:.6g} within a class, {between:.6g} between classes"
+    return [("pairs", f"all {len(problem.terms):,}"), ("weights", weights)]
+
+
+def _listed_pairs(problem: Problem) -> Lines:
+    terms = problem.terms
+    similar = terms.similar(*terms.indices())
+    given = problem.weights
     if given is None:
-        weights = f"{f'2/{problem.n}^2' if similar is None else f'1/{len(similar)}'} each (default)"
-    elif similar is None:
-        weights = f"{given[0]:.6g} within a class, {given[1]:.6g} between classes"
+        weights = f"1/{len(terms)} each (default)"
     else:
         weights = f"from {given.min():.6g} to {given.max():.6g}, {given.sum():.6g} in all"
-    return [("loss", loss), ("pairs", pairs), ("weights", weights)]
+    return [("pairs", f"{len(terms):,} listed, {similar.sum():,} of them similar"), ("weights", weights)]
+
+
+def _any_terms(problem: Problem) -> Lines:
+    """What every kind of terms can say of itself."""
+    terms = problem.terms
+    return [
+        ("terms", f"{len(terms):,} ({terms.description})"),
+        ("weights", f"{terms.total_weight:.6g} in all"),
+    ]
+
+
+TERMS_LINES: dict[type[Terms], Callable[[Problem], Lines]] = {
+    AllPairs: _all_pairs,
+    ListedPairs: _listed_pairs,
+}
 
 
 def _proof(solution: Solution) -> Lines:
@@ -205,6 +233,8 @@ def _proof(solution: Solution) -> Lines:
     if math.isfinite(solution.radius):
         distance = two_digits_up(Fraction(solution.radius))
         radius = f"{distance} (M is this near the optimal metric, in Frobenius norm)"
+    elif solution.problem.penalty_function.growth:
+        radius = "none"  # There is one, but it overflows a double.
     else:
-        radius = "none" + " (with this penalty M* need not be unique)" * (solution.problem.penalty == "norm")
+        radius = "none (with this penalty M* need not be unique)"
     return [*interval, ("gap", gap), ("radius", radius), ("rank", f"{solution.rank} of {solution.problem.d}")]

@@ -22,9 +22,6 @@ from mhtl_cvx.validation.reference import as_reference, ever_tighter
 
 DEFAULT_TOL = 1e-6
 
-SHARP_ENOUGH = {"squared": 1e-9, "norm": 1e-6}
-"""The default tolerances of `solve`."""
-
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
@@ -108,7 +105,8 @@ def assess(
     `feasibility` is the share of ‖M‖_F by which M may miss being symmetric and PSD. By default it is 1e-9,
     or 1e-5 if every entry is a float32 number.
     """
-    tol, share = number("tol", tol, positive=True), as_allowance(feasibility)
+    tol = number("tol", tol, positive=True)
+    share = as_allowance(feasibility)
     reference = as_reference(solution)
     candidate = as_candidate(M, reference.problem.d)
     result = _measure(reference, candidate, tol, share)
@@ -159,7 +157,7 @@ def _measure(solution: Solution, M: np.ndarray, tol: float, share: float | None)
 
 def _is_sharp(reference: Solution) -> bool:
     """A rough certificate may settle the verdict, but its M is no base for a distance or a diagnosis."""
-    return reference.meets(SHARP_ENOUGH[reference.problem.penalty])
+    return reference.meets(reference.problem.penalty_function.default_tolerance)
 
 
 def _out_of_reach(tol: float, error: Span) -> str:

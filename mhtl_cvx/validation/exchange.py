@@ -12,11 +12,20 @@ from scipy.io import savemat
 
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.losses import Hinge, Logistic, SmoothHinge, SquaredHinge
+from mhtl_cvx.problem.penalties import Norm, Squared
+from mhtl_cvx.problem.terms import AllPairs, ListedPairs
 
 FORMAT = "mhtl-problem"
 
 MOST_PAIRS = 2_000_000
 """All the pairs of 2,000 rows. Written out in the four formats, they take about 300 MB."""
+
+IN_PROTOCOL = (Squared, Norm, Hinge, SquaredHinge, SmoothHinge, Logistic, AllPairs, ListedPairs)
+"""The penalties, losses and terms that the files can state.
+
+A user's program knows only these, and might take any other for one of them. So another needs a new version.
+"""
 
 Fields = dict[str, Any]
 
@@ -27,6 +36,8 @@ def version_for(problem: Problem) -> int:
 
 
 def check_writable(problem: Problem) -> None:
+    """Refuse a problem that the files cannot state, or that has too many pairs to list."""
+    _check_in_protocol(problem)
     if version_for(problem) == 2 and len(problem.terms) > MOST_PAIRS:
         raise InputError(
             f"a problem file would list {len(problem.terms):,} pairs, and the limit is {MOST_PAIRS:,}. "
@@ -34,8 +45,23 @@ def check_writable(problem: Problem) -> None:
         )
 
 
+def _check_in_protocol(problem: Problem) -> None:
+    parts = {
+        f"the penalty {problem.penalty!r}": problem.penalty_function,
+        f"the loss {problem.loss_name!r}": problem.loss_function,
+        problem.terms.description: problem.terms,
+    }
+    for description, part in parts.items():
+        if type(part) not in IN_PROTOCOL:
+            raise InputError(
+                f"a problem file cannot state {description}. Give the solver as a Python function, or judge "
+                "your M with assess."
+            )
+
+
 def problem_fields(problem: Problem) -> Fields:
     """The variables of a problem file. The labels become class codes from 0, which are all 0 without any."""
+    _check_in_protocol(problem)
     fields = {
         "format": FORMAT,
         "version": version_for(problem),
@@ -48,7 +74,8 @@ def problem_fields(problem: Problem) -> Fields:
     }
     if fields["version"] == 1:
         return fields
-    pairs, key = problem.terms, problem.terms.indices()
+    pairs = problem.terms
+    key = pairs.indices()
     return fields | {
         "loss": problem.loss_name,
         "smoothing": problem.smoothing,

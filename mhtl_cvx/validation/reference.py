@@ -57,16 +57,19 @@ def best_solution(
 def tightest(solution: Solution) -> Solution:
     """`solution`, refined until M is right to its last bit, or if wide, as far as doubles go.
 
-    The unsquared penalty has no refinement.
+    With a penalty that has no growth, no gap says how near M is to an optimum, so it is left as it is.
     """
-    if solution.problem.penalty == "norm" or solution.meets(LAST_BIT_TOL):
+    if not solution.problem.penalty_function.growth or solution.meets(LAST_BIT_TOL):
         return solution
     return _narrower(solution, LAST_BIT_TOL)
 
 
 def tight_enough(solution: Solution, candidates: list[np.ndarray]) -> Solution:
-    """`tightest`, or for a smooth loss, where that is slow, enough to measure these matrices."""
-    if not solution.problem.loss_function.smooth or solution.problem.penalty == "norm":
+    """`solution`, refined until its radius is negligible beside its distance from each of these matrices."""
+    problem = solution.problem
+    if not problem.penalty_function.growth:
+        return solution
+    if not problem.loss_function.smooth:  # Only with a smooth loss is the last bit slow to reach.
         return tightest(solution)
     for found in ever_tighter(solution):
         nearest = min(np.abs(M - found.M).max() for M in candidates)

@@ -11,22 +11,34 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.explanation import Explanation, Feature
+from mhtl_cvx.problem.losses import Hinge, Logistic, Loss, SmoothHinge, SquaredHinge
 from mhtl_cvx.report.outward import scientific
 from mhtl_cvx.report.summary import counted
 from mhtl_cvx.report.tables import Rows, as_text, one_line
 from mhtl_cvx.report.validation import WIDTH
 
-FEATURES, EIGENVALUES, MATRIX_COLUMNS = 10, 8, 4
-"""The most that the terminal shows of each."""
+FEATURES = 10
+"""The most features that the terminal lists."""
+
+EIGENVALUES = 8
+"""Of more eigenvalues than this, only those at the ends and around the rank are shown."""
+
+MATRIX_COLUMNS = 4
+"""Matrices with more columns are not printed."""
 
 NAME_LENGTH = 28
+"""A longer name or label loses its middle."""
 
-MULTIPLIERS = {
-    "hinge": "α is 1 for a violated pair, 0 for a satisfied one, and in [0, 1] on the margin",
-    "squared_hinge": "α = 2 max(r, 0)",
-    "smooth_hinge": "α is r/h, held within [0, 1]",
-    "logistic": "α = 1/(1 + exp(−r/h))",
+MULTIPLIERS: dict[type[Loss], str] = {
+    Hinge: "α is 1 for a violated pair, 0 for a satisfied one, and in [0, 1] on the margin",
+    SquaredHinge: "α = 2 max(r, 0)",
+    SmoothHinge: "α is r/h, held within [0, 1]",
+    Logistic: "α = 1/(1 + exp(−r/h))",
 }
+"""What a pair's multiplier is at the optimum."""
+
+ANY_MULTIPLIER = "α is a slope of the loss at r"
+"""True of every loss, so it serves for one that has no formula above."""
 
 
 class Section(NamedTuple):
@@ -74,7 +86,9 @@ def _number(value: float) -> str:
 
 
 def _pairs(explanation: Explanation) -> Section:
-    problem, pairs, radius = explanation.solution.problem, explanation.notable, explanation.solution.radius
+    problem = explanation.solution.problem
+    pairs = explanation.notable
+    radius = explanation.solution.radius
     if math.isfinite(radius):
         proof = (
             f"M is within {scientific(radius)} of the optimum. A pair is violated or satisfied where that "
@@ -82,9 +96,10 @@ def _pairs(explanation: Explanation) -> Section:
         )
     else:
         proof = "There is no radius, so no pair's side of its margin is proven, and all count as tight."
+    multiplier = MULTIPLIERS.get(type(problem.loss_function), ANY_MULTIPLIER)
     reading = (
         "Distances are squared, and r is how far one is on the wrong side of its margin. At the optimum the "
-        f"multiplier {MULTIPLIERS[problem.loss_name]}. Rows count from 0."
+        f"multiplier {multiplier}. Rows count from 0."
     )
     labels = [] if problem.y is None else problem.y
     cells = {
@@ -112,10 +127,12 @@ def _pairs(explanation: Explanation) -> Section:
 
 
 def _gap(explanation: Explanation) -> Section:
-    solution, terms = explanation.solution, explanation.gap_terms
+    solution = explanation.solution
+    terms = explanation.gap_terms
     opening = f"The bounds on F* are at most {scientific(solution.gap)} apart."
     if terms is None:
-        return Section("Gap", [f"{opening} With the norm penalty, that gap is not a sum of three terms."])
+        reason = f"With the {solution.problem.penalty} penalty, that gap is not a sum of three terms."
+        return Section("Gap", [f"{opening} {reason}"])
     pulls = "Σ w α s d dᵀ + 2λ(M − M_S) = Z"
     rows = [
         ["term", "is 0 when", "at most"],
@@ -135,9 +152,11 @@ def _gap(explanation: Explanation) -> Section:
 
 def _cone(explanation: Explanation) -> Section:
     solution = explanation.solution
-    d, rank = solution.problem.d, solution.rank
+    d = solution.problem.d
+    rank = solution.rank
     shown = {*range(d)} if d <= EIGENVALUES else {0, 1, rank - 2, rank - 1, rank, rank + 1, d - 2, d - 1}
-    rows, last = [["place", "of M", "of Z"]], -1
+    rows = [["place", "of M", "of Z"]]
+    last = -1
     for k in sorted(shown & {*range(d)}):
         rows += [["…", "", ""]] * (k > last + 1)
         rows.append(

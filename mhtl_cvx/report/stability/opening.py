@@ -18,11 +18,6 @@ from mhtl_cvx.stability.summaries.generalisation import DELTA, SMOOTH_ROWS
 VALUES_WIDTH = 72
 """Characters. The values of an example that do not fit are left out."""
 
-NO_THEOREMS = (
-    "The paper's theorems do not apply: the squared hinge is not Lipschitz. The measurements and the bound "
-    "from one solve are proven all the same."
-)
-
 
 def lead(found: Findings) -> str:
     """The finding, in one sentence."""
@@ -40,8 +35,18 @@ def lead(found: Findings) -> str:
 def scope(sweep: Sweep, found: Findings) -> list[str | Rows]:
     """What the lead proves, and the numbers to set it beside."""
     result = headline(sweep)
-    applies = result.check("shift_one").verdict != NOT_APPLICABLE
-    return [_proven(sweep, result.setting, found), _comparison(result, found), *[NO_THEOREMS] * (not applies)]
+    parts: list[str | Rows] = [_proven(sweep, result.setting, found), _comparison(result, found)]
+    if result.check("shift_one").verdict == NOT_APPLICABLE:
+        parts.append(
+            f"The paper's theorems do not apply: {loss_in_words(sweep)} is not Lipschitz. The measurements "
+            "and the bound from one solve are proven all the same."
+        )
+    return parts
+
+
+def loss_in_words(sweep: Sweep) -> str:
+    """Such as "the squared hinge"."""
+    return f"the {sweep.pool.loss_name.replace('_', ' ')}"
 
 
 def sections(sweep: Sweep, found: Findings) -> list[Section]:

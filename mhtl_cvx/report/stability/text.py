@@ -6,7 +6,6 @@ import math
 import textwrap
 from collections.abc import Sequence
 
-from mhtl_cvx.arguments import SMOOTHED
 from mhtl_cvx.report.outward import interval, rounded
 from mhtl_cvx.report.stability import opening
 from mhtl_cvx.report.summary import counted
@@ -60,14 +59,16 @@ def pool_line(sweep: Sweep) -> str:
 
 def parameter_table(sweep: Sweep) -> Table:
     """Each parameter, its value and where it came from."""
-    pool, origins = sweep.pool, sweep.origins
+    pool = sweep.pool
+    origins = sweep.origins
+    smoothing = f"smoothing {pool.smoothing:.6g}" if pool.loss_function.takes_smoothing else ""
     lams = sorted({result.setting.lam for result in sweep.results if not result.setting.scan})
     return [
         ["source", f"{pool.d} × {pool.d}", origins["source"]],
         ["β", f"{pool.beta:.6g}", origins["beta"]],
         ["λ", ", ".join(f"{lam:.6g}" for lam in lams), origins["lam"]],
         ["margins", "{:.6g}, {:.6g}".format(*pool.margins), origins["margins"]],
-        ["loss", pool.loss_name, f"smoothing {pool.smoothing:.6g}" * (pool.loss_name in SMOOTHED)],
+        ["loss", pool.loss_name, smoothing],
     ]
 
 
@@ -191,11 +192,12 @@ def worst_table(sweep: Sweep, found: Findings) -> Table:
 def conclusion(sweep: Sweep) -> str:
     """One sentence on all the checks."""
     verdicts = [UNINFORMATIVE if verdict(one) == UNINFORMATIVE else one.verdict for one in sweep.checks]
-    total, count = len(verdicts), verdicts.count
+    total = len(verdicts)
+    count = verdicts.count
     if count(VIOLATED):
         return f"VIOLATED: {count(VIOLATED)} of {total} checks fail, beyond their error bars."
     if count(NOT_APPLICABLE):
-        return "No theorem was checked: they do not apply to the squared hinge."
+        return f"No theorem was checked: they do not apply to {opening.loss_in_words(sweep)}."
     if count(HOLDS) == total:
         return f"All {total} checks hold on these data."
     if all(check.vacuous for check in sweep.checks if check.quantity) and not count(UNDECIDED):

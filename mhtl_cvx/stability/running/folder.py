@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from mhtl_cvx.arguments import SMOOTHED
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.files import TEMPORARY_SUFFIX, PathLike, write_atomically
 from mhtl_cvx.problem import Problem
@@ -40,7 +39,7 @@ def describe(
     classes: dict[int, int] = {}
     labels = [classes.setdefault(code, len(classes)) for code in pool.codes.tolist()]
     points = hashlib.sha256((pool.X + 0.0).astype("<f8").tobytes()).hexdigest()
-    smoothing = pool.smoothing if pool.loss_name in SMOOTHED else None
+    smoothing = pool.smoothing if pool.loss_function.takes_smoothing else None
     loss = {"loss": pool.loss_name, "smoothing": smoothing}
     manifest = {
         "format": FORMAT,

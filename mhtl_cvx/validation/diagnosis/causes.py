@@ -5,15 +5,17 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.penalties import Squared
+from mhtl_cvx.problem.terms import PairTerms
 from mhtl_cvx.validation.diagnosis.clearance import starting_points, yardstick
-from mhtl_cvx.validation.diagnosis.lam_factor import FactorSearch, usual_factors
+from mhtl_cvx.validation.diagnosis.lam_factor import LEAST_RATIO, FactorSearch, usual_factors
 from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, WIDE_SECONDS, Suspect
 from mhtl_cvx.validation.diagnosis.other_loss import NamedLoss, describe_losses, fitting_losses
 from mhtl_cvx.validation.diagnosis.unconstrained import is_small_enough, unconstrained_optimum
@@ -42,7 +44,7 @@ SINGULAR = 1e-4
 """A projected matrix has an eigenvalue below this share of its norm, even if printed with few digits."""
 
 UNEXPLAINED = "No known mistake fits: M is merely unconverged, or unexplained."
-NOT_TRIED = " (no-psd and late-projection are tried only on small problems with the squared penalty.)"
+NOT_TRIED = "(no-psd and late-projection are tried only on small problems with the squared penalty.)"
 
 Found = TypeVar("Found")
 
@@ -95,52 +97,104 @@ def _describe_factors(factors: tuple[float, ...], problem: Problem) -> str:
     return f"the optimum for λ × {factors[0]:.4g}"
 
 
-def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
-    problem = suspect.problem
-    search, (near, far), untried = FactorSearch(suspect), problem.margins, []
+@dataclass(eq=False)
+class _Inquiry:
+    """What has been found out about one suspect so far."""
 
-    def tried(cause: str, test: Callable[[], Found]) -> Found:
-        before, found = suspect.skipped, test()
-        if suspect.skipped > before and not found:
-            untried.append(cause)
+    suspect: Suspect
+    fits: dict[str, bool] = field(default_factory=dict)
+    lam_factors: tuple[float, ...] = ()
+    other_losses: tuple[NamedLoss, ...] = ()
+    unfinished: list[str] = field(default_factory=list)
+    """The causes that the deadline cut short."""
+    remarks: list[str] = field(default_factory=list)
+    """Sentences on the causes that were not tried, and why. They are shown if no other cause fits."""
+
+    def test(self, cause: str, search: Callable[[], Found]) -> Found:
+        """Run the search for one cause, which fits if the search finds anything."""
+        skipped_before = self.suspect.skipped
+        found = search()
+        self.fits[cause] = bool(found)
+        if not found and self.suspect.skipped > skipped_before:
+            self.unfinished.append(cause)
         return found
 
-    def matches(cause: str, **changes: Any) -> bool:
-        return tried(cause, lambda: suspect.matches(suspect.neighbour(**changes)))
+    def test_neighbour(self, cause: str, **changes: Any) -> None:
+        """The cause fits if M is the optimum of the problem with these changes."""
+        self.test(cause, lambda: self.suspect.matches(self.suspect.neighbour(**changes)))
 
-    # In this order, since on a wide problem the time may run out.
-    unsquared = tried("unsquared", lambda: _is_unsquared(search))
-    factors = tried("lam-factor", search.fitting_factors)
-    fits = {
-        "lam-factor": bool(factors),
-        "unsquared": unsquared,
-        "margins-swapped": near != far and matches("margins-swapped", margins=(far, near)),
-        "source-ignored": problem.source.any() and matches("source-ignored", source=0 * problem.source),
-        "other-loss": bool(losses := tried("other-loss", lambda: fitting_losses(suspect))),
-        "factor-returned": is_factor(suspect.reference, suspect.M)
-        and _factor_miss(suspect.reference.M, suspect.M) <= CLOSE * suspect.yardstick,
-    }
-    remark = ""
-    if _is_outside_or_on_the_cone(suspect.M):
-        if problem.penalty == "squared" and is_small_enough(problem):
-            fits |= _constraint_mistakes(suspect, feasible)
+    def diagnosis(self) -> Diagnosis:
+        causes = tuple(cause for cause in CAUSES if self.fits.get(cause))
+        if causes:
+            sentences = [f"M matches {'; it also matches '.join(map(self._describe, causes))}."]
         else:
-            remark = NOT_TRIED
-    causes = tuple(cause for cause in CAUSES if fits.get(cause))
-    words = CAUSES | {"other-loss": describe_losses(losses)}
-    phrases = [_describe_factors(factors, problem) if c == "lam-factor" else words[c] for c in causes]
-    text = f"M matches {'; it also matches '.join(phrases)}." if causes else UNEXPLAINED + remark
-    if untried:
-        text += (
-            f" With so many columns the diagnosis stops after {WIDE_SECONDS:g} s, and it did not finish "
-            f"trying {', '.join(untried)}."
+            sentences = [UNEXPLAINED, *self.remarks]
+        if self.unfinished:
+            sentences.append(
+                f"With so many columns the diagnosis stops after {WIDE_SECONDS:g} s, and it did not finish "
+                f"trying {', '.join(self.unfinished)}."
+            )
+        return Diagnosis(" ".join(sentences), causes, self.lam_factors, self.other_losses)
+
+    def _describe(self, cause: str) -> str:
+        if cause == "lam-factor":
+            return _describe_factors(self.lam_factors, self.suspect.problem)
+        if cause == "other-loss":
+            return describe_losses(self.other_losses)
+        return CAUSES[cause]
+
+
+def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
+    """Try each cause that is written for this problem. The order matters if the time runs out."""
+    problem = suspect.problem
+    inquiry = _Inquiry(suspect)
+    # What each cause below assumes of the problem.
+    pulls_to_source = type(problem.penalty_function) in LEAST_RATIO
+    is_squared = type(problem.penalty_function) is Squared
+    has_pairs = isinstance(problem.terms, PairTerms)
+
+    if pulls_to_source:
+        search = FactorSearch(suspect)
+        if is_squared:
+            inquiry.test("unsquared", lambda: _is_unsquared(search))
+        inquiry.lam_factors = inquiry.test("lam-factor", search.fitting_factors)
+    else:
+        inquiry.remarks.append(
+            f"(lam-factor and source-ignored are not tried with the penalty {problem.penalty!r}.)"
         )
-    return Diagnosis(text, causes, factors, losses)
+
+    if has_pairs:
+        near, far = problem.margins
+        if near != far:
+            inquiry.test_neighbour("margins-swapped", margins=(far, near))
+    else:
+        inquiry.remarks.append(
+            f"(margins-swapped, no-psd and late-projection are not tried with {problem.terms.description}.)"
+        )
+
+    if pulls_to_source and problem.source.any():
+        inquiry.test_neighbour("source-ignored", source=0 * problem.source)
+    inquiry.other_losses = inquiry.test("other-loss", lambda: fitting_losses(suspect))
+    inquiry.test("factor-returned", lambda: _is_returned_factor(suspect))
+
+    if has_pairs and _is_outside_or_on_the_cone(suspect.M):
+        if is_squared and is_small_enough(problem):
+            inquiry.fits |= _constraint_mistakes(suspect, feasible)
+        else:
+            inquiry.remarks.append(NOT_TRIED)
+    return inquiry.diagnosis()
 
 
 def _is_unsquared(search: FactorSearch) -> bool:
     """M ≠ M_S is optimal for λ‖M − M_S‖ exactly when it is for the square with λ/(2‖M − M_S‖)."""
-    return search.suspect.problem.penalty == "squared" and search.miss(1 / (2 * search.reach)) <= CLOSE
+    return search.miss(1 / (2 * search.reach)) <= CLOSE
+
+
+def _is_returned_factor(suspect: Suspect) -> bool:
+    """Whether M is a factor of the optimum, by the suspect's yardstick as well as by the optimum's size."""
+    if not is_factor(suspect.reference, suspect.M):
+        return False
+    return _factor_miss(suspect.reference.M, suspect.M) <= CLOSE * suspect.yardstick
 
 
 def _constraint_mistakes(suspect: Suspect, feasible: bool) -> dict[str, bool]:

@@ -1,7 +1,8 @@
 """Finding c such that a candidate is the optimum at c·λ.
 
 Write N(c) for that optimum and ρ(c) = ‖N(c) − M_S‖_F. ρ falls as c grows, so the only c that can fit is the
-one with ρ(c) = ‖M − M_S‖_F. Adding the strong-convexity inequalities of two such problems gives
+one with ρ(c) = ‖M − M_S‖_F. With the squared penalty, adding the strong-convexity inequalities of two such
+problems gives
 
     (a + c) ‖N(a) − N(c)‖² ≤ |a − c| · |ρ(a)² − ρ(c)²|,
 
@@ -12,11 +13,14 @@ from __future__ import annotations
 
 import contextlib
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import brentq
 
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.penalties import Norm, Penalty, Squared
+from mhtl_cvx.problem.terms import AllPairs, ListedPairs, Terms
 from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect
 
 CLOSE_WHEN_FITTED = 3e-4
@@ -29,27 +33,50 @@ LARGEST_FACTOR = 1e8
 """n² at the largest n: the loss summed instead of averaged."""
 
 FIRST_STRIDE = 1.5
+"""The search for a bracket first moves c by this factor, and then squares the factor at each step."""
+
 LOG_FACTOR_ACCURACY = 1e-7
+"""The root is found to well within what `EXACT` can tell apart."""
+
 MAX_ROOT_STEPS = 30
+"""Each step is a solve."""
+
+Slips = dict[str, float]
+"""Mistakes in words, and the factor by which each multiplies λ."""
+
+HALVED_PENALTY = {"λ/2, as when the penalty is (λ/2)‖M − M_S‖² or its gradient lacks the 2": 0.5}
+HALVED_LOSS = {"2λ, as when the loss is halved": 2.0}
 
 
-def usual_factors(problem: Problem) -> dict[str, float]:
-    """The common slips with this problem's pairs and weights, and the factor by which each multiplies λ."""
-    n, m = problem.n, len(problem.terms)
-    slips = {"2λ, as when the loss is halved": 2.0}
-    if problem.weights is not None:
-        slips["λ Σw, as when the weights are scaled to add up to 1"] = problem.terms.total_weight
-        slips["λm, as when the weighted sum is divided by the number of pairs"] = m
-    elif problem.pairs is not None:
-        slips["λ/m, as when the loss is summed over the m pairs and not divided"] = 1 / m
-        slips["λn²/(2m), as when each of the m pairs weighs 2/n²"] = n**2 / (2 * m)
-    else:
-        slips = _slips_with_all_pairs(n, " or the square is halved" * (problem.loss_function.degree == 2))
-    slips = {"λ/2, as when the penalty is (λ/2)‖M − M_S‖² or its gradient lacks the 2": 0.5, **slips}
+def usual_factors(problem: Problem) -> Slips:
+    """The common slips with this problem's terms and weights."""
+    slips_of = SLIPS_BY_TERMS.get(type(problem.terms))
+    slips = HALVED_PENALTY | (slips_of(problem) if slips_of else HALVED_LOSS)
     return {slip: float(factor) for slip, factor in slips.items() if factor not in (0, 1)}
 
 
-def _slips_with_all_pairs(n: int, halved: str) -> dict[str, float]:
+def _slips_with_weights(problem: Problem) -> Slips:
+    return HALVED_LOSS | {
+        "λ Σw, as when the weights are scaled to add up to 1": problem.terms.total_weight,
+        "λm, as when the weighted sum is divided by the number of pairs": len(problem.terms),
+    }
+
+
+def _slips_with_listed_pairs(problem: Problem) -> Slips:
+    if problem.weights is not None:
+        return _slips_with_weights(problem)
+    m = len(problem.terms)
+    return HALVED_LOSS | {
+        "λ/m, as when the loss is summed over the m pairs and not divided": 1 / m,
+        "λn²/(2m), as when each of the m pairs weighs 2/n²": problem.n**2 / (2 * m),
+    }
+
+
+def _slips_with_all_pairs(problem: Problem) -> Slips:
+    if problem.weights is not None:
+        return _slips_with_weights(problem)
+    n = problem.n
+    halved = " or the square is halved" if problem.loss_function.degree == 2 else ""
     return {
         f"2λ, as when the loss is summed over i < j but divided by n²{halved}": 2.0,
         "λ(n−1)/n, as when the loss is divided by n(n−1) instead of n²": (n - 1) / n,
@@ -61,17 +88,49 @@ def _slips_with_all_pairs(n: int, halved: str) -> dict[str, float]:
     }
 
 
+SLIPS_BY_TERMS: dict[type[Terms], Callable[[Problem], Slips]] = {
+    AllPairs: _slips_with_all_pairs,
+    ListedPairs: _slips_with_listed_pairs,
+}
+"""With other terms, any factor but 1/2 and 2 is found by fitting, and is not put into words."""
+
+
+def _least_ratio_squared(squared_distance: float, room: float) -> float:
+    """The least ratio t ≥ 1 of two factors with (t + 1) · squared_distance ≤ (t − 1) · room."""
+    return (room + squared_distance) / (room - squared_distance) if room > squared_distance else math.inf
+
+
+def _least_ratio_norm(squared_distance: float, room: float) -> float:
+    """The norm has the optima of its square, but at other values of λ. So only the side is known."""
+    return 1.0 if room > 0 else math.inf
+
+
+LEAST_RATIO: dict[type[Penalty], Callable[[float, float], float]] = {
+    Squared: _least_ratio_squared,
+    Norm: _least_ratio_norm,
+}
+"""The penalties that the search is derived for, and how far a factor that fits is from one that misses.
+
+The arguments are the squared miss, and the room for ρ² to change on one side. Infinity rules that side out.
+"""
+
+
 class _RuledOutError(Exception):
     """No factor is left."""
 
 
 class FactorSearch:
-    """The factors tried for one candidate, and the range [low, high] of those that may still fit."""
+    """The factors tried for one candidate, and the range [low, high] of those that may still fit.
+
+    The penalty must be in `LEAST_RATIO`.
+    """
 
     def __init__(self, suspect: Suspect) -> None:
         self.suspect = suspect
         self.reach = self._reach(suspect.M)
-        self.low, self.high = 1 / LARGEST_FACTOR, LARGEST_FACTOR
+        self.least_ratio = LEAST_RATIO[type(suspect.problem.penalty_function)]
+        self.low = 1 / LARGEST_FACTOR
+        self.high = LARGEST_FACTOR
         self.optima: dict[float, np.ndarray | None] = {}
         self._record(1.0, suspect.reference.M)
 
@@ -110,13 +169,15 @@ class FactorSearch:
     def _bracket(self) -> tuple[float, float]:
         """Two values of log c between which the excess changes sign."""
         direction = math.copysign(1, self._excess(0.0))
-        inner, stride = 0.0, math.log(FIRST_STRIDE)
+        inner = 0.0
+        stride = math.log(FIRST_STRIDE)
         while abs(inner) < math.log(LARGEST_FACTOR) and self.low <= self.high:
             edge = math.log(self.low if direction > 0 else self.high)
             outer = direction * min(max(abs(inner), direction * edge) + stride, math.log(LARGEST_FACTOR))
             if direction * self._excess(outer) <= 0:
                 return inner, outer
-            inner, stride = outer, 2 * stride
+            inner = outer
+            stride *= 2
         raise _RuledOutError
 
     def _excess(self, log_factor: float) -> float:
@@ -140,11 +201,8 @@ class FactorSearch:
         reach = self._reach(optimum)
         room_above = reach**2 - max(self.reach - slack, 0) ** 2
         room_below = (self.reach + slack) ** 2 - reach**2
-        if self.suspect.problem.penalty == "norm":
-            # The same optima, but at other values of λ: only the side is known.
-            ratio_above, ratio_below = (1.0 if room > 0 else math.inf for room in (room_above, room_below))
-        else:
-            ratio_above, ratio_below = (_least_ratio(apart**2, room) for room in (room_above, room_below))
+        ratio_above = self.least_ratio(apart**2, room_above)
+        ratio_below = self.least_ratio(apart**2, room_below)
         if math.isinf(ratio_below):
             self.low = max(self.low, factor * ratio_above)
         if math.isinf(ratio_above):
@@ -152,8 +210,3 @@ class FactorSearch:
 
     def _reach(self, M: np.ndarray) -> float:
         return float(np.linalg.norm(M - self.suspect.problem.source))
-
-
-def _least_ratio(squared_distance: float, room: float) -> float:
-    """The least ratio t ≥ 1 of two factors with (t + 1) · squared_distance ≤ (t − 1) · room."""
-    return (room + squared_distance) / (room - squared_distance) if room > squared_distance else math.inf

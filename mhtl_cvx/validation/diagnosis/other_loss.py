@@ -1,4 +1,4 @@
-"""Finding another of the four losses, or another smoothing h, for which a candidate is the optimum."""
+"""Finding another loss, or another smoothing h, for which a candidate is the optimum."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from mhtl_cvx.arguments import SMOOTHED
-from mhtl_cvx.problem import LOSSES
-from mhtl_cvx.problem.losses import named_loss
+from mhtl_cvx.problem.losses import LOSSES, SMOOTHED, named_loss
 from mhtl_cvx.validation.diagnosis.clearance import subgradient, to_line
 from mhtl_cvx.validation.diagnosis.lam_factor import CLOSE_WHEN_FITTED, EXACT
 from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect, neighbour_of
@@ -60,7 +58,8 @@ def _named(name: str, h: float) -> NamedLoss:
 
 def _optimum(suspect: Suspect, loss: NamedLoss) -> np.ndarray | None:
     find = suspect.neighbour if is_wide(suspect.problem) else functools.partial(_kept, suspect.reference)
-    return find(loss=loss[0], smoothing=loss[1] or 1.0)
+    name, smoothing = loss
+    return find(loss=name, smoothing=smoothing or 1.0)
 
 
 _kept = functools.lru_cache(maxsize=8)(neighbour_of)
@@ -72,23 +71,29 @@ def _is_telling(suspect: Suspect, name: str, h: float, close: float) -> bool:
 
     With one kind of pair on its margin the path is straight, and a correct dual method walks along it.
     """
-    miss, optimum = suspect.miss(suspect.neighbour(loss=name, smoothing=h)), suspect.reference.M
-    if miss > close or (nearer := suspect.neighbour(loss=name, smoothing=h / 2)) is None:
+    miss = suspect.miss(suspect.neighbour(loss=name, smoothing=h))
+    if miss > close:
         return False
+    nearer = suspect.neighbour(loss=name, smoothing=h / 2)
+    if nearer is None:
+        return False
+    optimum = suspect.reference.M
     bend = min(to_line(suspect.M, optimum, way * (nearer - optimum), longest=np.inf) for way in (1, -1))
     return bend / suspect.yardstick > max(CLOSE_WHEN_FITTED, miss / DIP)
 
 
 def _fitted_smoothing(suspect: Suspect, name: str) -> float | None:
     """The h at which a projected gradient step moves M least, if that stands out. No solve is needed."""
-    problem, M = suspect.problem, project(suspect.M)
+    problem = suspect.problem
+    M = project(suspect.M)
 
     def residual(log_h: float) -> float:
         moved = M - subgradient(problem, M, named_loss(name, math.exp(log_h))) / (2 * problem.lam)
         return float(np.sum((project(moved) - M) ** 2)) if np.isfinite(moved).all() else math.inf
 
-    grid = LOG_SHARES + math.log(max(problem.margins))
-    start, stride = min(grid, key=residual), grid[1] - grid[0]
+    grid = LOG_SHARES + math.log(problem.terms.margin_unit)
+    start = min(grid, key=residual)
+    stride = grid[1] - grid[0]
     best = minimize_scalar(residual, bounds=(start - stride, start + stride), options={"xatol": 1e-7})
     aside = min(residual(best.x - math.log(2)), residual(best.x + math.log(2)))
     if not best.fun < DIP**2 * aside:
