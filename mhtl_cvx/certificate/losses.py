@@ -50,6 +50,8 @@ class ExactLoss(ABC):
 
     precisions: ClassVar[tuple[int, ...]] = (0,)
     """The values of `bits` to try, until one is enough."""
+    least_gap: ClassVar[float] = 0.0
+    """A relative gap below this is lost in the enclosures."""
     zero_when_met: ClassVar[bool] = True
     """Whether ℓ(r) = 0 for r ≤ 0, so that such terms can be passed over."""
 
@@ -198,6 +200,7 @@ class ExactSmoothHinge(_ExactParabolic):
 
 class ExactLogistic(ExactLoss):
     precisions = (192, 512, 2048)
+    least_gap = 1e-65
     zero_when_met = False
 
     def claim_room(self, upper: Fraction) -> Fraction:

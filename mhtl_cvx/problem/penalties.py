@@ -34,6 +34,10 @@ class Penalty(ABC):
     def value(self, M: Floats) -> float:
         """λΩ(M)."""
 
+    def rough_value(self, M: Floats) -> float:
+        """The same for a solver's inner loops. It may overflow on the way."""
+        return self.value(M)
+
     @abstractmethod
     def subgradient(self, M: Floats) -> Floats:
         """Of λΩ, at M."""
@@ -112,6 +116,9 @@ class Squared(_OfShift, NewtonPenalty):
     def value(self, M: Floats) -> float:
         distance = frobenius(M - self.source)
         return self.lam * distance * distance
+
+    def rough_value(self, M: Floats) -> float:
+        return float(self.lam * np.sum((M - self.source) ** 2))
 
     def subgradient(self, M: Floats) -> Floats:
         return 2 * self.lam * (M - self.source)

@@ -10,7 +10,9 @@ from scipy.linalg.lapack import dgejsv
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.solver.linalg import NARROW
+
+JACOBI_COLUMNS = 100
+"""One-sided Jacobi is accurate when the columns differ much in scale, but too slow for more than these."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Coordinates:
         centred = problem.X - problem.X[0]
         centred = (centred - centred.mean(axis=0)) * np.sqrt(2 / (problem.n - 1))
         values, V = _axes(centred) if centred.any() else (np.zeros(problem.d), np.eye(problem.d))
-        margin, e = max(problem.margins), values**2
+        margin = problem.terms.margin_unit
+        e = values**2
         floor = np.sqrt(2 * problem.lam) * (margin / np.sqrt(problem.scale))
         scale = 1 / np.sqrt(np.hypot(floor, e))
         # Where the penalty rules, N should be of order 1 at the source; elsewhere, at the margins.
@@ -57,10 +60,9 @@ class Coordinates:
 def _axes(A: Floats) -> tuple[Floats, Floats]:
     """All d singular values, and the right singular vectors."""
     n, d = A.shape
-    if d <= NARROW:  # One-sided Jacobi is slower, but accurate when the columns differ much in scale.
-        values, _, V, work, _, failed = dgejsv(
-            np.pad(A, ((0, max(d - n, 0)), (0, 0))), joba=0, jobu=3, jobv=0
-        )
+    if d <= JACOBI_COLUMNS:
+        tall = np.pad(A, ((0, max(d - n, 0)), (0, 0)))
+        values, _, V, work, _, failed = dgejsv(tall, joba=0, jobu=3, jobv=0)
         if not failed:
             return values * (work[0] / work[1]), V
     _, values, basis = np.linalg.svd(A, full_matrices=n < d)

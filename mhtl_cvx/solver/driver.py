@@ -1,164 +1,140 @@
-"""Runs the plan. This is the only owner of the clock, the best proof and the trace."""
+"""Runs the plan, has each witness proven on the request's own problem, and keeps the best proof."""
 
 from __future__ import annotations
 
-import functools
-import math
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
+from collections.abc import Iterator
 
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Prover, Solution
 from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.factors import graded_factor
 from mhtl_cvx.solver import completion, plan
-from mhtl_cvx.solver.coordinates import Coordinates
-from mhtl_cvx.solver.linalg import graded_factor
-from mhtl_cvx.solver.relaxation import Point
-from mhtl_cvx.solver.span import Span
-from mhtl_cvx.solver.stages.source import bare_witness
-from mhtl_cvx.solver.task import BREAKDOWNS, Note, OutOfTime, Request, Task
-
-
-@dataclass
-class Log:
-    """The clock and the record, which a solve shares with the solves inside it."""
-
-    limit: float = math.inf
-    progress: Callable[[str], None] = lambda _: None
-    began: float = field(default_factory=time.perf_counter)
-    trace: list[dict[str, Any]] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
-
-    def elapsed(self) -> float:
-        return time.perf_counter() - self.began
-
-    def seconds_left(self) -> float:
-        return self.limit - self.elapsed()
-
-    def info(self, request: Request) -> dict[str, Any]:
-        return {
-            "method": request.method,
-            "tol": request.tol,
-            "stages": tuple(dict.fromkeys(run["stage"] for run in self.trace)),
-            "solvers": tuple(note.solver for note in self.notes if note.solver),
-            "statuses": tuple(note.status for note in self.notes if note.status),
-            "rounds": sum(note.rounds for note in self.notes),
-            "slacks": max((note.slacks for note in self.notes), default=0),
-            "seconds": self.elapsed(),
-            "trace": tuple(self.trace),
-        }
+from mhtl_cvx.solver.choices import Choices
+from mhtl_cvx.solver.log import Log, Run
+from mhtl_cvx.solver.screening.point import Point
+from mhtl_cvx.solver.screening.working_set import WorkingSet
+from mhtl_cvx.solver.task import BREAKDOWNS, DOUBLES, Note, OutOfTime, Reached, Request, Task
 
 
 class Driver:
     def __init__(self, request: Request, log: Log) -> None:
-        self.request, self.problem, self.log = request, request.problem, log
-        self.coordinates = functools.cache(lambda: Coordinates.of(request.problem))
-        self.span = functools.cache(lambda: Span.of(request.problem))
+        self.request = request
+        self.log = log
+        self.choices = Choices(request.problem)
         self.best: Solution | None = None
-        self.reached: dict[str, Point] = {}
-        self.unproven: list[Point] = []
+        self._reached: dict[plan.Step, Point] = {}
+        """The last point of each step."""
+        self._best_unproven: Point | None = None
 
     def solve(self) -> Solution:
         """The narrowest interval that the plan and the time allow."""
-        for step in plan.steps(self.problem):
-            if self.log.seconds_left() <= 0 or self._meets(0.0):
+        for step in plan.PLAN:
+            if not step.stage.needs.are_met(self.choices):
+                continue
+            if self.log.seconds_left() <= 0 or self._is_done():
                 break
-            if not self._meets(step.enough) and step.when(task := self._task(step)):
+            if not self._is_done(step.enough) and step.when(task := self.task(step.budget)):
                 self._run(step, task)
         return self.finish()
 
-    def _task(self, step: plan.Step) -> Task:
+    def task(self, budget: int) -> Task:
         return Task(
             **vars(self.request),
-            coordinates=self.coordinates,
-            span=self.span,
+            choices=self.choices,
             seconds_left=self.log.seconds_left,
             subsolve=lambda request: Driver(request, self.log).solve(),
-            reached=dict(self.reached),
+            reached=tuple((step.stage.reaches, point) for step, point in self._reached.items()),
             best=self.best,
-            budget=step.budget,
+            budget=budget,
         )
 
-    def _meets(self, enough: float) -> bool:
-        return self.best is not None and self.best.meets(max(self.request.tol, enough))
+    def _is_done(self, enough: float = 0.0) -> bool:
+        return self.best is not None and self._suffices(self.best, enough)
+
+    def _suffices(self, proof: Solution, enough: float) -> bool:
+        """Whether it meets the tolerance, or the wider one `enough`, or puts the optimum in the target."""
+        target = self.request.target
+        if target is not None and proof.radius <= target.room_at(proof.M):
+            return True
+        return proof.meets(max(self.request.tol, enough))
 
     def _run(self, step: plan.Step, task: Task) -> None:
-        run: dict[str, Any] = {"stage": step.name, "seconds": 0.0, "gap": None, "error": None}
-        began, gaps = time.perf_counter(), []
-        self.log.trace.append(run)
-        self.log.progress(step.name)
+        began = time.perf_counter()
+        run = self.log.begin(step.name)
+        gaps = []
         for outcome in self._outcomes(step, task):
-            if isinstance(outcome, Solution):
-                gaps.append(round_up(outcome.relative_gap))
-                if self._meets(step.enough):
-                    break
-            elif outcome.error:
-                run["error"] = _described(outcome.error)
-            else:
-                self.log.notes.append(outcome)
-                if outcome.text:
-                    self.log.progress(f"{step.name}: {outcome.text}")
-        run.update(seconds=time.perf_counter() - began, gap=min(gaps, default=None))
+            if isinstance(outcome, Note):
+                self.log.add(run, outcome)
+                continue
+            gaps.append(round_up(outcome.relative_gap))
+            if self._is_done(step.enough):
+                break
+        run.seconds = time.perf_counter() - began
+        run.gap = min(gaps, default=None)
 
     def _outcomes(self, step: plan.Step, task: Task) -> Iterator[Solution | Note]:
         """The stage's notes, the proofs of what it finds, and the breakdown that ends it, if one does."""
         try:
             for event in step.stage(task):
-                if outcome := event if isinstance(event, Note) else self._take(step, event):
-                    yield outcome
-                if not (isinstance(event, Note) and event.status):  # The solver's answer comes next.
-                    task.check_time()
+                if isinstance(event, Note):
+                    yield event
+                    if event.status:  # The solver's answer comes next, and is taken even if time is up.
+                        continue
+                elif isinstance(event, Witness):
+                    yield self.prove(event)
+                elif isinstance(event, Point):
+                    self._remember(step, event)
+                    if event.final:
+                        yield self.prove(event.witness(self.request.tol))
+                else:
+                    raise TypeError(
+                        f"a stage yields points, witnesses and notes, not a {type(event).__name__}"
+                    )
+                task.check_time()
         except (OutOfTime, *BREAKDOWNS) as error:
             yield Note(error=error)
 
-    def _take(self, step: plan.Step, event: Point | Witness) -> Solution | None:
-        if isinstance(event, Witness):
-            return self.prove(event)
-        if not (np.isfinite(event.L).all() and np.isfinite(event.R).all() and np.isfinite(event.alpha).all()):
+    def _remember(self, step: plan.Step, point: Point) -> None:
+        if not point.is_finite():
             raise FloatingPointError("the point is not finite")
-        self.reached[step.name] = event
-        if event.final:
-            return self.prove(event.witness(self.request.tol))
-        if event.relaxation.wider is None and step.name != "guess":  # Its gap counts every pair of the band.
-            self.unproven = [min([*self.unproven, event], key=lambda point: point.gap)]
-        return None
+        self._reached[step] = point
+        # The gap of a working set leaves out most pairs, and that of a guess is not worth working out.
+        if point.final or isinstance(point.relaxation, WorkingSet) or step.stage.reaches is Reached.GUESS:
+            return
+        if self._best_unproven is None or point.gap < self._best_unproven.gap:
+            self._best_unproven = point
 
     def prove(self, witness: Witness) -> Solution:
         """Prove what the witness proves, with the best Z that can be found for it."""
-        found, tol = [], max(self.request.tol, plan.DOUBLES)
+        prover = Prover(self.request.problem, witness)
+        proofs = [prover.solution(witness.R)]
         try:
-            for proof in completion.proofs(Prover(self.problem, witness), tol, self.coordinates):
-                found.append(proof)
-                if proof.meets(tol):
-                    break
+            tol = max(self.request.tol, DOUBLES)
+            factors = completion.better_factors(prover.sums, proofs[0], tol, self.choices)
+            while not self._suffices(proofs[-1], DOUBLES) and (R := next(factors, None)) is not None:
+                proofs.append(prover.solution(R))
         except BREAKDOWNS as error:
-            self.log.trace.append(
-                {"stage": "completion", "seconds": 0.0, "gap": None, "error": _described(error)}
-            )
-        return self._keep(min(found, key=lambda proof: proof.exact_gap))
-
-    def _keep(self, proof: Solution) -> Solution:
+            self.log.runs.append(Run("completion"))
+            self.log.runs[-1].record(error)
+        proof = min(proofs, key=lambda proof: proof.exact_gap)
         if self.best is None or proof.exact_gap < self.best.exact_gap:
             self.best = proof
         return proof
 
     def finish(self) -> Solution:
         """The best proof. If that falls short, one more is made: of the best point that has none."""
-        if self.best is not None and self._meets(0.0):
-            return self.best
-        points = [point.lifted() for point in (*self.unproven, *self.reached.values()) if not point.final]
-        point = min(reversed(points), key=lambda point: min(point.gap, point.value), default=None)
-        if point is not None and (self.best is None or point.gap < self.best.gap):
+        if not self._is_done() and (point := self._most_promising()) is not None:
             self.prove(point.witness(4 * point.gap / point.value))
-        if self.best is None:
-            L = graded_factor(self.problem.source) if self.request.start is None else self.request.start
-            return self.prove(bare_witness(self.problem, L))
-        return self.best
+        if self.best is not None:
+            return self.best
+        start = self.request.start
+        L = graded_factor(self.request.problem.source) if start is None else start
+        return self.prove(self.choices.witness_of_metric(L))
 
-
-def _described(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
+    def _most_promising(self) -> Point | None:
+        """The best point that has no proof, if it may be better than the best proof. Later ones win ties."""
+        candidates = [*reversed(self._reached.values()), self._best_unproven]
+        points = [point.lifted() for point in candidates if point is not None and not point.final]
+        point = min(points, key=lambda point: min(point.gap, point.value), default=None)
+        return point if point is not None and (self.best is None or point.gap < self.best.gap) else None

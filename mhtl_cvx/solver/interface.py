@@ -15,20 +15,21 @@ from numpy.typing import ArrayLike
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.rounding import to_decimal
 from mhtl_cvx.certificate.solution import Solution, annotated
 from mhtl_cvx.errors import InputError, MhtlWarning, NotCertifiedError
+from mhtl_cvx.factors import graded_factor
 from mhtl_cvx.limits import check_full_model
 from mhtl_cvx.problem import Problem, check_solvable, require_problem
 from mhtl_cvx.solver import completion, threads
 from mhtl_cvx.solver.backends import solver_name
-from mhtl_cvx.solver.driver import Driver, Log
-from mhtl_cvx.solver.linalg import NARROW, graded_factor
-from mhtl_cvx.solver.plan import CONIC_COLUMNS, DOUBLES
-from mhtl_cvx.solver.stages.source import bare_witness
-from mhtl_cvx.solver.task import Request
+from mhtl_cvx.solver.driver import Driver
+from mhtl_cvx.solver.log import Log
+from mhtl_cvx.solver.stages import conic
+from mhtl_cvx.solver.systems import FACTORED_COLUMNS, system_for
+from mhtl_cvx.solver.task import DOUBLES, Ball, Request
 
 METHODS = ("auto", "full")
-DEFAULT_TOLERANCE = {"squared": 1e-9, "norm": 1e-6}
 
 
 def solve(
@@ -56,43 +57,88 @@ def solve(
     Raises:
         NotCertifiedError: the tolerance was not reached. Its `solution` has true but wider bounds.
     """
-    check_solvable(problem)
-    if arguments.choice("method", method, METHODS) == "full":
-        check_full_model(len(problem.terms), problem.d)
-    tol = DEFAULT_TOLERANCE[problem.penalty] if tol is None else arguments.number("tol", tol, positive=True)
-    limit = math.inf
-    if time_limit is not None and not (isinstance(time_limit, float) and time_limit == math.inf):
-        limit = arguments.number("time_limit", time_limit, positive=True)
+    log = _log(time_limit, progress)
+    request = _request(problem, solver, method, tol, start)
+    solution = _run(request, log)
+    if not solution.meets(request.tol):
+        raise NotCertifiedError(_shortfall(solution, request.tol, log), solution)
+    return solution
+
+
+def solve_until_inside(
+    problem: Problem,
+    target: Ball,
+    *,
+    solver: str = "SCS",
+    method: str = "auto",
+    tol: float | None = None,
+    time_limit: float | None = None,
+    start: Solution | ArrayLike | None = None,
+) -> Solution:
+    """Like `solve`, but stop as soon as the optimum is shown to lie in `target`.
+
+    Falling short is no error here. The solution's own radius and gap say what was reached.
+    """
+    log = _log(time_limit, None)
+    return _run(replace(_request(problem, solver, method, tol, start), target=target), log)
+
+
+def _log(time_limit: float | None, progress: Callable[[str], None] | None) -> Log:
     if progress is not None and not callable(progress):
         raise InputError(f"progress must be a function of one string, not {progress!r}.")
-    log, L = Log(limit, progress or Log.progress), None if start is None else _factor("start", start, problem)
-    request = Request(problem, tol, method, solver_name(solver), L)
-    if request.solver != "SCS" and method == "auto" and problem.d > CONIC_COLUMNS:
-        warnings.warn(
-            f"{request.solver} is not used: with more than {CONIC_COLUMNS} columns, method='auto' needs no "
-            "conic solver. To run it, choose method='full' (--method full).",
-            MhtlWarning,
-            stacklevel=2,
-        )
+    if time_limit is None or (isinstance(time_limit, float) and time_limit == math.inf):
+        return Log(math.inf, progress)
+    return Log(arguments.number("time_limit", time_limit, positive=True), progress)
 
+
+def _request(
+    problem: Problem, solver: str, method: str, tol: float | None, start: Solution | ArrayLike | None
+) -> Request:
+    check_solvable(problem)
+    full_model = arguments.choice("method", method, METHODS) == "full"
+    if full_model:
+        check_full_model(len(problem.terms), problem.d)
+    if tol is None:
+        tol = problem.penalty_function.default_tolerance
+    request = Request(
+        problem,
+        arguments.number("tol", tol, positive=True),
+        start=None if start is None else _factor("start", start, problem),
+        solver=solver_name(solver),
+        full_model=full_model,
+    )
+    if request.solver != "SCS" and not full_model and problem.d > conic.MOST_COLUMNS:
+        warnings.warn(
+            f"{request.solver} is not used: with more than {conic.MOST_COLUMNS} columns, method='auto' needs "
+            "no conic solver. To run it, choose method='full' (--method full).",
+            MhtlWarning,
+            stacklevel=3,
+        )
+    return request
+
+
+def _run(request: Request, log: Log) -> Solution:
     with threads.alone(log.seconds_left()) as in_time, np.errstate(all="ignore"):
         driver = Driver(request, log)
         solution = driver.solve() if in_time else driver.finish()
-    solution = annotated(solution, info=log.info(request))
-    if not solution.meets(tol):
-        reason, remedy = "every stage has run", "Ask for a wider tolerance, or standardise the columns."
-        if problem.d > NARROW and tol < DOUBLES:
-            reason = f"with more than {NARROW} columns the witness has only the precision of doubles"
-            remedy = f"Ask for tol={DOUBLES:g} or more, or reduce the columns by PCA."
-        elif log.seconds_left() <= 0:
-            reason = f"the time limit of {limit:g} s ran out"
-            remedy = "Allow more time, ask for a wider tolerance, or standardise the columns."
-        raise NotCertifiedError(
-            f"Not certified to tol={tol:g}: {reason}. What is proven is {solution.lower!r} ≤ F* ≤ "
-            f"{solution.upper!r} (gap {solution.gap:.2g}). {remedy}",
-            solution,
-        )
-    return solution
+    return annotated(solution, info=log.info("full" if request.full_model else "auto", request.tol))
+
+
+def _shortfall(solution: Solution, tol: float, log: Log) -> str:
+    """Why the tolerance was not reached, and what to do."""
+    if tol < DOUBLES and not system_for(solution.problem).beyond_doubles:
+        reason = f"with more than {FACTORED_COLUMNS} columns the witness has only the precision of doubles"
+        remedy = f"Ask for tol={DOUBLES:g} or more, or reduce the columns by PCA."
+    elif log.seconds_left() <= 0:
+        reason = f"the time limit of {log.limit:g} s ran out"
+        remedy = "Allow more time, ask for a wider tolerance, or standardise the columns."
+    else:
+        reason = "every stage has run"
+        remedy = "Ask for a wider tolerance, or standardise the columns."
+    return (
+        f"Not certified to tol={tol:g}: {reason}. What is proven is {solution.lower!r} ≤ F* ≤ "
+        f"{solution.upper!r} (gap {to_decimal(solution.exact_gap, 2, up=True)}). {remedy}"
+    )
 
 
 def solve_path(problem: Problem, lams: Iterable[float], **options: Any) -> tuple[Solution, ...]:
@@ -116,18 +162,20 @@ def certify(problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None) 
     """
     check_solvable(problem)
     L = _factor("M", M, problem)
-    request = Request(problem, DEFAULT_TOLERANCE[problem.penalty], "certify", "", L)
-    log, witness = Log(), bare_witness(problem, L)
+    tol = problem.penalty_function.default_tolerance
+    request = Request(problem, tol, solver=None, start=L, may_raise_precision=False)
+    log = Log()
+    driver = Driver(request, log)
+    witness = driver.choices.witness_of_metric(L)
     if alpha is not None:
-        pairs, values = _multipliers(alpha, problem)
-        witness = replace(witness, keys=pairs, alpha=values)
+        keys, values = _multipliers(alpha, problem)
+        witness = replace(witness, keys=keys, alpha=values)
     with threads.alone(), np.errstate(all="ignore"):
-        driver = Driver(request, log)
-        if not driver.prove(witness).meets(request.tol) and alpha is None:
+        if not driver.prove(witness).meets(tol) and alpha is None:
             optimum = Driver(request, log).solve()
-            if borrowed := completion.with_multipliers_of(problem, witness.L, optimum):
+            if borrowed := completion.with_multipliers_of(driver.choices, witness.L, optimum):
                 driver.prove(borrowed)
-        return annotated(driver.finish(), info=log.info(request))
+        return annotated(driver.finish(), info=log.info("certify", tol))
 
 
 def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:
@@ -138,23 +186,25 @@ def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:
 
 
 def _multipliers(rows: Any, problem: Problem) -> tuple[Indices, Dyadic]:
-    top, listed = problem.loss_function.max_slope, problem.pairs is not None
-    count = len(problem.terms) if listed else problem.n
-    form = f"(p, value) with 0 ≤ p < {count}" if listed else f"(i, j, value) with 0 ≤ i < j < {count}"
+    """The keys and the values of the caller's rows of α."""
+    terms = problem.terms
+    most = problem.loss_function.max_slope
     values: dict[tuple[int, ...], float | Fraction] = {}
-    for k, row in enumerate(arguments.items("alpha", rows, f"rows {form}")):
+    for k, row in enumerate(arguments.items("alpha", rows, f"rows {terms.key_form}")):
         try:
             *places, value = row
             key = tuple(map(int, places))
             value = Fraction(value) if isinstance(value, str | Fraction) else float(value)
-            named = len(key) == 2 - listed and sorted({*key}) == places and key[0] >= 0 and key[-1] < count
-            usable = named and 0 <= value <= top and math.isfinite(value)
+            names_a_term = list(key) == places and len(key) == terms.key_width and terms.exist(*np.array(key))
+            usable = names_a_term and 0 <= value <= most and math.isfinite(value)
         except (TypeError, ValueError, ArithmeticError):
             usable = False
         if not usable:
-            raise InputError(f"alpha[{k}] is {row!r}. Give rows {form} and value in [0, {top:g}].")
+            raise InputError(f"alpha[{k}] is {row!r}. Give rows {terms.key_form} and value in [0, {most:g}].")
         if key in values:
-            raise InputError(f"alpha[{k}] repeats the pair {key[0] if listed else key}. List each pair once.")
-        values[key] = value if value.as_integer_ratio()[1].bit_count() == 1 else float(value)
-    pairs = np.array(list(values), dtype=np.intp).reshape(-1, 2 - listed)
-    return pairs, Dyadic.of_numbers(values.values(), (len(pairs),))
+            shown = key if len(key) > 1 else key[0]
+            raise InputError(f"alpha[{k}] repeats the pair {shown}. List each pair once.")
+        is_dyadic = value.as_integer_ratio()[1].bit_count() == 1
+        values[key] = value if is_dyadic else float(value)
+    keys = np.array(list(values), dtype=np.intp).reshape(-1, terms.key_width)
+    return keys, Dyadic.of_numbers(values.values(), (len(keys),))

@@ -1,15 +1,18 @@
-"""The stages in order. Each runs only if those before it left the gap too wide, and its condition holds."""
+"""The stages in order.
+
+A step runs if the problem has what its stage declares that it needs, the steps before it have left the gap
+too wide, and its condition holds. A step's name is only shown: nothing is decided by it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from mhtl_cvx.limits import model_bytes
-from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.backends import SMALL_MODEL
-from mhtl_cvx.solver.band import band_size
-from mhtl_cvx.solver.linalg import NARROW
+from mhtl_cvx.solver.screening.band import band_size
+from mhtl_cvx.solver.stage import Stage
 from mhtl_cvx.solver.stages import (
     conic,
     dual,
@@ -23,54 +26,42 @@ from mhtl_cvx.solver.stages import (
     subspace,
     warm,
 )
-from mhtl_cvx.solver.task import Events, Task
-
-DOUBLES = 1e-12
-"""A stage that works in doubles has done its part at this tolerance, whatever was asked."""
-
-CONIC_COLUMNS = 24
-"""Above this the conic subproblem is slower than the dual method that polishes it."""
-
-DENSE_COLUMNS = 64
-"""Above this the whole Jacobian of Newton's method takes too much time and memory."""
-
-PRECISE_COLUMNS = 32
-"""A step in high precision costs d⁶, and a run takes dozens of them."""
-
-
-Condition = Callable[[Task], bool]
+from mhtl_cvx.solver.task import DOUBLES, Reached, Task
 
 
 class Step(NamedTuple):
     name: str
-    stage: Callable[[Task], Events]
-    when: Condition
+    stage: Stage
+    when: Callable[[Task], bool]
     budget: int = 0
-    """When to hand over: in passes for the guess, iterations for SCS, interior-point steps or their worth of
-    work for the three methods, steps for the active set, Jacobians for Newton's, and solves for the norm."""
+    """When to hand over. Each stage's docstring says what its budget counts."""
     enough: float = 0.0
     """The step is skipped, or ended, once this tolerance is proven."""
 
 
-def always(task: Task) -> bool:
-    return True
+def source_may_do(task: Task) -> bool:
+    if task.full_model:
+        return False
+    return task.problem.penalty_function.kink_at_source or source.may_be_optimal(task.problem)
 
 
 def reducible(task: Task) -> bool:
-    """A narrow problem is reduced only if that halves it, and doubles are enough."""
+    """Reducing keeps only the precision of doubles. Where more could be had, it must halve the columns."""
     problem = task.problem
-    worth = problem.d > NARROW or (problem.d > max(PRECISE_COLUMNS, 2 * problem.n) and task.tol >= DOUBLES)
-    return worth and task.method in ("auto", "certify") and len(task.span().outside) > 0
+    if task.full_model or not task.may_reduce or not reduced.run.needs.are_met(task.choices):
+        return False
+    halves = problem.d > max(precise.MOST_COLUMNS, 2 * problem.n) and task.tol >= DOUBLES
+    worthwhile = halves or not task.choices.system.beyond_doubles
+    return worthwhile and len(task.choices.data_span.outside) > 0
 
 
 def all_columns(task: Task) -> bool:
     """Where a wide problem's reduction falls short, the same methods on all its columns would too."""
-    return task.problem.d <= NARROW or not reducible(task)
+    return task.choices.system.beyond_doubles or not reducible(task)
 
 
 def few_rows(task: Task) -> bool:
-    cold = task.start is None and task.method != "reduced"
-    return cold and all_columns(task) and subspace.is_small(task.problem)
+    return task.start is None and task.may_reduce and all_columns(task) and subspace.is_small(task.problem)
 
 
 def no_point_yet(task: Task) -> bool:
@@ -81,97 +72,76 @@ def has_point(task: Task) -> bool:
     return bool(task.reached)
 
 
-def hinge(task: Task) -> bool:
-    return not task.problem.loss_function.smooth
+def cold_guess(task: Task) -> bool:
+    """From a caller's start, the dual method is quicker without a conic solver."""
+    wanted = task.solver is not None and not task.full_model
+    return wanted and task.start is None and task.has_reached(Reached.GUESS)
 
 
-def source_may_do(task: Task) -> bool:
-    return task.method != "full" and (task.problem.penalty == "norm" or source.may_be_optimal(task.problem))
-
-
-def few_slacks(task: Task) -> bool:
-    """From a caller's start, the dual method is quicker by itself."""
-    cold = task.start is None and "guess" in task.reached
-    return task.method == "auto" and cold and hinge(task) and task.problem.d <= CONIC_COLUMNS
-
-
-def small_and_warm(task: Task) -> bool:
+def warm_guess(task: Task) -> bool:
     """From a caller's start, with every pair in memory."""
-    warm = task.start is not None and after("guess")(task) and not task.point.relaxation.partial
-    return warm and hinge(task) and task.problem.d <= CONIC_COLUMNS
+    return task.start is not None and only_a_guess(task) and task.point.relaxation.holds_every_term
 
 
-def all_slacks(task: Task) -> bool:
-    """If asked for, and for the norm if that takes only a second."""
-    small = model_bytes(len(task.problem.terms), task.problem.d) < SMALL_MODEL
-    return task.method == "full" or (task.method == "auto" and task.problem.penalty == "norm" and small)
+def only_a_guess(task: Task) -> bool:
+    return task.has_reached(Reached.GUESS) and not has_conic_answer(task)
 
 
-def no_conic_answer(task: Task) -> bool:
-    return all_slacks(task) and "conic" not in task.reached
+def has_conic_answer(task: Task) -> bool:
+    return task.has_reached(Reached.CONIC_ANSWER)
 
 
-def after(*stages: str) -> Condition:
-    """One of those was the last to find a point."""
-    return lambda task: bool(task.reached) and [*task.reached][-1] in stages
+def asked_for(task: Task) -> bool:
+    return task.full_model
 
 
-def near(fewest_columns: int, most_columns: int) -> Condition:
-    """The last point is close enough for Newton's method, which is for the hinge."""
-    return lambda task: (
-        fewest_columns <= task.problem.d <= most_columns
-        and hinge(task)
-        and bool(task.reached)
-        and task.point.within(newton.NEWTON_RANGE)
-    )
+def still_unanswered(task: Task) -> bool:
+    return task.full_model and not has_conic_answer(task)
 
 
-def small_enough(task: Task) -> bool:
-    """A smooth loss keeps every pair open, so they must be few."""
-    few = hinge(task) or len(task.problem.terms.distinct) <= band_size(task.problem.d)
-    return task.method != "certify" and task.problem.d <= PRECISE_COLUMNS and few
+def nothing_quicker(task: Task) -> bool:
+    """No Newton method takes this penalty, and the full model is asked for or takes only a second."""
+    if task.solver is None or interior.run.needs.are_met(task.choices):
+        return False
+    return task.full_model or model_bytes(len(task.problem.terms), task.problem.d) < SMALL_MODEL
+
+
+def near_optimum(task: Task) -> bool:
+    """The last point is close enough for Newton's method."""
+    return has_point(task) and task.point.within(newton.NEWTON_RANGE)
+
+
+def near_and_large(task: Task) -> bool:
+    """On few columns, the interior-point method costs too little for this to be worth a try before it."""
+    return task.problem.d > precise.MOST_COLUMNS and near_optimum(task)
+
+
+def few_open_terms(task: Task) -> bool:
+    problem = task.problem
+    few = task.choices.policy.settles_terms or len(problem.terms.distinct) <= band_size(problem.d)
+    return task.may_raise_precision and few
 
 
 # fmt: off
-SQUARED = (
-    #     name                stage               when                                 budget  enough
-    Step("source",            source.run,         source_may_do),
-    Step("reduction",         reduced.run,        reducible),
-    Step("guess",             guess.run,          always,                              20,     DOUBLES),
-    Step("conic",             conic.reduced,      few_slacks,                          250,    DOUBLES),
-    Step("conic",             conic.full,         all_slacks,                          1000,   DOUBLES),
-    Step("conic",             conic.other_solver, no_conic_answer,                     1000,   DOUBLES),
-    Step("polish",            dual.run,           after("conic"),                      16,     DOUBLES),
-    Step("active set",        warm.run,           small_and_warm,                      16,     DOUBLES),
-    Step("dual method",       dual.run,           after("guess", "active set"),        16,     DOUBLES),
-    Step("exact Newton",      newton.quick,       near(PRECISE_COLUMNS + 1, NARROW),   4),
-    Step("interior point",    interior.run,       always,                              80,     DOUBLES),
-    Step("exact Newton",      newton.dense,       near(1, DENSE_COLUMNS),              4),
-    Step("high precision",    precise.run,        small_enough,                        1200),
-)
-
-WIDE = (  # The squared penalty on more than NARROW columns.
-    Step("source",            source.run,         source_may_do),
-    Step("reduction",         reduced.run,        reducible),
-    Step("subspace",          subspace.run,       few_rows,                            0,      DOUBLES),
-    Step("guess",             guess.run,          no_point_yet,                        20,     DOUBLES),
-    Step("conic",             conic.full,         all_slacks,                          1000,   DOUBLES),
-    Step("conic",             conic.other_solver, no_conic_answer,                     1000,   DOUBLES),
-    Step("dual method",       dual.run,           has_point,                           24,     DOUBLES),
-    Step("interior point",    interior.run,       all_columns,                         80,     DOUBLES),
-)
-
-NORM = (
-    Step("source",            source.run,         source_may_do),
-    Step("reduction",         reduced.run,        reducible),
-    Step("conic",             conic.full,         all_slacks,                          2500),
-    Step("conic",             conic.other_solver, all_slacks,                          2500),
-    Step("squared problems",  norm.run,           all_columns,                         60),
+PLAN = (
+    #     name               stage                     when              budget  enough
+    Step("source",           source.run,               source_may_do),
+    Step("reduction",        reduced.run,              reducible),
+    Step("subspace",         subspace.run,             few_rows,         0,      DOUBLES),
+    Step("guess",            guess.run,                no_point_yet,     20,     DOUBLES),
+    Step("conic",            conic.on_few_terms,       cold_guess,       250,    DOUBLES),
+    Step("conic",            conic.rough,              asked_for,        1000,   DOUBLES),
+    Step("conic",            conic.rough_by_other,     still_unanswered, 1000,   DOUBLES),
+    Step("polish",           dual.dense,               has_conic_answer, 16,     DOUBLES),
+    Step("active set",       warm.run,                 warm_guess,       16,     DOUBLES),
+    Step("dual method",      dual.dense,               only_a_guess,     16,     DOUBLES),
+    Step("dual method",      dual.iterative,           has_point,        24,     DOUBLES),
+    Step("exact Newton",     newton.quick,             near_and_large,   4),
+    Step("interior point",   interior.run,             all_columns,      80,     DOUBLES),
+    Step("exact Newton",     newton.dense,             near_optimum,     4),
+    Step("high precision",   precise.run,              few_open_terms,   1200),
+    Step("conic",            conic.accurate,           nothing_quicker,  2500),
+    Step("conic",            conic.accurate_by_other,  nothing_quicker,  2500),
+    Step("squared problems", norm.run,                 all_columns,      60),
 )
 # fmt: on
-
-PLANS = {"squared": SQUARED, "wide": WIDE, "norm": NORM}
-
-
-def steps(problem: Problem) -> Sequence[Step]:
-    return PLANS["wide" if problem.penalty == "squared" and problem.d > NARROW else problem.penalty]

@@ -25,7 +25,7 @@ _thread_pools = functools.cache(ThreadpoolController)
 def alone(seconds: float = threading.TIMEOUT_MAX) -> Iterator[bool]:
     """Wait this long for the turn, and say whether it came.
 
-    Solves take turns because CVXPY and FLINT's precision are not thread-safe. On one BLAS thread, sums are
+    Solves take turns because CVXPY is not thread-safe. On one BLAS thread, sums are
     always taken in the same order, so the bits repeat.
     """
     turn = _turn

@@ -16,7 +16,6 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.solver.interface import DEFAULT_TOLERANCE
 from mhtl_cvx.stability.bounds.constants import QUANTITIES
 from mhtl_cvx.stability.designs.dispatch import run_chunk
 from mhtl_cvx.stability.designs.experiment import Context, tally_of
@@ -178,7 +177,7 @@ def worst_replacement(
     options = _checked(jobs, progress, solver=solver, method=method, tol=tol, time_limit=time_limit)
     store = None if folder is None else Folder(folder, describe(domain.pool, (setting,), 0, options), ())
     tally = Tally()
-    if not solution.meets(tol or DEFAULT_TOLERANCE["squared"]):
+    if not solution.meets(tol or problem.penalty_function.default_tolerance):
         solution, certified = measure.solve_or_widen(problem, start=solution, **options)
         tally = tally_of(domain, solution, certified)
     search = Search(Context(domain, 0, options), setting, solution, tally)

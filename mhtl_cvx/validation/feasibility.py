@@ -17,7 +17,8 @@ from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_down, round_up, sqrt_down, sqrt_up
 from mhtl_cvx.certificate.symmetric import full, inner, squared_distance, squared_norm, upper
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.solver.linalg import psd_factor, symmetric
+from mhtl_cvx.factors import psd_factor
+from mhtl_cvx.matrices import symmetric_part as symmetric
 
 DOUBLE_ALLOWANCE, SINGLE_ALLOWANCE = 1e-9, 1e-5
 """The asymmetry and the negative eigenvalues that each precision may excuse, as a share of ‖M‖_F."""

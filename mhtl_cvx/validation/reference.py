@@ -11,7 +11,7 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver import best_effort
-from mhtl_cvx.solver.linalg import NARROW
+from mhtl_cvx.solver.systems import system_for
 
 TIGHTER_TOLERANCES = (1e-9, 1e-13, 1e-20, 1e-40, 1e-100, 1e-300)
 """Tried in turn while the reference's own interval leaves a verdict open."""
@@ -28,7 +28,7 @@ REFINING_SECONDS = 120.0
 
 def is_wide(problem: Problem) -> bool:
     """Whether `solve` works in doubles only, and takes seconds."""
-    return problem.d > NARROW
+    return not system_for(problem).beyond_doubles
 
 
 def as_reference(given: Solution | Problem) -> Solution:

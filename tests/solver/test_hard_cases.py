@@ -12,7 +12,7 @@ import pytest
 from sklearn.datasets import load_digits, load_wine
 
 import mhtl_cvx as mc
-from mhtl_cvx.solver import driver
+from mhtl_cvx.solver import log
 
 
 def assert_optimum(solution, digits):
@@ -104,7 +104,7 @@ def test_uint8_does_not_wrap_round(iris30):
 @pytest.mark.parametrize("ticks", [1, 2, 4, 30])
 def test_a_time_limit_leaves_true_bounds(iris30, checked, monkeypatch, method, ticks):
     counter = itertools.count()
-    monkeypatch.setattr(driver.Log, "elapsed", lambda self: next(counter))
+    monkeypatch.setattr(log.Log, "elapsed", lambda self: next(counter))
     with pytest.raises(mc.NotCertifiedError, match="time limit") as caught:
         mc.solve(mc.Problem(iris30[0] * 1e6, iris30[1]), method=method, time_limit=ticks)
     assert next(counter) <= ticks + 8
@@ -116,7 +116,7 @@ def test_a_solve_that_runs_out_of_time_proves_where_it_is(monkeypatch, only):
     only("guess", "interior point")
     problem, counter = mc.from_rules(*load_wine(return_X_y=True), source="mahalanobis"), itertools.count()
     optimum = mc.solve(problem)
-    monkeypatch.setattr(driver.Log, "elapsed", lambda _: next(counter))
+    monkeypatch.setattr(log.Log, "elapsed", lambda _: next(counter))
 
     def stop_near_the_end(text):
         nonlocal counter

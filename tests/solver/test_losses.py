@@ -6,7 +6,7 @@ import pytest
 import mhtl_cvx as mc
 from benchmarks.generator import generate
 from mhtl_cvx.problem import LOSSES
-from mhtl_cvx.solver import band
+from mhtl_cvx.solver.screening import band, policy
 
 CHAIN = [(i, (7 * i + 3) % 30) for i in range(30)] + [(i, (i + 1) % 30) for i in range(30)] + [(0, 1), (4, 4)]
 KNOWN = [
@@ -47,8 +47,8 @@ def test_each_stage_alone(known, only, stage, tol):
 @pytest.mark.parametrize("stage", ["dual method", "interior point"])
 def test_more_pairs_than_are_held(known, only, monkeypatch, stage):
     only("guess", stage)
-    monkeypatch.setattr(band, "MOST_PAIRS", len(known[0].terms) - 1)
-    monkeypatch.setattr("mhtl_cvx.solver.stages.dual.STEP_WORK", 1e5)
+    monkeypatch.setattr(policy, "MOST_HELD", len(known[0].terms) - 1)
+    monkeypatch.setattr("mhtl_cvx.solver.lagrangian.STEP_WORK", 1e5)
     monkeypatch.setattr(band, "band_size", lambda _: len(known[0].terms) // 2)
     assert mc.solve(known[0]).upper == pytest.approx(known[1], rel=1e-9)
 

@@ -1,15 +1,16 @@
 """Each stage with no fallback behind it, against optima that an independent prototype enclosed."""
 
 import itertools
-import sys
 
 import numpy as np
 import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx.problem.terms.differences import Differences
-from mhtl_cvx.solver import band, mehrotra, multipliers, plan
+from mhtl_cvx.solver import lagrangian, mehrotra, plan, systems
+from mhtl_cvx.solver.screening import band, policy
 from mhtl_cvx.solver.stages import conic, dual, interior, newton, precise, warm
+from mhtl_cvx.solver.systems import dense, multipliers
 
 GRID = np.array(list(itertools.product(range(1, 6), repeat=4)))[::5]
 
@@ -59,7 +60,7 @@ def test_the_guess(only, known, monkeypatch, size):
 
 @pytest.mark.parametrize("solver", ["SCS", "CLARABEL"])
 def test_the_full_model(only, iris30, solver):
-    only(conic.full)
+    only(conic.rough, conic.accurate)
     problem = mc.Problem(*iris30, lam=0.01, margins=(1, 2))
     assert_solves((problem, 0.0488051177469), 1e-4, method="full", solver=solver)
     assert mc.solve(problem.with_changes(penalty="norm"), method="full", solver=solver, tol=1e-4).lower > 0
@@ -67,7 +68,7 @@ def test_the_full_model(only, iris30, solver):
 
 @pytest.mark.parametrize("solver", ["SCS", "CLARABEL"])
 def test_the_reduced_model(only, known, monkeypatch, solver):
-    only("guess", conic.reduced)
+    only("guess", conic.on_few_terms)
     real, linear_terms = conic.solve_model, []
     monkeypatch.setattr(conic, "solve_model", lambda *a: linear_terms.append(a[1].G) or real(*a))
     solution = reached(known[0], solver=solver)
@@ -79,11 +80,11 @@ def test_the_reduced_model(only, known, monkeypatch, solver):
 def test_the_dual_method(only, known, monkeypatch, variant):
     only("guess", "dual method")
     if variant == "conjugate gradients":
-        monkeypatch.setattr(dual, "LIKELY_CG_STEPS", 0)
-        monkeypatch.setattr(dual, "STEP_WORK", 1e6)
+        monkeypatch.setattr(dense, "LIKELY_CG_STEPS", 0)
+        monkeypatch.setattr(lagrangian, "STEP_WORK", 1e6)
     if variant == "few open pairs":
         monkeypatch.setattr(dual, "working_size", lambda _: 12)
-        monkeypatch.setattr(dual, "STEP_WORK", 1e5)
+        monkeypatch.setattr(lagrangian, "STEP_WORK", 1e5)
     assert_solves(known, 1e-12)
 
 
@@ -112,14 +113,14 @@ def test_the_active_set_method_hands_over_from_a_far_start(known, monkeypatch):
 def test_a_band_that_misses_open_pairs_is_widened(only, known, monkeypatch):
     only("guess", "dual method")
     monkeypatch.setattr(band, "band_size", lambda _: 20)
-    monkeypatch.setattr(dual, "STEP_WORK", 1e5)
+    monkeypatch.setattr(lagrangian, "STEP_WORK", 1e5)
     assert_solves(known)
 
 
 def test_a_dual_method_that_is_not_converging_hands_over_early(only, iris30, monkeypatch):
     only("guess", "dual method")
     steps = []
-    monkeypatch.setattr(dual._Lagrangian, "_line_search", lambda _, state, *__: steps.append(1) or state)
+    monkeypatch.setattr(lagrangian.Lagrangian, "_line_search", lambda _, state, *__: steps.append(1) or state)
     assert not reached(mc.Problem(iris30[0] * 1e3, iris30[1], lam=1e-6)).meets(0.1)
     assert 0 < len(steps) < 30
 
@@ -127,7 +128,7 @@ def test_a_dual_method_that_is_not_converging_hands_over_early(only, iris30, mon
 @pytest.mark.parametrize("variant", ["all pairs", "a band", "careful"])
 def test_the_interior_point_method(only, known, monkeypatch, variant):
     only("guess", "interior point") if variant == "a band" else only("interior point")
-    monkeypatch.setattr(band, "MOST_PAIRS", 400 if variant == "a band" else 10**6)
+    monkeypatch.setattr(policy, "MOST_HELD", 400 if variant == "a band" else 10**6)
     monkeypatch.setattr(interior, "INEXACT", -1 if variant == "careful" else np.inf)
     real, steps = mehrotra.Iterate.step, []
     monkeypatch.setattr(mehrotra.Iterate, "step", lambda *a: steps.append(1) or real(*a))
@@ -140,9 +141,7 @@ def test_the_interior_point_method(only, known, monkeypatch, variant):
 @pytest.mark.parametrize("factored", [0, 10, 6000])
 def test_the_methods_for_wide_problems(only, known, monkeypatch, stage, factored):
     only("guess", stage)
-    for name, module in sys.modules.items():
-        if name.startswith("mhtl_cvx.solver.") and hasattr(module, "NARROW"):
-            monkeypatch.setattr(module, "NARROW", 1)
+    monkeypatch.setattr(systems, "FACTORED_COLUMNS", 1)
     monkeypatch.setattr(plan, "reducible", lambda _: False)
     monkeypatch.setattr(multipliers, "MOST_FACTORED", factored)
     monkeypatch.setattr(Differences, "newton_matrix", None)
@@ -181,18 +180,19 @@ def test_high_precision_takes_more_bits_once_its_steps_are_inexact():
 
 
 def test_high_precision_gives_up_on_steps_that_gain_nothing(monkeypatch):
-    monkeypatch.setattr(precise, "BITS_PER_BIT", (1.0, 1.0))
+    monkeypatch.setattr(precise, "BITS_PER_BIT", 1.0)
+    monkeypatch.setattr(precise, "MOST_BITS_PER_BIT", 1.0)
     phrases = []
     with pytest.raises(mc.NotCertifiedError, match="every stage has run"):
         mc.solve(HUGE_TRIANGLE, progress=phrases.append)
-    assert len(phrases) < plan.SQUARED[-1].budget
+    assert len(phrases) < next(step.budget for step in plan.PLAN if step.stage is precise.run)
 
 
 def test_the_norm_through_squared_problems(only, known, monkeypatch):
     """The squared problem's optimum is that of the norm with λ = 2λ′‖M* − M_S‖."""
     problem, squared = known[0], mc.solve(known[0])
     shift = np.linalg.norm(squared.M - problem.source)
-    monkeypatch.setitem(plan.PLANS, "norm", plan.NORM[-1:])
+    monkeypatch.setattr(plan, "PLAN", [step for step in plan.PLAN if step.when is not plan.nothing_quicker])
     solution = mc.solve(problem.with_changes(penalty="norm", lam=2 * problem.lam * shift))
     assert solution.upper == pytest.approx(known[1] + problem.lam * shift**2, rel=2e-6)
     assert [run["stage"] for run in solution.info["trace"]].count("guess") <= 12

@@ -8,8 +8,9 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx.problem.terms.differences import Differences
-from mhtl_cvx.solver import linalg, multipliers, plan
-from mhtl_cvx.solver.span import Span
+from mhtl_cvx.solver import linalg, plan
+from mhtl_cvx.solver.data_span import DataSpan
+from mhtl_cvx.solver.systems import Iterative, multipliers
 
 N, D = 14, 104
 FULL_ROUTE = "guess", "dual method", "interior point", "squared problems"
@@ -23,6 +24,11 @@ def data(seed=0, n=N, d=D):
 def gram(rows, d=D):
     A = np.random.default_rng(1).normal(size=(rows, d))
     return A.T @ A / rows
+
+
+def only_in_the_subspace(step):
+    """A condition that leaves a wide problem no stage but `subspace`."""
+    return lambda task: (step.name == "subspace" or task.problem.d < D) and step.when(task)
 
 
 def stages(solution):
@@ -57,10 +63,10 @@ def test_the_reduced_and_the_full_route_agree(name, only):
     options, size = REDUCIBLE[name]
     problem = mc.from_rules(*data(), **options)
     reduced = mc.solve(problem)
-    assert len(Span.of(problem).inside) == size and "reduction" in stages(reduced)
+    assert len(DataSpan.of(problem).inside) == size and "reduction" in stages(reduced)
     assert reduced.problem is problem and reduced.upper == pytest.approx(problem.objective(reduced.M))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Span, "of", lambda _: Span(np.eye(D), np.empty((0, D)), 0.0))
+        patch.setattr(DataSpan, "of", lambda _: DataSpan(np.eye(D), np.empty((0, D)), 0.0))
         only(*FULL_ROUTE)
         assert_agree(reduced, mc.solve(problem))
 
@@ -68,16 +74,16 @@ def test_the_reduced_and_the_full_route_agree(name, only):
 def test_a_stored_solution_as_the_source_is_reduced(checked):
     learned = checked(mc.solve(mc.from_rules(*data())))
     problem = mc.from_rules(*data(1), source=learned, beta=0.7)
-    assert len(Span.of(problem).inside) == N - 1 + np.linalg.matrix_rank(learned.M - np.eye(D), 1e-13)
+    assert len(DataSpan.of(problem).inside) == N - 1 + np.linalg.matrix_rank(learned.M - np.eye(D), 1e-13)
     assert "reduction" in stages(mc.solve(problem, start=learned))
-    assert len(Span.of(mc.from_rules(*data(), source=learned, lam=1.0)).inside) == N - 1
+    assert len(DataSpan.of(mc.from_rules(*data(), source=learned, lam=1.0)).inside) == N - 1
 
 
 def test_repeated_rows_and_rows_of_low_rank(checked):
     X, y = data(n=40, d=4)
     X = np.tile(X @ np.random.default_rng(0).normal(size=(4, D)), (2, 1))
     problem = mc.from_rules(X, np.tile(y, 2), source="zero")
-    assert len(Span.of(problem).inside) == 4
+    assert len(DataSpan.of(problem).inside) == 4
     assert checked(mc.solve(problem)).meets(1e-9)
     same = mc.solve(mc.Problem(np.ones((3, D)), [0, 0, 1]))
     assert same.upper == pytest.approx(8 / 9) and pytest.approx(np.eye(D)) == same.M
@@ -92,9 +98,9 @@ def test_a_narrow_problem_with_few_rows_is_reduced_unless_doubles_are_too_few():
 
 def test_a_wrong_span_proves_only_what_is_true(monkeypatch):
     problem = mc.from_rules(*data())
-    optimum, span = mc.solve(problem), Span.of(problem)
+    optimum, span = mc.solve(problem), DataSpan.of(problem)
     wrong = replace(span, inside=span.inside[:-1], outside=np.vstack([span.inside[-1:], span.outside]))
-    monkeypatch.setattr(Span, "of", lambda _: wrong)
+    monkeypatch.setattr(DataSpan, "of", lambda _: wrong)
     with pytest.raises(mc.NotCertifiedError) as caught:
         mc.solve(problem)
     assert_agree(caught.value.solution, optimum)
@@ -105,7 +111,7 @@ def test_each_method_by_itself_on_a_source_of_full_rank(loss):
     problem, found = mc.from_rules(*data(), source=gram(2 * D), loss=loss), []
     for stage in "dual method", "interior point":
         with pytest.MonkeyPatch.context() as patch:
-            patch.setitem(plan.PLANS, "wide", [s for s in plan.WIDE if s.name in ("guess", stage)])
+            patch.setattr(plan, "PLAN", [s for s in plan.PLAN if s.name in ("guess", stage)])
             found.append(mc.solve(problem))
         assert stages(found[-1]) == ("guess", stage)
     assert_agree(*found)
@@ -120,7 +126,7 @@ def test_a_subspace_gives_a_close_start(monkeypatch, listed):
     )
     optimum = mc.solve(problem)
     assert stages(optimum)[0] == "subspace" and optimum.rank < D and len(optimum.alpha) > 0
-    monkeypatch.setitem(plan.PLANS, "wide", [step for step in plan.WIDE if step.name == "subspace"])
+    monkeypatch.setattr(plan, "PLAN", [step._replace(when=only_in_the_subspace(step)) for step in plan.PLAN])
     with pytest.raises(mc.NotCertifiedError) as caught:
         mc.solve(problem, tol=1e-15)
     assert caught.value.solution.meets(1e-2)
@@ -165,7 +171,7 @@ def test_no_time_and_someone_elses_answer(source):
 
 def test_a_wide_factor_keeps_its_small_columns():
     F = np.random.default_rng(0).normal(size=(120, D)) * np.logspace(-20, 20, D)
-    short, sizes = linalg.exact_factor(F).floats(), np.linalg.norm(F, axis=0)
+    short, sizes = Iterative.witness_factor(F).floats(), np.linalg.norm(F, axis=0)
     assert short.shape == (D, D) and not np.tril(short, -1).any()
     assert (short.T @ short - F.T @ F) / np.outer(sizes, sizes) == pytest.approx(0, abs=1e-14)
 

@@ -43,6 +43,7 @@ class AllPairs(PairTerms):
 
     description = "all pairs"
     key_width = 2
+    merges_alike = True
 
     def __len__(self) -> int:
         return pair_count(len(self.X))

@@ -31,6 +31,8 @@ class Terms(ABC):
     description: ClassVar[str]
     """What a message calls these terms."""
     key_width: ClassVar[int]
+    merges_alike: ClassVar[bool] = False
+    """Whether one listed α may stand for all the terms that are alike."""
 
     @abstractmethod
     def __len__(self) -> int: ...

@@ -1,1 +1,1 @@
-"""One method a file. A stage is a function of a `Task` that yields what it finds, and changes nothing."""
+"""One method a file. Each declares the problems that it takes, and yields points or witnesses."""

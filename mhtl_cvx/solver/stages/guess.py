@@ -10,10 +10,14 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.solver import band
-from mhtl_cvx.solver.linalg import NARROW, psd_factor
-from mhtl_cvx.solver.relaxation import Relaxation
-from mhtl_cvx.solver.task import Events, Note, Task
+from mhtl_cvx.factors import psd_factor
+from mhtl_cvx.problem.penalties import Squared
+from mhtl_cvx.problem.terms import PairTerms
+from mhtl_cvx.solver.screening import band
+from mhtl_cvx.solver.screening.relaxation import Relaxation, Whole
+from mhtl_cvx.solver.screening.sample import Sample
+from mhtl_cvx.solver.stage import Needs, stage
+from mhtl_cvx.solver.task import Events, Note, Reached, Task
 
 LIFT = 1e-2
 """A zero row of the factor has a zero gradient and would stay, so each start gets this much of I."""
@@ -21,66 +25,91 @@ LIFT = 1e-2
 THINNING = 6
 """While the hinge is smoothed much, this small a part of a full band serves as well as all of it."""
 
+LEAST_MARGIN = 1e-3
+"""A margin of 0 would leave its hinge sharp, so each counts as at least this share of the larger one."""
 
+
+@stage(Needs(terms=PairTerms, penalty=Squared), Reached.GUESS)
 def run(task: Task) -> Events:
     """The budget counts passes over all pairs."""
-    problem, L = task.problem, task.start
-    pair_set, size = problem.terms.distinct, band.band_size(problem.d)
-    if problem.d > NARROW and len(pair_set) <= band.MOST_PAIRS:  # The dual method is quicker by itself.
-        L = psd_factor(problem.source) if L is None else L
-    elif len(pair_set) > size and not problem.loss_function.smooth:
+    choices = task.choices
+    size = band.band_size(task.problem.d)
+    L = task.start
+    if choices.system.dear_steps and band.fits_in_memory(choices):  # The dual method is quicker by itself.
+        L = psd_factor(task.problem.source) if L is None else L
+    elif choices.policy.settles_terms and len(task.problem.terms.distinct) > size:
         yield from _by_passes(task, size)
         return
     if L is None:
-        if len(pair_set) < 2 * size // THINNING:
-            sample, steps = Relaxation.of(problem, *pair_set.indices()), 25
-        else:  # More steps would only fit the sample's noise.
-            sample, steps = band.random_sample(problem, size // THINNING, np.random.default_rng(0)), 12
-        L = improve(task, sample, _first_factor(task, sample), 0.1, steps)
-    yield band.widest_band(problem, L, task.check_time).at(L)
+        L = _from_one_sample(task, size)
+    yield band.widest_band(choices, L, task.check_time).at(L)
+
+
+def _from_one_sample(task: Task, size: int) -> Floats:
+    sample: Relaxation
+    if len(task.problem.terms.distinct) < 2 * size // THINNING:
+        sample = Whole.of(task.choices)
+        steps = 25
+    else:
+        sample = Sample.draw(task.choices, size // THINNING, np.random.default_rng(0))
+        steps = 12  # More would only fit the sample's noise.
+    return improve(task, sample, _first_factor(task, sample), width=0.1, steps=steps)
 
 
 def _by_passes(task: Task, size: int) -> Events:
-    problem, rng, total = task.problem, np.random.default_rng(0), len(task.problem.terms.distinct)
-    sample = band.random_sample(problem, size, rng)
-    L = improve(task, sample, _first_factor(task, sample) if task.start is None else task.start, 0.05, 60)
-    shrink = float(np.clip(np.sqrt(size / (problem.d * (problem.d + 1) / 2)) / 2, 2, 6))
-    count = float(total)
+    """Each pass aims at a narrower band, unless many signs turned in the last one."""
+    choices = task.choices
+    d = task.problem.d
+    total = len(task.problem.terms.distinct)
+    rng = np.random.default_rng(0)
+    held: Relaxation = Sample.draw(choices, size, rng)
+    L = _first_factor(task, held) if task.start is None else task.start
+    L = improve(task, held, L, width=0.05, steps=60)
+    shrink = float(np.clip(np.sqrt(size / (d * (d + 1) / 2)) / 2, 2, 6))
+    in_doubt = float(total)  # About how many pairs may still turn.
     for number in range(1, task.budget + 1):
-        yield sample.at(L)
+        yield held.at(L)
         yield Note(f"pass {number} over {total:,} pairs")
-        target = size if number == task.budget else max(count / shrink, size)
-        width, last = band.width_for(sample, L, target / total), target <= size
-        sample, count = band.scan(problem, L, width, band.MOST_TIES * last + size, rng, task.check_time)
-        before, L = L, improve(task, sample, L, min(width / 8, 0.05), 40)
-        if last:
+        wanted = size if number == task.budget else max(in_doubt / shrink, size)
+        is_last = wanted <= size
+        width = band.width_for(held, L, wanted / total)
+        most = choices.policy.band_capacity(size) if is_last else size
+        held, near = band.scan(choices, L, width, most, rng, task.check_time)
+        before = L
+        L = improve(task, held, L, width=min(width / 8, 0.05), steps=40)
+        if is_last:
             break
-        turned = float(sample.rows.weight @ sample.turned(L, sample.slopes(before)))
-        turned *= total / sample.pair_set.total_weight
-        count = min(max(min(count, 2 * target), 2 * shrink * turned), total)
-    yield sample.at(L)
+        turned = float(held.rows.weight @ held.turned(L, held.slopes(before)))
+        turned *= total / held.terms.total_weight
+        in_doubt = min(max(min(near, 2 * wanted), 2 * shrink * turned), total)
+    yield held.at(L)
 
 
 def _first_factor(task: Task, relaxation: Relaxation) -> Floats:
     """The best of a few multiples of the source's PSD part and of N = I."""
-    shapes = task.coordinates().W.T, psd_factor(task.problem.source)
+    shapes = task.choices.coordinates.W.T, psd_factor(task.problem.source)
     factors = [shape * size for shape in shapes for size in (1.0, 0.5, 0.1)]
     return min(factors, key=lambda L: relaxation.at(L).value)
 
 
-def improve(task: Task, relaxation: Relaxation, L: Floats, width: float, steps: int) -> Floats:
+def improve(task: Task, relaxation: Relaxation, L: Floats, *, width: float, steps: int) -> Floats:
     """Descend from LᵀL. The loss is rounded off at least where |r_p| is below `width` times its margin."""
-    problem, coordinates, unit = task.problem, task.coordinates(), task.problem.scale
-    W, stretch = coordinates.W, coordinates.stretch
-    rows, G = relaxation.rows.mapped(W), W.T @ relaxation.G @ W
+    problem = task.problem
+    coordinates = task.choices.coordinates
+    W = coordinates.W
+    stretch = coordinates.stretch
+    rows = relaxation.rows.mapped(W)
+    G = W.T @ relaxation.G @ W
     source = coordinates.V.T @ problem.source @ coordinates.V
-    zone = 2 * width * np.maximum(rows.margin, 1e-3 * max(problem.margins))
+    zone = 2 * width * np.maximum(rows.margin, LEAST_MARGIN * problem.terms.margin_unit)
     pull = rows.sign * rows.weight
+    unit = problem.scale
 
     def objective(flat: Floats) -> tuple[float, Floats]:
         K = flat.reshape(problem.d, problem.d)
         N = K.T @ K
-        M, (losses, alpha) = stretch * N, problem.loss_function.softened(rows.residuals(N), zone)
+        M = stretch * N
+        losses, alpha = problem.loss_function.softened(rows.residuals(N), zone)
         # The constant λ‖M_S‖² is left out: it can swamp all that varies.
         value = rows.weight @ losses + np.vdot(G, N) + problem.lam * np.vdot(M, M - 2 * source)
         gradient = K @ (rows.differences.scatter(pull * alpha) + G + 2 * problem.lam * stretch * (M - source))

@@ -4,41 +4,39 @@ With the rank of M and the pairs on their margins known, the conditions are poly
 
     G(α) + 2λ(LᵀL − M_S) − RᵀR = 0,     L Rᵀ = 0,     r_p(LᵀL) = 0 where 0 < α_p < 1.
 
-So the residuals are exact in integers, and each correction adds about ten digits. The corrections are
-worked out in a basis where M = W N Wᵀ and Z are both diagonal: N − Z = diag(values).
+So the residuals are exact in integers, and each correction adds about ten digits.
+Each budget counts Jacobians.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg.lapack import dgetrf, dgetrs
 
-from mhtl_cvx.arguments import Floats
+from mhtl_cvx.arguments import Floats, Mask
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.rounding import log2
 from mhtl_cvx.certificate.terms import exact_terms
 from mhtl_cvx.certificate.witness import Witness
-from mhtl_cvx.problem.terms.differences import Differences, products, triangle
-from mhtl_cvx.solver import linalg
+from mhtl_cvx.factors import psd_factor
+from mhtl_cvx.problem.losses import Hinge
+from mhtl_cvx.problem.penalties import Squared
+from mhtl_cvx.problem.terms import PairTerms
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
-from mhtl_cvx.solver.linalg import psd_factor
-from mhtl_cvx.solver.relaxation import with_ties_broken
+from mhtl_cvx.solver.stage import Needs, stage
+from mhtl_cvx.solver.systems import Dense
+from mhtl_cvx.solver.systems.jacobian import NULL_LEVELS, Jacobian, Residuals
 from mhtl_cvx.solver.task import Events, Task
+
+MOST_DENSE_COLUMNS = 64
+"""Above this the whole Jacobian takes too much time and memory."""
 
 NEWTON_RANGE = 1e-7
 """The relative gap from which the rank and the ties can be read off."""
-
-NULL_LEVELS = (1e-11, 1e-6)
-"""An eigenvalue of N − Z below the level belongs to neither. One between the two may be real, or noise."""
-
-RIDGE = 1e-13
-"""Makes the Jacobian regular when ties leave the multipliers undetermined."""
 
 LEAST_GAIN = 10
 """The bits of gap that two steps must gain to go on."""
@@ -49,43 +47,46 @@ MOST_STEPS = 200
 DOUBLE_RANGE = 1e-14
 """No witness in doubles is expected to meet a smaller tolerance."""
 
-Solver = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
-
+@stage(Needs(terms=PairTerms, loss=Hinge, penalty=Squared, system=Dense))
 def quick(task: Task) -> Events:
-    """Factors only the Jacobian's Schur complement on the ties. The budget counts Jacobians."""
-    yield from _from_last_point(task, dense=False)
+    """Factors only the Jacobian's Schur complement on the ties."""
+    yield from _from_last_point(task, whole_jacobian=False)
 
 
+@stage(replace(quick.needs, most_columns=MOST_DENSE_COLUMNS))
 def dense(task: Task) -> Events:
     """Factors the whole Jacobian in good coordinates, which costs d⁶ and withstands bad scaling."""
-    yield from _from_last_point(task, dense=True)
+    yield from _from_last_point(task, whole_jacobian=True)
 
 
-def _from_last_point(task: Task, *, dense: bool) -> Events:
+def _from_last_point(task: Task, *, whole_jacobian: bool) -> Events:
     point = task.point.lifted()
     alpha = np.where(point.settled(), point.residuals > 0, point.alpha)
-    yield from refine(task, replace(point, alpha=alpha).witness(), point.value, task.budget, dense=dense)
+    start = replace(point, alpha=alpha).witness()
+    yield from refine(task, start, point.value, jacobians=task.budget, whole_jacobian=whole_jacobian)
 
 
-def refine(task: Task, start: Witness, scale: float, jacobians: int, *, dense: bool) -> Events:
-    """A witness within the tolerance, relative to `scale`, if the steps converge."""
+def refine(task: Task, start: Witness, objective: float, *, jacobians: int, whole_jacobian: bool) -> Events:
+    """A witness within the tolerance, relative to `objective`, if the steps converge."""
     relaxation = ExactRelaxation.of(task.problem, start)
+    coordinates = task.choices.coordinates if whole_jacobian else None
     # A witness with room to spare may still meet the tolerance when it is rounded to doubles.
-    goal = Fraction(min(task.tol, DOUBLE_RANGE / 100)) * Fraction(scale)
+    goal = Fraction(min(task.tol, DOUBLE_RANGE / 100)) * Fraction(objective)
     for null in NULL_LEVELS:
         witness: Witness | None = start
         for _ in range(jacobians):
             if witness is None:
                 break
             alpha = _snapped(relaxation, witness)
-            linear = _Linearisation(task, relaxation, witness, (alpha > 0) & (alpha < 1), null, dense)
-            witness, converged = _chord(task, relaxation, linear, alpha, goal)
+            jacobian = Jacobian(relaxation, witness, (alpha > 0) & (alpha < 1), null, coordinates)
+            witness, converged = _chord(task, relaxation, jacobian, alpha, goal)
             if witness is not None and converged:
-                yield from shortest_first(task, replace(witness, L=with_ties_broken(task.problem, witness.L)))
+                L = task.choices.policy.with_ties_broken(witness.L)
+                yield from shortest_first(task, replace(witness, L=L))
                 return
-        if not np.any((linear.root > 0) & (linear.root**2 < NULL_LEVELS[-1])):
-            return
+        if not np.any((jacobian.root > 0) & (jacobian.root**2 < NULL_LEVELS[-1])):
+            return  # The next level would choose the same rank.
 
 
 def shortest_first(task: Task, witness: Witness) -> Iterator[Witness]:
@@ -98,30 +99,34 @@ def shortest_first(task: Task, witness: Witness) -> Iterator[Witness]:
 
 
 def _chord(
-    task: Task, relaxation: ExactRelaxation, linear: _Linearisation, alpha: Floats, goal: Fraction
+    task: Task, relaxation: ExactRelaxation, jacobian: Jacobian, first_alpha: Floats, goal: Fraction
 ) -> tuple[Witness | None, bool]:
     """Steps with one Jacobian. Gives the end, if it is worth a fresh one, and whether it meets the goal."""
-    free = linear.free
-    L, R, exact_alpha = *linear.factors(np.diag(linear.root)), Dyadic.of(alpha)
-    history, outside = [], False
+    L, R = jacobian.factors(np.diag(jacobian.root))
+    alpha = Dyadic.of(first_alpha)
+    log_gaps: list[float] = []
+    alpha_is_outside = False
     for _ in range(MOST_STEPS):
         task.check_time()
-        (E, overlap, excess), gap = _residuals(relaxation, L, R, exact_alpha, free)
+        residuals, gap = _residuals(relaxation, L, R, alpha, jacobian.free)
         factors = L, R
         if gap > goal / 4 and len(L) + len(R) < relaxation.problem.d:
-            factors = _with_null_block(relaxation, L, R, E)
-            (_, _, excess), gap = _residuals(relaxation, *factors, exact_alpha, free)
-        if gap <= goal / 4 and not outside:
-            return relaxation.witness(*factors, exact_alpha), True
-        history.append(log2(gap) if gap else -math.inf)
-        if (len(history) > 2 and history[-1] > history[-3] - LEAST_GAIN) or (outside and len(history) > 2):
+            factors = _with_null_block(relaxation, L, R, residuals.gradient)
+            with_block, gap = _residuals(relaxation, *factors, alpha, jacobian.free)
+            residuals = residuals._replace(excess=with_block.excess)
+        if gap <= goal / 4 and not alpha_is_outside:
+            return relaxation.witness(*factors, alpha), True
+        log_gaps.append(log2(gap) if gap else -math.inf)
+        if len(log_gaps) > 2 and (alpha_is_outside or log_gaps[-1] > log_gaps[-3] - LEAST_GAIN):
             break
-        step_L, step_R, step_alpha = linear.correction(E, overlap, excess)
-        L, R, exact_alpha = L + step_L, R + step_R, exact_alpha + step_alpha
-        outside = bool(np.any(np.abs(exact_alpha.floats() - 0.5) > 0.5))
+        step_L, step_R, step_alpha = jacobian.correction(residuals)
+        L += step_L
+        R += step_R
+        alpha += step_alpha
+        alpha_is_outside = bool(np.any(np.abs(alpha.floats() - 0.5) > 0.5))
     # A multiplier that left [0, 1] is clipped, and so is fixed in the next round.
-    promising = history[-1] < history[0] - LEAST_GAIN
-    return relaxation.witness(L, R, exact_alpha) if promising else None, False
+    promising = log_gaps[-1] < log_gaps[0] - LEAST_GAIN
+    return relaxation.witness(L, R, alpha) if promising else None, False
 
 
 def _with_null_block(relaxation: ExactRelaxation, L: Dyadic, R: Dyadic, E: Dyadic) -> tuple[Dyadic, Dyadic]:
@@ -129,131 +134,39 @@ def _with_null_block(relaxation: ExactRelaxation, L: Dyadic, R: Dyadic, E: Dyadi
 
     A low-rank source in doubles has eigenvalues of about 1e-17 there, of either sign.
     """
-    problem, rows = relaxation.problem, np.vstack([L.floats(), R.floats()])
+    rows = np.vstack([L.floats(), R.floats()])
     V = np.linalg.qr(rows.T, mode="complete").Q[:, len(rows) :]
     T = (Dyadic.of(V.T) @ E @ Dyadic.of(V)).floats() * float(relaxation.w)
-    more_L, more_R = psd_factor(-T / (2 * problem.lam)) @ V.T, psd_factor(T) @ V.T
+    more_L = psd_factor(-T / (2 * relaxation.problem.lam)) @ V.T
+    more_R = psd_factor(T) @ V.T
     return Dyadic.stack([L, Dyadic.of(more_L)]), Dyadic.stack([R, Dyadic.of(more_R)])
 
 
 def _residuals(
-    relaxation: ExactRelaxation, L: Dyadic, R: Dyadic, alpha: Dyadic, free: NDArray[np.bool_]
-) -> tuple[tuple[Dyadic, Dyadic, Dyadic], Fraction]:
-    """The three residuals, the first over w, and the gap that they leave if every sign is right."""
-    problem, D = relaxation.problem, relaxation.D
+    relaxation: ExactRelaxation, L: Dyadic, R: Dyadic, alpha: Dyadic, free: Mask
+) -> tuple[Residuals, Fraction]:
+    """The residuals, and the gap that they leave if every sign is right."""
+    D = relaxation.D
+    w = relaxation.w
     G = D.T @ (D * (alpha * relaxation.count * relaxation.sign)[:, None])
-    E = (
-        relaxation.C
-        + G
-        + relaxation.curvature * (L.T @ L)
-        - R.T @ R * Dyadic.of_numbers([1 / relaxation.w], (1,))
-    )
-    Y, overlap = D[free] @ L.T, L @ R.T
+    Z = R.T @ R * Dyadic.of_numbers([1 / w], (1,))
+    E = relaxation.C + G + relaxation.curvature * (L.T @ L) - Z
+    overlap = L @ R.T
+    Y = D[free] @ L.T
     excess = (Y * Y).row_sums() - relaxation.margin[free]
 
-    w, size = relaxation.w, Dyadic(np.abs(excess.ints), excess.exponent)
-    gap = w * (size * relaxation.count[free]).total() + (overlap * overlap).total()
-    return (E, overlap, excess), gap + w**2 * (E * E).total() / (4 * Fraction(problem.lam))
+    of_terms = w * Dyadic(np.abs(excess.ints), excess.exponent).dot(relaxation.count[free])
+    of_gradient = w**2 * E.dot(E) / (4 * Fraction(relaxation.problem.lam))
+    return Residuals(E, overlap, excess), of_terms + overlap.dot(overlap) + of_gradient
 
 
 def _snapped(relaxation: ExactRelaxation, witness: Witness) -> Floats:
     """Each row's mean α, set to 0 or 1 wherever r_p is further from 0 than α is from that value."""
-    weights = relaxation.problem.terms.factors(*witness.keys.T) * exact_terms(relaxation.problem).counts(
-        witness
-    )
+    problem = relaxation.problem
+    weights = problem.terms.factors(*witness.keys.T) * exact_terms(problem).counts(witness)
     pulls = np.bincount(relaxation.row_of, weights * witness.alpha.floats())
     alpha = pulls / np.bincount(relaxation.row_of, weights)
     Y = relaxation.D @ witness.L.T
     r = ((Y * Y).row_sums() - relaxation.margin).floats() * relaxation.sign
-    snap = np.abs(alpha - (r > 0)) < np.abs(r) / max(relaxation.problem.margins)
+    snap = np.abs(alpha - (r > 0)) < np.abs(r) / problem.terms.margin_unit
     return np.where(relaxation.margin.ints == 0, 1.0, np.where(snap, r > 0, alpha))
-
-
-class _Linearisation:
-    """The conditions near the start, with the objective divided by `unit`."""
-
-    def __init__(
-        self,
-        task: Task,
-        relaxation: ExactRelaxation,
-        start: Witness,
-        free: NDArray[np.bool_],
-        null: float,
-        dense: bool,
-    ) -> None:
-        problem, L, R = relaxation.problem, start.L.floats(), start.R.floats()
-        if dense:
-            W, W_inverse = task.coordinates().around(L)
-            unit = problem.scale
-        else:
-            size = np.sqrt(max(np.sum(L * L), np.sum(R * R) / (2 * problem.lam))) or 1.0
-            W, W_inverse = np.eye(problem.d) * size, np.eye(problem.d) / size
-            unit = 2 * problem.lam * size**4
-        K, J = (start.L @ Dyadic.of(W_inverse.T)).floats(), (start.R @ Dyadic.of(W)).floats()
-        values, V = np.linalg.eigh(K.T @ K - J.T @ J / unit)
-        values[np.abs(values) < null] = 0.0
-
-        self.root, self.side = np.sqrt(np.abs(values)), np.sign(values)
-        self.W, self.unit = Dyadic.of(W) @ Dyadic.of(V), unit
-        self.W_inverse = Dyadic.of(V.T * np.sqrt(unit)) @ Dyadic.of(W_inverse)
-        self.to_unit, self.free = float(relaxation.w) / unit, free
-        U = (relaxation.D[free] @ self.W).floats()
-        self.lengths = np.sum(U * U, axis=1) + np.finfo(float).tiny
-        self.U = Differences.of_rows(U / np.sqrt(self.lengths)[:, None])
-        self.pull = (relaxation.sign * relaxation.count.floats())[free] * self.to_unit * self.lengths
-        self.slopes = linalg.projection_slopes(values)
-        P = (self.W.T @ self.W).floats() * np.sqrt(2 * problem.lam / unit)
-        self.solve = self._dense_solver(P) if dense else self._schur_solver()
-
-    def factors(self, C: Floats) -> tuple[Dyadic, Dyadic]:
-        """L and R from rows in the basis."""
-        return Dyadic.of(C[self.side > 0]) @ self.W.T, Dyadic.of(C[self.side < 0]) @ self.W_inverse
-
-    def correction(self, E: Dyadic, overlap: Dyadic, excess: Dyadic) -> tuple[Dyadic, Dyadic, Dyadic]:
-        """The steps in L, R and α that cancel the three residuals to first order."""
-        E, root, side = self.W.T @ E @ self.W, self.root, self.side
-        power = max((part.magnitude() for part in (E, overlap, excess) if part.ints.any()), default=0)
-        cross = np.zeros_like(self.slopes)
-        cross[np.ix_(side > 0, side < 0)] = overlap.scaled(-power).floats() / np.sqrt(self.unit)
-        cross += cross.T
-        squares = np.maximum(root[:, None] ** 2 + root**2, NULL_LEVELS[0])
-        known = -np.outer(root, root) * cross / squares
-        residual = E.scaled(-power).floats() * self.to_unit
-
-        # N − Z moves by −T, and N by known − slopes ∘ T.
-        rest, v = self.solve(known - self.slopes * residual, -excess.scaled(-power).floats() / self.lengths)
-        T = residual + rest
-        along = -side[:, None] * T / np.maximum(root[:, None] + root, NULL_LEVELS[0])
-        across = (-(side * root)[:, None] * T - root * cross) / squares
-        step_L, step_R = self.factors(np.where(np.outer(side, side) < 0, across, along))
-        step_alpha = np.zeros(len(self.free))
-        step_alpha[self.free] = v / self.pull
-        return step_L.scaled(power), step_R.scaled(power), Dyadic.of(step_alpha).scaled(power)
-
-    def _schur_solver(self) -> Solver:
-        """For a penalty whose Hessian is the identity: dN = right − slopes ∘ Aᵀ(v), and A(dN) = target."""
-        solve = linalg.multiplier_solver(self.U, self.slopes, RIDGE) if len(self.U) else np.asarray
-
-        def solver(right: Floats, target: Floats) -> tuple[Floats, Floats]:
-            v = solve(self.U.distances(right) - target)
-            return self.U.scatter(v), v
-
-        return solver
-
-    def _dense_solver(self, P: Floats) -> Solver:
-        """(1 − slopes) ∘ dN + slopes ∘ (P dN P + Aᵀ(v)) = right, and A(dN) = target."""
-        a, b = triangle(len(P))
-        slopes, half, A = self.slopes[a, b], np.where(a == b, 1.0, 0.5), products(self.U.rows())
-        penalty = linalg.mirrored(linalg.add_kronecker(np.zeros((len(a), len(a))), [(P, P)]))
-        top = slopes[:, None] * penalty + np.diag((1 - slopes) * half)
-        # More ties than unknowns: the multipliers move in the span of the rows alone, by the least amount.
-        Q, A = np.linalg.qr(A) if len(A) > len(a) else (np.eye(len(A)), A)
-        system = np.block([[top, slopes[:, None] * A.T], [A, -RIDGE * np.eye(len(A))]])
-        factors = dgetrf(system)[:2]
-
-        def solver(right: Floats, target: Floats) -> tuple[Floats, Floats]:
-            x, _ = dgetrs(*factors, np.r_[right[a, b], Q.T @ target])
-            dN, v = linalg.unpack(x[: len(a)], len(P)), Q @ x[len(a) :]
-            return P @ dN @ P - dN + self.U.scatter(v), v
-
-        return solver

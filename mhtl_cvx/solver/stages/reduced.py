@@ -5,23 +5,32 @@ from __future__ import annotations
 from dataclasses import replace
 
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.problem.penalties import Norm, Squared
+from mhtl_cvx.problem.terms import PairTerms
 from mhtl_cvx.solver import completion
-from mhtl_cvx.solver.linalg import exact_factor
-from mhtl_cvx.solver.relaxation import with_ties_broken
+from mhtl_cvx.solver.stage import Needs, stage
 from mhtl_cvx.solver.stages.newton import DOUBLE_RANGE
 from mhtl_cvx.solver.task import Events, Note, Request, Task
 
 
+@stage(Needs(terms=PairTerms, penalty=(Squared, Norm)))
 def run(task: Task) -> Events:
-    problem, span = task.problem, task.span()
-    yield Note(f"{len(span.inside)} of {problem.d} dimensions")
-    start = None if task.start is None else task.start @ span.inside.T
-    method = "certify" if task.method == "certify" else "reduced"
-    inner = task.subsolve(
-        Request(span.reduced(problem), max(task.tol / 2, DOUBLE_RANGE), method, start=start)
+    choices = task.choices
+    span = choices.data_span
+    yield Note(f"{len(span.inside)} of {task.problem.d} dimensions")
+    request = Request(
+        span.reduced(task.problem),
+        max(task.tol / 2, DOUBLE_RANGE),
+        solver=None,
+        start=None if task.start is None else task.start @ span.inside.T,
+        may_reduce=False,
+        may_raise_precision=task.may_raise_precision,
     )
-    L = with_ties_broken(problem, exact_factor(span.lifted(inner.witness.L.floats())))
-    witness = None if problem.loss_function.smooth else completion.with_multipliers_of(problem, L, inner)
-    witness = witness or inner.witness
-    alpha = Dyadic.of(witness.alpha.floats())
-    yield replace(witness, L=L, R=exact_factor(witness.R.floats() @ span.inside), alpha=alpha)
+    inner = task.subsolve(request)
+    L = choices.system.witness_factor(span.lifted(inner.witness.L.floats()))
+    L = choices.policy.with_ties_broken(L)
+    witness = inner.witness
+    if choices.policy.settles_terms:  # The rounding on the way back can turn the sign of a tie.
+        witness = completion.with_multipliers_of(choices, L, inner) or witness
+    R = choices.system.witness_factor(witness.R.floats() @ span.inside)
+    yield replace(witness, L=L, R=R, alpha=Dyadic.of(witness.alpha.floats()))

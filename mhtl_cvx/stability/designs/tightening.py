@@ -16,10 +16,11 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.terms import exact_terms
 from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.factors import psd_factor
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.terms.differences import products, triangle
 from mhtl_cvx.problem.terms.held import HeldPairs
-from mhtl_cvx.solver.linalg import projection_slopes, psd_factor
+from mhtl_cvx.solver.linalg import projection_slopes
 from mhtl_cvx.solver.task import BREAKDOWNS
 
 MOST_COLUMNS, MOST_ENTRIES = 32, 20_000_000

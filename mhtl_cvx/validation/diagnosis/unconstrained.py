@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.solver.arithmetic import Doubles
 from mhtl_cvx.solver.coordinates import Coordinates
-from mhtl_cvx.solver.mehrotra import Iterate, Program
+from mhtl_cvx.solver.mehrotra import Iterate, StandardForm
+from mhtl_cvx.solver.systems import Dense
 from mhtl_cvx.validation.reference import is_wide
 
 MAX_ENTRIES = 5_000_000
@@ -27,17 +29,21 @@ def unconstrained_optimum(problem: Problem) -> np.ndarray:
 
     It is M_S + W N Wᵀ, where W spans the differences, which are few when d > n.
     """
-    W, unit = Coordinates.of(problem).W[:, : problem.n - 1], max(problem.margins)
+    W = Coordinates.of(problem).W[:, : problem.n - 1]
+    P = W.T @ W
     pairs = problem.terms.take(*problem.terms.indices()).with_rows()
-    pairs, P = pairs.take(pairs.weight > 0), W.T @ W
-    margin = pairs.margin - pairs.differences.distances(problem.source)
-    rows = Doubles(pairs.differences.mapped(W))
-    iterate = Iterate.first(
-        Program(
-            rows, pairs.sign, margin, pairs.weight, 0 * P, P, 2 * problem.lam, 0.0, problem.loss_function
-        ),
-        unit,
+    pairs = pairs.take(pairs.weight > 0)
+    from_source = replace(pairs, margin=pairs.margin - pairs.differences.distances(problem.source))
+    form = StandardForm(
+        system=Dense(from_source.mapped(W)),
+        weight=pairs.weight,
+        loss=problem.loss_function,
+        C=0 * P,
+        P=P,
+        curvature=2 * problem.lam,
+        cone=0.0,
     )
+    iterate = Iterate.first(form, problem.terms.margin_unit)
     for _ in range(MAX_STEPS):
         if not iterate.gap > FINAL_GAP * problem.scale:
             break

@@ -24,8 +24,11 @@ CALL_WORK = 1e6
 BIN = 4.0
 """The preconditioner takes rows of the kernel as equal when they are within this factor."""
 
-FEWEST_FACTORED, MOST_FACTORED, GROWTH = 32, 6000, 3
-"""How many pairs the preconditioner factors, and the factor between one try and the next."""
+FEWEST_FACTORED, MOST_FACTORED = 32, 6000
+"""How many pairs the preconditioner factors."""
+
+GROWTH = 3
+"""Each new preconditioner factors this many times as many pairs as the last."""
 
 FIRST_STEPS = 15
 """The first factorisation costs about as much as so many products."""
@@ -33,8 +36,11 @@ FIRST_STEPS = 15
 LIGHT = 1e-3
 """A pair whose own entry is below this share of its ridge is not worth factoring."""
 
-PASS_WORK, STRIP = 100, 128
-"""Each term passes over the matrix, at so many multiplications' worth an entry, in strips of so many rows."""
+PASS_WORK = 100
+"""Each product of two sets of points passes over the matrix, at so many multiplications' worth an entry."""
+
+STRIP = 128
+"""The preconditioner's matrix is formed so many rows at a time."""
 
 
 class System:
@@ -46,17 +52,21 @@ class System:
     def __init__(
         self, U: Differences, kernel: Floats, split: int, ridge: Floats, check_time: Callable[[], None]
     ) -> None:
-        self.U, self.kernel, self.ridge, self.check_time = U.among_own_points(), kernel, ridge, check_time
+        self.U = U.among_own_points()
+        self.kernel = kernel
+        self.ridge = ridge
+        self.check_time = check_time
         sides = slice(0, split), slice(split, len(kernel))
         self.thin, self.thick = sides if 2 * split < len(kernel) else sides[::-1]
-        self.terms = self._terms()
+        self.point_sets = self._point_sets()
         own = np.zeros(len(U))
-        for A, B in self.terms:
+        for A, B in self.point_sets:
             own += self.U.inner(A, A).clip(0) * self.U.inner(B, B).clip(0)
         self.diagonal = own + ridge
         self.stiffest = np.argsort(-own / ridge)[: min(np.count_nonzero(own > LIGHT * ridge), MOST_FACTORED)]
         self.factor: Solver = np.asarray
-        self.factored, self.work = 0, 0.0
+        self.factored = 0
+        self.work = 0.0
 
     @property
     def product_work(self) -> float:
@@ -72,18 +82,20 @@ class System:
             self.work += self.product_work
             self.check_time()
 
-        p, v = len(right), np.zeros_like(right) if start is None else start
-        system, inverse = (LinearOperator((p, p), f, dtype=float) for f in (self.times, self._precondition))
+        v = np.zeros_like(right) if start is None else start
+        shape = len(right), len(right)
+        system = LinearOperator(shape, self.times, dtype=float)
+        inverse = LinearOperator(shape, self._precondition, dtype=float)
         if self.work == 0:
             sizes = range(1, len(self.stiffest) + 1)
             self._factor(bisect.bisect(sizes, FIRST_STEPS * self.product_work, key=self._factor_work))
         while True:
             more = max(GROWTH * self.factored, FEWEST_FACTORED)
-            more = len(self.stiffest) if 1.5 * more > len(self.stiffest) else more
-            steps = (
-                most_steps if more == self.factored else int(self._factor_work(more) / self.product_work) + 1
-            )
-            steps = min(steps, most_steps)
+            if 1.5 * more > len(self.stiffest):
+                more = len(self.stiffest)
+            steps = most_steps
+            if more != self.factored:  # Stop when the products have cost as much as factoring `more` would.
+                steps = min(int(self._factor_work(more) / self.product_work) + 1, most_steps)
             v, unfinished = cg(
                 system, right, v, rtol=1e-14, atol=atol, maxiter=steps, M=inverse, callback=count
             )
@@ -93,36 +105,43 @@ class System:
             self._factor(more)
 
     def _precondition(self, residual: Floats) -> Floats:
-        v, chosen = residual / self.diagonal, self.stiffest[: self.factored]
+        v = residual / self.diagonal
+        chosen = self.stiffest[: self.factored]
         v[chosen] = self.factor(residual[chosen])
         return v
 
-    def _terms(self) -> list[tuple[Floats, Floats]]:
+    def _point_sets(self) -> list[tuple[Floats, Floats]]:
         """Points A and B with A ∘ kernel ∘ Aᵀ ≈ Σ (a_p·a_q)(b_p·b_q), within a small factor."""
-        P, root = self.U.points, np.sqrt(self.kernel.diagonal())
+        P = self.U.points
+        root = np.sqrt(self.kernel.diagonal())
         thin, thick = ((P[:, side] * np.sqrt(root[side])) for side in (self.thin, self.thick))
         if thin.size == 0:
             return [(thick, thick)]
         across = self.kernel[self.thick, self.thin] / np.outer(root[self.thick], root[self.thin])
-        terms, logs, first = [(thick, thick), (thin, thin)], np.log(across), 0
+        point_sets = [(thick, thick), (thin, thin)]
+        logs = np.log(across)
+        first = 0
         for row in range(1, len(across) + 1):
             if row == len(across) or np.ptp(logs[row] - logs[first]) > np.log(BIN):
                 shape = (logs[first] + logs[row - 1]) / 2
                 excess = logs[first:row] - shape
                 size = (excess.max(axis=1) + excess.min(axis=1)) / 2
-                terms.append((thick[:, first:row] * np.exp(size / 2), thin * np.sqrt(2 * np.exp(shape))))
+                point_sets.append((thick[:, first:row] * np.exp(size / 2), thin * np.sqrt(2 * np.exp(shape))))
                 first = row
-        return terms
+        return point_sets
 
     def _factor_work(self, size: int) -> float:
-        return size * size * (size / 6 + sum(A.shape[1] + B.shape[1] + PASS_WORK for A, B in self.terms) / 2)
+        an_entry = sum(A.shape[1] + B.shape[1] + PASS_WORK for A, B in self.point_sets)
+        return size * size * (size / 6 + an_entry / 2)
 
     def _factor(self, size: int) -> None:
         if size == 0:
             return
-        self.factor, chosen = np.asarray, self.stiffest[:size]  # The old factor's memory is freed first.
-        U, system = self.U.take(chosen), np.zeros((size, size))
-        for A, B in self.terms:
+        self.factor = np.asarray  # The old factor's memory is freed first.
+        chosen = self.stiffest[:size]
+        U = self.U.take(chosen)
+        system = np.zeros((size, size))
+        for A, B in self.point_sets:
             self.check_time()
             left = U.between(A)
             right = left if B is A else U.between(B)
@@ -132,7 +151,8 @@ class System:
                 part *= part if B is A else right[strip] @ right[start:].T
                 system[strip, start:] += part
         self.factor = cholesky_solver(system, self.ridge[chosen] + 1e-14 * system.diagonal())
-        self.factored, self.work = size, self.work + self._factor_work(size)
+        self.factored = size
+        self.work += self._factor_work(size)
 
 
 class ThinSystem(System):
@@ -149,7 +169,8 @@ class ThinSystem(System):
         self.block = np.ascontiguousarray(P[:, self.thick])
         self.by_gram = len(P) < 2 * self.block.shape[1]
         self.Y = np.hstack([P[:, self.thin], self.block @ self.block.T if self.by_gram else self.block])
-        self.level, self.rim = kernel[self.thick, self.thick][-1, -1], 2 * kernel[self.thin]
+        self.level = kernel[self.thick, self.thick][-1, -1]
+        self.rim = 2 * kernel[self.thin]
         self.rim[:, self.thin] /= 2
 
     @property
@@ -158,7 +179,8 @@ class ThinSystem(System):
         return 2 * self.U.graph_work(self.Y.shape[1]) + 2 * len(self.Y) * inside + CALL_WORK
 
     def times(self, v: Floats) -> Floats:
-        P, r = self.U.points, len(self.rim)
+        P = self.U.points
+        r = len(self.rim)
         pulls = self.U.pulls(v, self.Y)
         thick = pulls[:, r:].T if self.by_gram else self.block @ (self.block.T @ pulls[:, r:])
         F = np.hstack([P @ (self.rim * (pulls[:, :r].T @ P)).T, self.level * thick])

@@ -11,15 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.matrices import symmetric_part
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.solver.linalg import symmetric
 
 ROUNDING = 1e-13
 """An eigenvalue or a singular value that is below this share of the largest is taken for rounding."""
 
 
 @dataclass(frozen=True)
-class Span:
+class DataSpan:
     """The rows of `inside` and `outside` together are an orthonormal basis."""
 
     inside: Floats
@@ -27,7 +27,7 @@ class Span:
     beta: float
 
     @staticmethod
-    def of(problem: Problem) -> Span:
+    def of(problem: Problem) -> DataSpan:
         values, vectors = np.linalg.eigh(problem.source)
         size = np.abs(values).max() or 1.0
         beta = _commonest(values, ROUNDING * size)
@@ -35,17 +35,21 @@ class Span:
         differences = problem.X - problem.X[0]
         B = (vectors * ((values - beta) / size)).T[departs]
         rows = np.vstack([differences / (np.linalg.norm(differences) or 1.0), B])
-        return Span(*row_basis(rows), beta) if len(B) < problem.d - 1 else Span(vectors.T, vectors[:0], beta)
+        if len(B) >= problem.d - 1:  # With one difference, these span everything.
+            return DataSpan(vectors.T, vectors[:0], beta)
+        return DataSpan(*row_basis(rows), beta)
 
     def reduced(self, problem: Problem) -> Problem:
         """Equal rows stay equal."""
-        Q, pair_set = self.inside.T, problem.terms
-        X = (pair_set.centred @ Q)[pair_set.places]
-        return problem.with_changes(X=X, source=symmetric(Q.T @ problem.source @ Q))
+        Q = self.inside.T
+        X = (problem.terms.centred @ Q)[problem.terms.places]
+        return problem.with_changes(X=X, source=symmetric_part(Q.T @ problem.source @ Q))
 
     def lifted(self, L: Floats) -> Floats:
         """A factor of M from one of N."""
-        return np.vstack([L @ self.inside, np.sqrt(self.beta) * self.outside[: None if self.beta else 0]])
+        if self.beta == 0:
+            return L @ self.inside
+        return np.vstack([L @ self.inside, np.sqrt(self.beta) * self.outside])
 
 
 def row_basis(rows: Floats) -> tuple[Floats, Floats]:

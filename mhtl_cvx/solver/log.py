@@ -1,0 +1,73 @@
+"""The clock and the record of a solve."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from mhtl_cvx.solver.task import Note
+
+
+@dataclass
+class Run:
+    """One stage's turn, as `info["trace"]` shows it."""
+
+    stage: str
+    seconds: float = 0.0
+    gap: float | None = None
+    """The least relative gap that was proven of what it found."""
+    error: str | None = None
+    """Its last breakdown."""
+
+    def record(self, error: Exception) -> None:
+        self.error = f"{type(error).__name__}: {error}"
+
+
+@dataclass
+class Log:
+    """A solve shares this with the solves inside it."""
+
+    limit: float = math.inf
+    progress: Callable[[str], None] | None = None
+    began: float = field(default_factory=time.perf_counter)
+    runs: list[Run] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    def elapsed(self) -> float:
+        return time.perf_counter() - self.began
+
+    def seconds_left(self) -> float:
+        return self.limit - self.elapsed()
+
+    def begin(self, stage: str) -> Run:
+        self.runs.append(Run(stage))
+        self._show(stage)
+        return self.runs[-1]
+
+    def add(self, run: Run, note: Note) -> None:
+        if note.error:
+            run.record(note.error)
+            return
+        self.notes.append(note)
+        if note.text:
+            self._show(f"{run.stage}: {note.text}")
+
+    def _show(self, phrase: str) -> None:
+        if self.progress is not None:
+            self.progress(phrase)
+
+    def info(self, method: str, tol: float) -> dict[str, Any]:
+        return {
+            "method": method,
+            "tol": tol,
+            "stages": tuple(dict.fromkeys(run.stage for run in self.runs)),
+            "solvers": tuple(note.solver for note in self.notes if note.solver),
+            "statuses": tuple(note.status for note in self.notes if note.status),
+            "rounds": sum(note.rounds for note in self.notes),
+            "slacks": max((note.slacks for note in self.notes), default=0),
+            "seconds": self.elapsed(),
+            "trace": tuple(map(vars, self.runs)),
+        }

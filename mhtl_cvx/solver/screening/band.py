@@ -1,0 +1,118 @@
+"""The band of pairs that are nearest their margins, found without ever holding all pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.matrices import symmetric_part
+from mhtl_cvx.problem.terms.blocks import LaplacianProduct, distance_factors
+from mhtl_cvx.solver.choices import Choices
+from mhtl_cvx.solver.screening import policy
+from mhtl_cvx.solver.screening.relaxation import Relaxation, Whole
+from mhtl_cvx.solver.screening.sample import Sample
+
+TIE_WIDTH = 1e-9
+"""No band is narrower than this share of the margin, so that rounding does not cut through a tie."""
+
+THINNED = 2 / 3
+"""A band that has grown half as large again as it may be keeps this share of its pairs."""
+
+
+class Band(Relaxation):
+    """The pairs near their margins at some metric. Every other pair is its tangent there.
+
+    Where the near ones are too many, the rows are a sample of them. The linear term then corrects the
+    gradient at that metric, so that the band's optimum is much nearer to M* than the metric is.
+    """
+
+
+def band_size(d: int) -> int:
+    """How many pairs a narrow band has: many for each of the d(d+1)/2 unknowns."""
+    return max(30_000, 10 * d * (d + 1))
+
+
+def fits_in_memory(choices: Choices) -> bool:
+    return len(choices.problem.terms.distinct) <= policy.MOST_HELD
+
+
+def widest_band(choices: Choices, L: Floats, check_time: Callable[[], None]) -> Relaxation:
+    """All pairs if they fit, and otherwise a band of a quarter as many as would."""
+    if fits_in_memory(choices):
+        return Whole.of(choices)
+    return band_around(choices, L, policy.MOST_HELD // 4, check_time)
+
+
+def band_around(choices: Choices, L: Floats, size: int, check_time: Callable[[], None]) -> Relaxation:
+    """About `size` pairs: those nearest their margins at LᵀL."""
+    total = len(choices.problem.terms.distinct)
+    if total <= size:
+        return Whole.of(choices)
+    rng = np.random.default_rng(0)
+    sample = Sample.draw(choices, band_size(choices.problem.d), rng)
+    width = width_for(sample, L, size / total)
+    band, _ = scan(choices, L, width, choices.policy.band_capacity(size), rng, check_time)
+    return band
+
+
+def width_for(sample: Relaxation, L: Floats, share: float) -> float:
+    """The |r_p|/γ_p below which about this share of all pairs lies."""
+    rows = sample.rows
+    beyond = sample.problem.loss_function.beyond(rows.residuals_at(L))
+    relative = beyond / sample.choices.policy.yardstick(rows.margin)
+    order = np.argsort(relative)
+    order = order[np.isfinite(relative[order])]
+    if len(order) == 0:
+        return 1.0
+    below = np.cumsum(rows.weight[order]) / sample.terms.total_weight
+    place = min(int(np.searchsorted(below, share)), len(order) - 1)
+    return max(float(relative[order[place]]), TIE_WIDTH)
+
+
+def scan(
+    choices: Choices,
+    L: Floats,
+    width: float,
+    most: int,
+    rng: np.random.Generator,
+    check_time: Callable[[], None],
+) -> tuple[Band, float]:
+    """One pass. Gives the pairs with |r_p| ≤ width · γ_p, thinned at random to `most`, and their number."""
+    terms = choices.problem.terms.distinct
+    loss = choices.problem.loss_function
+    Y = terms.centred @ L.T
+    A, B = distance_factors(Y, Y)
+    product = LaplacianProduct(terms.centred)
+    offset = 0.0
+    kept: list[Indices] = []
+    held = 0
+    share = 1.0  # Of the near pairs that are kept.
+    for block, similar in terms.blocks():
+        check_time()
+        r = terms.residuals_of(block.products(A, B), similar)
+        margin = terms.margins_of(similar)
+        alpha = block.unpad(choices.policy.slopes(r, margin))
+        pull = terms.pulls(block, similar, alpha)
+        product.add(block, pull)
+        offset += np.vdot(pull, margin)
+        offset += choices.policy.conjugates(block, similar, alpha)
+
+        near = block.unpad(loss.beyond(r) < width * (1 + TIE_WIDTH) * choices.policy.yardstick(margin))
+        if share < 1:
+            near[near] = rng.random(np.count_nonzero(near)) < share
+        kept.append(np.column_stack(block.keys(near)))
+        held += len(kept[-1])
+        while held > 1.5 * most:
+            kept = [np.concatenate(kept)[rng.random(held) < THINNED]]
+            share *= THINNED
+            held = len(kept[0])
+
+    # The sums above have the tangents of all pairs, so those of the band's own rows are taken out.
+    band = Band.of_keys(choices, tuple(np.concatenate(kept).T), 1 / share)
+    own_G, own_offset = band.tangents(band.slopes(L))
+    w = float(terms.weight)
+    G = symmetric_part(w * terms.centred.T @ product.result())
+    return replace(band, G=G - own_G, offset=w * offset - own_offset), held / share
