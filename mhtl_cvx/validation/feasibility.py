@@ -1,7 +1,4 @@
-"""Is a matrix of doubles symmetric and positive semidefinite, up to rounding?
-
-Floating point proposes eigenvectors; exact rational arithmetic decides, on upper triangles.
-"""
+"""Is a matrix of doubles symmetric and positive semidefinite, up to rounding? Exact arithmetic decides."""
 
 from __future__ import annotations
 
@@ -9,25 +6,21 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
-from flint import fmpz_mat
 
 from mhtl_cvx.arguments import number
+from mhtl_cvx.certificate import psd
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.intervals import Interval, Span
+from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.rounding import round_down, round_up, sqrt_down, sqrt_up
-from mhtl_cvx.certificate.symmetric import full, inner, squared_distance, squared_norm, upper
+from mhtl_cvx.certificate.symmetric import squared_distance, squared_norm, upper
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.factors import psd_factor
-from mhtl_cvx.matrices import symmetric_part as symmetric
 
-DOUBLE_ALLOWANCE, SINGLE_ALLOWANCE = 1e-9, 1e-5
-"""The asymmetry and the negative eigenvalues that each precision may excuse, as a share of ‖M‖_F."""
+DOUBLE_ALLOWANCE = 1e-9
+"""The asymmetry and the negative eigenvalues that rounding to doubles may excuse, as a share of ‖M‖_F."""
 
-POLYNOMIAL_COLUMNS = 100
-"""Up to here the characteristic polynomial, which costs d⁵, settles what the eigenvalue's interval cannot."""
-
-FACTOR_BITS = 58
-"""A proposed factor is rounded to this many bits after the point, which keeps its exact square cheap."""
+SINGLE_ALLOWANCE = 1e-5
+"""The same share, for a matrix of float32 numbers."""
 
 
 @dataclass(frozen=True)
@@ -77,26 +70,26 @@ def check_feasibility(M: np.ndarray, share: float | None = None) -> Feasibility:
     """Compare the asymmetry and the least eigenvalue of the d × d matrix `M` with `share` times ‖M‖_F."""
     if share is None:
         share = SINGLE_ALLOWANCE if is_single(M) else DOUBLE_ALLOWANCE
-    above, below = Dyadic.of(upper(M)), Dyadic.of(upper(M.T))
-    symmetric_part, asymmetry_squared = (above + below).scaled(-1), squared_distance(above, below)
+    above = Dyadic.of(upper(M))
+    below = Dyadic.of(upper(M.T))
+    symmetric_part = (above + below).scaled(-1)
+    asymmetry_squared = squared_distance(above, below)
     norm_squared = squared_norm(symmetric_part) + asymmetry_squared / 4
+
     allowance_squared = Fraction(str(share)) ** 2 * norm_squared
     allowance = sqrt_down(allowance_squared)
-    least = _least_eigenvalue(M, symmetric_part)
-    psd, decided = least.low >= -allowance, not least.low < -allowance <= least.high
-    if not decided and len(M) <= POLYNOMIAL_COLUMNS:
-        identity = Dyadic.of(upper(np.eye(len(M))))
-        psd, decided = _is_psd(symmetric_part * allowance.denominator + identity * allowance.numerator), True
+    verdict = psd.decide(symmetric_part, allowance)
+    least = verdict.least_eigenvalue
     violation_squared = max(asymmetry_squared, min(least.low, Fraction(0)) ** 2)
     return Feasibility(
         symmetric=asymmetry_squared <= allowance_squared,
-        psd=psd,
+        psd=verdict.psd,
         asymmetry=round_up(sqrt_up(asymmetry_squared)),
         least_eigenvalue=least.floats(),
         allowance=round_down(allowance),
         relative_allowance=share,
         relative_violation=round_up(sqrt_up(violation_squared / norm_squared)) if norm_squared else 0.0,
-        psd_decided=decided,
+        psd_decided=verdict.decided,
     )
 
 
@@ -109,20 +102,3 @@ def project(M: np.ndarray) -> np.ndarray:
 def _scale(M: np.ndarray) -> float:
     """A power of two to divide by, which keeps the eigenvalues from overflowing."""
     return float(np.ldexp(0.5, np.frexp(np.abs(M).max())[1]))
-
-
-def _least_eigenvalue(M: np.ndarray, symmetric_part: Dyadic) -> Interval:
-    """For any μ, L and v ≠ 0:  μ − ‖S − μI − LᵀL‖_F ≤ λmin(S) ≤ vᵀSv / vᵀv."""
-    scale = _scale(M)
-    values, vectors = np.linalg.eigh(symmetric(M / scale))
-    S = symmetric_part.scaled(1 - int(np.frexp(scale)[1]))
-    v, factor = Dyadic.of(vectors.T[:1]), np.sqrt(values - values[0])[:, None] * vectors.T
-    L = Dyadic.of(np.rint(np.ldexp(factor, FACTOR_BITS))).scaled(-FACTOR_BITS)
-    shifted = S - Dyadic.of(values[0] * upper(np.eye(len(M))))
-    low = Fraction(values[0]) - sqrt_up(squared_distance(shifted, L.gram))
-    return Interval(low, inner(S, v.gram) / v.dot(v)) * Fraction(scale)
-
-
-def _is_psd(S: Dyadic) -> bool:
-    """det(tI + S) has real roots, so none is positive exactly when no coefficient is negative."""
-    return all(coefficient >= 0 for coefficient in (-fmpz_mat(full(S.ints).tolist())).charpoly().coeffs())

@@ -13,21 +13,20 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
-from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval, Span
+from mhtl_cvx.certificate.psd import proven_psd
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.problem.losses import Hinge
 from mhtl_cvx.stability.measuring import measure
 from mhtl_cvx.stability.measuring.domain import Domain
 from mhtl_cvx.stability.plan import Setting, drawn_sample
 
 DELTA = Fraction(1, 20)
+"""δ, the chance that the bound is allowed to fail."""
 
 SMOOTH_ROWS = 1000
-"""A smooth loss is summed pair by pair in exact arithmetic, which takes seconds on a pool of this size."""
+"""Any loss but the hinge is summed exactly pair by pair, which takes seconds on a pool of this size."""
 
 LARGEST_N = 10**12
 """No sample is larger, so the search for an n ends here."""
@@ -56,17 +55,22 @@ def generalisation(
 
     None if the pool is too large for its loss, or the solve ends with no bound on its error.
     """
-    pool, n, lam = domain.pool, setting.n, setting.lam
-    if pool.loss_function.smooth and pool.n > SMOOTH_ROWS:
+    pool = domain.pool
+    n = setting.n
+    lam = setting.lam
+    is_hinge = isinstance(pool.loss_function, Hinge)
+    if not is_hinge and pool.n > SMOOTH_ROWS:
         return None
     drawn = drawn_sample(pool, n, seed)
     if not setting.sample:  # The given one was picked for its large change, so it is not typical.
         solution, _ = measure.solve_or_widen(measure.subsample(pool, drawn, lam), **options)
     if not math.isfinite(solution.radius):
         return None
-    on_sample, on_pool = (measure.risk(domain, rows, solution) for rows in (solution.problem, pool))
+
+    on_sample = measure.risk(domain, solution.problem, solution)
+    on_pool = measure.risk(domain, pool, solution)
     risks = on_sample.floats(), on_pool.floats(), (on_pool - on_sample).floats()
-    if pool.loss_name != "hinge":
+    if not is_hinge:
         return Generalisation(*risks, None, "it is proven here for the hinge only")
     if setting.sample not in ((), drawn):
         return Generalisation(*risks, None, "it is about a random T, and this one was given")
@@ -83,7 +87,9 @@ def generalisation(
     ceiling = domain.largest_loss(solution.M)
     if bound(n) < ceiling:
         return Generalisation(*risks, round_up(bound(n)))
-    return Generalisation(*risks, round_up(bound(n)), None, True, first_below(bound, ceiling, n))
+    return Generalisation(
+        *risks, round_up(bound(n)), vacuous=True, informative_n=first_below(bound, ceiling, n)
+    )
 
 
 def first_below(bound: Callable[[int], Fraction], ceiling: float, n: int) -> int | None:
@@ -93,18 +99,8 @@ def first_below(bound: Callable[[int], Fraction], ceiling: float, n: int) -> int
         return None
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (low, middle) if bound(middle) < ceiling else (middle, high)
+        if bound(middle) < ceiling:
+            high = middle
+        else:
+            low = middle
     return high
-
-
-def proven_psd(S: Floats) -> bool:
-    """True only if S ⪰ 0: it is diagonal and not negative, or exactly within c of cI + RRᵀ for some R."""
-    if np.array_equal(S, np.diag(S.diagonal())):
-        return bool(S.diagonal().min() >= 0)
-    values, vectors = np.linalg.eigh(S)
-    c = values[0] / 2
-    if not c > 0:
-        return False
-    R = Dyadic.of(vectors * np.sqrt(values - c))
-    rest = Dyadic.of(S) - Dyadic.of(c * np.eye(len(S))) - R @ R.T
-    return rest.dot(rest) <= Fraction(c) ** 2
