@@ -11,72 +11,70 @@ import numpy as np
 from mhtl_cvx.arguments import Indices, Mask
 from mhtl_cvx.certificate.distances import Distances
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.enclosures.distances import RoundedDistances
 from mhtl_cvx.problem.terms import PairTerms
-from mhtl_cvx.problem.terms.blocks import Block, distance_factors
-
-UNIT_ROUNDOFF = 2.0**-53
-
-UNDERFLOW = 2.0**-900
-"""With all inputs scaled below 1, this exceeds every error from underflow, even if it flushes to zero."""
+from mhtl_cvx.problem.terms.blocks import Block
 
 
 class Signs:
-    """Decides r_p > 0, where d_pᵀ M d_p = (U_i − U_j)·(V_i − V_j) for exact U and V with k columns.
+    """Decides r_p > 0, where d_pᵀ M d_p = (U_i − U_j)·(V_i − V_j) for exact U and V.
 
-    The error bound. Round U and V to doubles, and let N_i = ‖U_i‖² + ‖V_i‖². The computed distance is a dot
-    product of at most 2k + 2 terms, two of which are dot products of k terms. Written out, its products
-    sum in size to at most (‖U_i‖ + ‖U_j‖)(‖V_i‖ + ‖V_j‖) ≤ N_i + N_j, and each meets at most 3k + 4
-    roundings, those of the inputs included. So in any order of summation, fused or not, the error is below
-    (3k + 5) u (N_i + N_j). The margins are scaled by a power of two, and a rounded subtraction has a
-    relative error of u. Doubling the bound covers that, and the rounding of the bound itself.
+    U, V and the margins are scaled below 1 by powers of two, which is exact. Then U and V are rounded once.
     """
 
-    def __init__(self, pairs: PairTerms, U: Dyadic, V: Dyadic) -> None:
-        self.pairs = pairs
-        self.margins = Dyadic.of(self.pairs.margins)
-        size = U.magnitude()
-        top = max(size + (size if U is V else V.magnitude()), self.margins.magnitude()) + 1
-        if U is V:
-            top += top % 2
-            left = right = U.scaled(-top // 2).floats()
-        else:
-            left, right = U.scaled(-size).floats(), V.scaled(size - top).floats()
-        self.exponent = top  # `near`, `far`, `error` and the products of A and B are in units of 2 to this.
-        self.near, self.far = self.margins.scaled(-top).floats()
-        self.A, self.B = distance_factors(left, right)
-        sizes = (left**2).sum(axis=1) + (right**2).sum(axis=1)
-        self.error = 2 * (3 * U.shape[1] + 5) * UNIT_ROUNDOFF * sizes + UNDERFLOW
+    def __init__(self, terms: PairTerms, U: Dyadic, V: Dyadic) -> None:
+        self.terms = terms
+        self.margins = Dyadic.of(terms.margins)
         self.distances = Distances(U, V)
+
+        U_magnitude = U.magnitude()
+        V_magnitude = U_magnitude if U is V else V.magnitude()
+        exponent = max(U_magnitude + V_magnitude, self.margins.magnitude()) + 1
+        if U is V:
+            exponent += exponent % 2
+            left = right = U.scaled(-exponent // 2).floats()
+        else:
+            left = U.scaled(-U_magnitude).floats()
+            right = V.scaled(U_magnitude - exponent).floats()
+        self.exponent = exponent
+        """`rounded`, `near` and `far` are in units of 2 to this."""
+        self.rounded = RoundedDistances.of_rows(left, right)
+        self.near, self.far = self.margins.scaled(-exponent).floats()
 
     def of_block(self, block: Block, similar: Mask) -> Mask:
         """Which of the block's pairs are active."""
-        excess, (one, other) = block.products(self.A, self.B), block.ends(self.error)
+        excess = self.rounded.in_block(block)
         excess -= np.where(similar, self.near, self.far)
         active = (excess > 0) == similar
+
+        # A sign is in doubt if |excess| ≤ error_i + error_j. The room in those errors covers the rounding of
+        # both subtractions. They are done in place, as this is the longest pass of a proof.
+        error_i, error_j = block.ends(self.rounded.error)
         np.abs(excess, out=excess)
-        excess -= other
-        doubtful = block.unpad(excess <= one)
+        excess -= error_j
+        doubtful = block.unpad(excess <= error_i)
         if doubtful.any():
-            active[doubtful] = self._exactly(*self.pairs.ends(*block.keys(doubtful)), similar[doubtful])
+            active[doubtful] = self._exactly(*self.terms.ends(*block.keys(doubtful)), similar[doubtful])
         return block.unpad(active)
 
     def exact_distances(self, i: Indices, j: Indices, similar: Mask) -> tuple[Dyadic, Indices, Indices]:
-        """Rows that coincide under M tie in bulk, so each kind of pair is worked out once.
+        """The distance of each kind of pair, the place of its margin in `margins`, and each pair's kind.
 
-        For each kind, this gives its distance and its place in `margins`; then the kind of each pair.
+        Rows that coincide under M tie in bulk, so each kind of pair is worked out once.
         """
         twins = self.distances.twins
-        distinct, kind_of = np.unique((twins[i] * len(twins) + twins[j]) * 2 + ~similar, return_inverse=True)
-        pair, different = np.divmod(distinct, 2)
-        return self.distances.between(*np.divmod(pair, len(twins))), different, kind_of
+        serials = (twins[i] * len(twins) + twins[j]) * 2 + ~similar
+        distinct, kind_of = np.unique(serials, return_inverse=True)
+        pair, dissimilar = np.divmod(distinct, 2)
+        return self.distances.between(*np.divmod(pair, len(twins))), dissimilar, kind_of
 
     def _exactly(self, i: Indices, j: Indices, similar: Mask) -> Mask:
-        distances, different, kind_of = self.exact_distances(i, j, similar)
-        excess = (distances - self.margins[different]).ints
-        return np.where(different, excess < 0, excess > 0)[kind_of]
+        distances, dissimilar, kind_of = self.exact_distances(i, j, similar)
+        excess = (distances - self.margins[dissimilar]).ints
+        return np.where(dissimilar, excess < 0, excess > 0)[kind_of]
 
     def residuals(self, keys: Indices) -> Dyadic:
         """r_p for these pairs."""
         key = tuple(keys.T)
-        margins = self.margins[np.where(self.pairs.similar(*key), 0, 1)]
-        return (self.distances.between(*self.pairs.ends(*key)) - margins) * self.pairs.signs(*key)
+        margins = self.margins[np.where(self.terms.similar(*key), 0, 1)]
+        return (self.distances.between(*self.terms.ends(*key)) - margins) * self.terms.signs(*key)

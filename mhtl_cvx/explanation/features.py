@@ -28,7 +28,9 @@ class Feature(NamedTuple):
 
 def features(solution: Solution) -> tuple[Feature, ...]:
     """One for each column, in their order."""
-    before, after, radius = np.diag(solution.problem.source), np.diag(solution.M), solution.radius
+    before = np.diag(solution.problem.source)
+    after = np.diag(solution.M)
+    radius = solution.radius
     with np.errstate(all="ignore"):
         effects = (after - before) * solution.problem.X.var(axis=0)
 
@@ -43,7 +45,8 @@ def features(solution: Solution) -> tuple[Feature, ...]:
 
 def _names(solution: Solution) -> tuple[str, ...]:
     """From the notes, if they are there and suit the problem."""
-    d, word = solution.problem.d, "feature"
+    d = solution.problem.d
+    word = "feature"
     with contextlib.suppress(InputError):
         recorded = Preprocessing.from_notes(solution.notes)
         if recorded.d == d:

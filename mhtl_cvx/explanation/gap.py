@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from mhtl_cvx.certificate import symmetric
 from mhtl_cvx.certificate.losses import exact_twin_of_loss
-from mhtl_cvx.certificate.penalties import SquaredBounds
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.problem.penalties import Norm, Squared
 
 SHORTFALL_BITS = 512
 """The logistic loss is enclosed with so many bits, which is far below any gap that its proof can reach."""
@@ -28,10 +29,13 @@ class GapTerms(NamedTuple):
 
 
 def gap_terms(solution: Solution) -> GapTerms | None:
-    """The three terms. None unless the penalty is squared: other lower bounds have other forms."""
-    bounds = solution.bounds
-    if not isinstance(bounds, SquaredBounds):
+    """The three terms, or None for the norm, whose gap is no such sum. Other penalties are refused."""
+    penalty = solution.problem.penalty_function
+    if isinstance(penalty, Norm):
         return None
+    if not isinstance(penalty, Squared):
+        raise InputError(f"explain knows the penalties 'squared' and 'norm', not {penalty.name!r}.")
+    bounds = solution.bounds
     pairs = _shortfall(solution)
     cone = symmetric.inner(solution.witness.R.gram, solution.witness.L.gram)
     stationarity = bounds.upper - bounds.dual - pairs - cone
@@ -48,4 +52,5 @@ def _shortfall(solution: Solution) -> Fraction:
     r = terms.at_factor(witness.L).residuals(witness.keys)
     factors = terms.factors(witness.keys) * terms.counts(witness)
     loss = exact_twin_of_loss(problem.loss_function)
-    return problem.terms.weight * loss.shortfalls(r, witness.alpha, factors, SHORTFALL_BITS).nonnegative().low
+    shortfalls = loss.shortfalls(r, witness.alpha, factors, SHORTFALL_BITS)
+    return problem.terms.weight * shortfalls.nonnegative().low

@@ -1,12 +1,7 @@
-"""Each pair's distance and multiplier at a witness, and its side of the margin at the optimum.
-
-r_p(M*) is within radius · ‖d_p‖² of r_p(M), by Cauchy–Schwarz. Floating point compares that reach with
-|r_p(M)| where its proven error allows, and integers do the rest. M is the witness's LᵀL, exactly.
-"""
+"""Each pair's distance and multiplier at a witness, and its side of the margin at the optimum."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,18 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mhtl_cvx.arguments import Floats, Indices, Mask
-from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.enclosures.losses import rounded_twin_of_loss
+from mhtl_cvx.certificate.enclosures.sides import Sides
 from mhtl_cvx.certificate.listed import ListedAlpha
-from mhtl_cvx.certificate.signs import UNDERFLOW, Signs
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.certificate.terms import exact_terms
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.problem.terms import PairTerms
 from mhtl_cvx.problem.terms.blocks import Block, distance_factors
 
 STATUSES = ("violated", "tight", "satisfied")
-VIOLATED, TIGHT, SATISFIED = range(3)
+"""Where a pair can lie at the optimum."""
 
-ACCURACY = 2.0**-30
-"""A distance or a residual whose relative error could be larger than this is worked out exactly."""
+VIOLATED, TIGHT, SATISFIED = range(3)
+"""The places of those names."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,75 +75,46 @@ class Examiner:
 
     def __init__(self, solution: Solution) -> None:
         problem = solution.problem
-        exact = exact_terms(problem)
-        self.problem, self.radius = problem, solution.radius
-        self.pair_set = problem.terms
-        self.learned, self.plain = exact.at_factor(solution.witness.L), Signs(problem.terms, exact.X, exact.X)
+        terms = problem.terms
+        if not isinstance(terms, PairTerms):
+            raise InputError(f"explain is written for pairs, and this problem has {terms.description}.")
+        self._terms = terms
+        self._loss = rounded_twin_of_loss(problem.loss_function)
+        self._sides = Sides(solution)
+        self._listed = ListedAlpha(problem, solution.witness)
         with np.errstate(all="ignore"):
-            self.source = distance_factors(self.pair_set.centred, self.pair_set.centred @ problem.source)
-        self.listed = ListedAlpha(problem, solution.witness)
+            self._source_factors = distance_factors(terms.centred, terms.centred @ problem.source)
 
     def __iter__(self) -> Iterator[Pairs]:
         done = 0
-        for block, similar in self.pair_set.blocks():
-            with np.errstate(all="ignore"):  # What overflows fails each comparison, and so goes to integers.
+        for block, similar in self._terms.blocks():
+            with np.errstate(all="ignore"):  # A number that is only shown may overflow.
                 pairs = self._examine(block, similar, done)
             done += len(pairs)
             if len(pairs):
                 yield pairs
 
     def _examine(self, block: Block, similar: Mask, first: int) -> Pairs:
-        pair_set, real = self.pair_set, block.unpad(np.ones_like(similar))
-        key, similar = block.keys(real), similar[real]
-        i, j = pair_set.ends(*key)
-        distance, error = _estimate(self.learned, block, real)
-        r = pair_set.residuals_of(distance.copy(), similar)
-        positive, zero = r > 0, np.zeros(len(r), dtype=bool)
+        """The pairs of one block, without its padding. `first` is the place of the first."""
+        terms = self._terms
+        real = block.unpad(np.ones_like(similar))
+        key = block.keys(real)
+        i, j = terms.ends(*key)
+        similar = similar[real]
 
-        rough = ~((error < ACCURACY * np.minimum(distance, np.abs(r))) & np.isfinite(distance))
-        if rough.any():
-            lengths, exact, kind = self._exactly(i[rough], j[rough], similar[rough])
-            distance[rough], r[rough] = lengths.floats()[kind], exact.floats()[kind]
-            positive[rough], zero[rough] = (exact.ints > 0)[kind], (exact.ints == 0)[kind]
-
-        proven = np.zeros(len(r), dtype=bool)
-        if math.isfinite(self.radius):
-            length, error = _estimate(self.plain, block, real)
-            size = np.abs(r)
-            proven = size * (1 - 2 * ACCURACY) > self.radius * (length + error) + UNDERFLOW
-            within = size * (1 + 2 * ACCURACY) + UNDERFLOW < self.radius * (length - error)
-            doubtful = ~((proven | within | zero) & np.isfinite(size + length))
-            if doubtful.any():
-                proven[doubtful] = self._beyond_reach(i[doubtful], j[doubtful], similar[doubtful])
-
-        loss, (listed, given) = self.problem.loss_function, self.listed.find(*key)
+        placed = self._sides.of_block(block, real)
+        side = np.where(placed.positive, np.int8(VIOLATED), np.int8(SATISFIED))
+        listed, given = self._listed.find(*key)
         return Pairs(
-            place=np.arange(first, first + len(r)),
+            place=np.arange(first, first + len(i)),
             i=i,
             j=j,
             similar=similar,
-            weight=float(pair_set.weight) * pair_set.factors(*key),
-            source_distance=block.products(*self.source)[real],
-            distance=distance,
-            margin=pair_set.margins_of(similar),
-            residual=r,
-            alpha=np.where(listed, given, loss.slope(r) if loss.smooth else positive),
-            status_code=TIGHT + proven * (1 - 2 * positive.view(np.int8)),
+            weight=float(terms.weight) * terms.factors(*key),
+            source_distance=block.products(*self._source_factors)[real],
+            distance=placed.distance,
+            margin=terms.margins_of(similar),
+            residual=placed.residual,
+            alpha=np.where(listed, given, self._loss.rough_slope(placed.residual, placed.positive)),
+            status_code=np.where(placed.proven, side, np.int8(TIGHT)),
         )
-
-    def _exactly(self, i: Indices, j: Indices, similar: Mask) -> tuple[Dyadic, Dyadic, Indices]:
-        """The distance and r of each kind of pair, and each pair's kind."""
-        lengths, different, kind = self.learned.exact_distances(i, j, similar)
-        return lengths, (lengths - self.learned.margins[different]) * (1 - 2 * different), kind
-
-    def _beyond_reach(self, i: Indices, j: Indices, similar: Mask) -> Mask:
-        """|r_p| > radius · ‖d_p‖², exactly."""
-        _, r, kind = self._exactly(i, j, similar)
-        reach = self.plain.distances.between(i, j) * Dyadic.of(self.radius)
-        return (Dyadic(np.abs(r.ints[kind]), r.exponent) - reach).ints > 0
-
-
-def _estimate(signs: Signs, block: Block, real: Mask) -> tuple[Floats, Floats]:
-    """The squared distances of a block's pairs in floating point, and twice a bound on each one's error."""
-    values, errors = block.products(signs.A, signs.B), np.add(*block.ends(signs.error))
-    return np.ldexp(values[real], signs.exponent), np.ldexp(errors[real], signs.exponent) + UNDERFLOW

@@ -19,10 +19,10 @@ from mhtl_cvx.explanation.pairs import STATUSES, VIOLATED, Examiner, Pairs
 from mhtl_cvx.frozen import FrozenDict
 
 FEW_PAIRS = 45
-"""Up to here, which is ten rows, every pair is notable."""
+"""Up to so many pairs, which is all those of ten rows, every pair is notable."""
 
 NOTABLE = 5
-"""Beyond it, so many of each status are."""
+"""With more pairs, so many of each status are notable."""
 
 SAMPLE = 50_000
 """Enough pairs for a histogram."""
@@ -62,7 +62,8 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, with the notable pairs and the matrices that the conditions are made of."""
-        problem, notable = self.solution.problem, self.notable.columns()
+        problem = self.solution.problem
+        notable = self.notable.columns()
         matrices = {"X": problem.X, "source": problem.source, "M": self.solution.M, "Z": self.Z}
         return {
             "counts": dict(self.counts),
@@ -86,24 +87,30 @@ def explain(solution: Solution) -> Explanation:
             f"solution must be a Solution, not {type(solution).__name__}. Give the result of solve or load, "
             "or model.solution_."
         )
-    total, rng = len(solution.problem.terms), np.random.default_rng(0)
+    gap = gap_terms(solution)  # First, since it refuses a penalty that it does not know.
+
+    total = len(solution.problem.terms)
+    rng = np.random.default_rng(0)
     most = total if total <= FEW_PAIRS else NOTABLE
-    counts, notable, sample = np.zeros(len(STATUSES), dtype=np.int64), [], []
+    counts = np.zeros(len(STATUSES), dtype=np.int64)
+    notable = []
+    sample = []
     for pairs in Examiner(solution):
         counts += np.bincount(pairs.status_code, minlength=len(STATUSES))
         notable.append(_notable(pairs, most))
         sample.append(pairs.take(np.flatnonzero(rng.random(len(pairs)) < SAMPLE / total)))
-    L, R = solution.witness.L, solution.witness.R
+
+    witness = solution.witness
     return Explanation(
-        solution,
-        FrozenDict(zip(STATUSES, counts.tolist(), strict=True)),
-        _notable(Pairs.join(notable), most),
-        Pairs.join(sample),
-        frozen(symmetric.full(R.gram.floats())),
-        frozen(_eigenvalues(L)),
-        frozen(_eigenvalues(R)[::-1]),
-        gap_terms(solution),
-        features(solution),
+        solution=solution,
+        counts=FrozenDict(zip(STATUSES, counts.tolist(), strict=True)),
+        notable=_notable(Pairs.join(notable), most),
+        sample=Pairs.join(sample),
+        Z=frozen(symmetric.full(witness.R.gram.floats())),
+        M_eigenvalues=frozen(_eigenvalues(witness.L)),
+        Z_eigenvalues=frozen(_eigenvalues(witness.R)[::-1]),
+        gap_terms=gap,
+        features=features(solution),
     )
 
 
@@ -116,7 +123,8 @@ def _notable(pairs: Pairs, most: int) -> Pairs:
         rank = np.where(pairs.weight[members] > 0, -size if code == VIOLATED else size, np.inf)
         if len(members) > most:
             near = rank <= np.partition(rank, most)[most]
-            members, rank = members[near], rank[near]
+            members = members[near]
+            rank = rank[near]
         chosen.append(members[np.argsort(rank, kind="stable")[:most]])
     return pairs.take(np.concatenate(chosen))
 

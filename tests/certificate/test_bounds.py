@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mhtl_cvx as mc
-from mhtl_cvx.certificate import checker, rounding, signs
+from mhtl_cvx.certificate import checker, rounding
 from mhtl_cvx.certificate.bounds import exact_loss, exact_objective
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.witness import Witness
@@ -96,7 +96,7 @@ def test_ties_up_to_rounding_need_the_error_bound(monkeypatch):
     witness = Witness(Dyadic.of([[2.1]]), Dyadic.of([[0.0]]), NO_PAIRS, Dyadic.of([]))
     expected = by_the_formula(problem, witness)
     assert four_numbers(mc.Solution.prove(problem, witness)) == expected
-    monkeypatch.setattr(signs, "UNIT_ROUNDOFF", 0.0)
+    monkeypatch.setattr("mhtl_cvx.certificate.enclosures.distances.UNIT_ROUNDOFF", 0.0)
     assert four_numbers(mc.Solution.prove(problem, witness)) != expected
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -150,3 +151,10 @@ def test_blocks_give_what_one_block_gives(solutions, monkeypatch):
 def test_only_a_solution_is_explained():
     with pytest.raises(mc.InputError, match="must be a Solution, not Problem"):
         mc.explain(mc.Problem([[0], [1]], [0, 1]))
+
+
+def test_an_unknown_penalty_is_refused_by_name():
+    solution = mc.certify(mc.Problem([[0], [1]], [0, 1]), [[1.0]])
+    vars(solution.problem)["penalty_function"] = SimpleNamespace(name="other")
+    with pytest.raises(mc.InputError, match="not 'other'"):
+        mc.explain(solution)

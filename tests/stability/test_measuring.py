@@ -4,18 +4,21 @@ import decimal
 import math
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx import solver, stability
+from mhtl_cvx.certificate.enclosures.losses import rounded_twin_of_loss
+from mhtl_cvx.certificate.enclosures.series import SOFTPLUS_ERROR
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.problem import LOSSES
 from mhtl_cvx.problem.losses import Logistic
 from mhtl_cvx.problem.terms.blocks import Block
 from mhtl_cvx.stability.bounds.checks import judge, judge_agreement, judge_quantity
-from mhtl_cvx.stability.measuring import measure, pair_loss
+from mhtl_cvx.stability.measuring import measure
 from mhtl_cvx.stability.measuring.domain import Domain
 from mhtl_cvx.stability.measuring.enumeration import solve_all
 from mhtl_cvx.stability.measuring.records import Batch, Optimum, Tally
@@ -79,18 +82,19 @@ def test_suprema_enclose_the_brute_force_values(seed, loss, monkeypatch):
         least, largest = domain.loss_range(M, same=same)
         assert least.low <= min(kind) <= least.high and largest.low <= max(kind) <= largest.high
 
-    estimated = domain._losses(M)(Block(0, 10))
+    estimate = domain.estimated_losses(M)
+    estimated = estimate.in_block(Block(0, 10))
     rows = list(enumerate(domain.rows))
     errors = [abs(Fraction(estimated[i, j]) - slow_loss(problem, M, a, b)) for i, a in rows for j, b in rows]
-    assert max(errors) <= domain._loss_rounding(M)
+    assert max(errors) <= estimate.error
 
 
 @pytest.mark.parametrize("h", [1e-30, 0.3, 7e20])
 def test_the_logistic_estimate_is_within_its_proven_error(h):
     loss, r = Logistic(h), np.r_[np.linspace(-45, 45, 301), -1e9, 1e-9] * h
-    for one, estimated in zip(r.tolist(), pair_loss.estimate(loss, r).tolist(), strict=True):
+    for one, estimated in zip(r.tolist(), rounded_twin_of_loss(loss).estimate(r).tolist(), strict=True):
         error = abs(Fraction(estimated) - slow_logistic(Fraction(one), Fraction(h)))
-        assert error <= 2.0**-51 * max(one, 0) + pair_loss.estimate_error(loss) / 6
+        assert error <= 2.0**-51 * max(one, 0) + SOFTPLUS_ERROR * h / 6
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -239,3 +243,23 @@ def test_a_matrix_that_is_not_the_certified_one_is_refused(monkeypatch):
     monkeypatch.setattr(solver, "solve", forge)
     with pytest.raises(mc.CertificateError, match="outside its own bounds"):
         stability.compare(*witness())
+
+
+def test_the_sides_of_an_agreement_are_rounded_outward():
+    third = Interval.of(Fraction(1, 3))
+    note = judge_agreement("c", "n", third, third * -2).note
+    assert "[0.333333333333333, 0.333333333333334] and [-0.666666666666667, -0.666666666666666]" in note
+
+
+def test_the_audit_allows_for_the_penalty_at_its_kink():
+    """M is the source, where the subgradient of the norm is 0. Rounding M can still move the penalty."""
+    problem = mc.Problem([[0], [1]], [0, 0], lam=1e12, penalty="norm")
+    solution = mc.certify(problem, problem.source)
+    assert measure._audit_allowance(problem, solution) >= problem.lam * measure.AUDIT_ROUNDING
+
+
+def test_a_penalty_with_a_unique_optimum_is_not_taken_for_the_squared_one():
+    problem = mc.Problem([[0], [1]], [0, 1])
+    vars(problem)["penalty_function"] = SimpleNamespace(name="other", growth=1.0)
+    with pytest.raises(mc.InputError, match=r"squared penalty only.*'other'\. Leave"):
+        stability.sweep(problem, n=2)

@@ -12,9 +12,10 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.enclosures import series
 from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem.losses import LOSSES
-from mhtl_cvx.stability.bounds import one_solve, slopes
+from mhtl_cvx.stability.bounds import one_solve
 from mhtl_cvx.stability.measuring import measure
 from tests.certificate.support import NO_PAIRS
 
@@ -182,7 +183,7 @@ def test_underflow_and_overflow_only_widen_a_bound():
 def test_the_sigmoid_is_within_its_error():
     t = np.r_[np.linspace(-45, 45, 301), -1e300, 1e300, 1e-300]
     exact = [1 / (1 + (-decimal.Decimal(value)).exp()) for value in t.clip(-99, 99)]
-    assert np.abs(slopes.sigmoid(t) - np.array(exact, dtype=float)).max() < slopes.SIGMOID_ERROR / 10
+    assert np.abs(series.sigmoid(t) - np.array(exact, dtype=float)).max() < series.SIGMOID_ERROR / 10
 
 
 def test_influence_refuses_what_it_cannot_bound():

@@ -8,10 +8,17 @@ from fractions import Fraction
 from typing import Any
 
 from mhtl_cvx.certificate.intervals import Exact, Interval, Span
-from mhtl_cvx.certificate.rounding import round_up
+from mhtl_cvx.certificate.rounding import round_up, to_decimal
 from mhtl_cvx.stability.bounds.constants import QUANTITIES
 
-HOLDS, VIOLATED, UNDECIDED = "holds", "violated", "undecided"
+HOLDS = "holds"
+"""The whole interval is within the bound."""
+
+VIOLATED = "violated"
+"""The whole interval is above the bound."""
+
+UNDECIDED = "undecided"
+"""The interval reaches both sides of the bound."""
 
 NOT_APPLICABLE = "not applicable"
 """In place of a verdict, for the squared hinge: it is not k-Lipschitz, so the theorems say nothing of it."""
@@ -21,6 +28,9 @@ ATTAINED_WIDTH = 1e-3
 
 A gap of 1e-9, the default tolerance, leaves error bars near its square root: well inside this share.
 """
+
+SHOWN_DIGITS = 15
+"""A note shows the ends of an interval with so many digits."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,8 @@ class Check:
 def judge(claim: str, name: str, observed: Interval, bound: Interval | Exact, **details: Any) -> Check:
     """Check `observed` ≤ `bound`. An interval that reaches both sides of the bound is undecided."""
     limit = Interval.of(bound)
-    span, shown = observed.floats(), round_up(limit.high)
+    span = observed.floats()
+    shown = round_up(limit.high)
     if observed.high <= limit.low:
         verdict = HOLDS
     elif span[0] > shown:  # On the rounded numbers, so that a reader can see the violation too.
@@ -101,9 +112,10 @@ def judge_quantity(
 
     A `confidence` marks `observed` as a Monte Carlo mean, which is held to the bounds on each draw.
     """
-    quantity, beside = QUANTITIES[key], {}
+    quantity = QUANTITIES[key]
+    expectation_bounds = {}
     if confidence is not None and quantity.in_expectation is not None:
-        beside["sharper"] = round_up(quantity.in_expectation(k, lam, n))
+        expectation_bounds["sharper"] = round_up(quantity.in_expectation(k, lam, n))
     bounds = quantity.exact_bounds if confidence is None else quantity.bounds
     return tuple(
         judge(
@@ -117,7 +129,7 @@ def judge_quantity(
             against=against,
             n=n,
             lam=lam,
-            expectation_bound=beside.get(against),
+            expectation_bound=expectation_bounds.get(against),
         )
         for against, bound in bounds.items()
     )
@@ -133,5 +145,12 @@ def without_verdict(check: Check) -> Check:
 
 def judge_agreement(claim: str, name: str, left: Interval, right: Interval, **details: Any) -> Check:
     """Check that two enclosures of one number overlap: `observed` is the room between them."""
-    sides = " and ".join("[{:.15g}, {:.15g}]".format(*side.floats()) for side in (left, right))
-    return judge(claim, name, Interval.of(abs(left - right).low), 0, note=f"the sides: {sides}", **details)
+    note = f"the sides: {_outward(left)} and {_outward(right)}"
+    return judge(claim, name, Interval.of(abs(left - right).low), 0, note=note, **details)
+
+
+def _outward(side: Interval) -> str:
+    """An interval in decimals that holds `side`."""
+    low = to_decimal(side.low, SHOWN_DIGITS, up=False)
+    high = to_decimal(side.high, SHOWN_DIGITS, up=True)
+    return f"[{low}, {high}]"

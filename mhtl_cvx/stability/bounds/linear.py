@@ -17,6 +17,7 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem, require_default
 from mhtl_cvx.stability.measuring.domain import Domain
+from mhtl_cvx.stability.measuring.requirements import check_penalty
 
 
 def scaled_loss_change(points: Floats, labels: Indices) -> float:
@@ -43,9 +44,11 @@ def scaled_epsilon(points: NDArray[Any], labels: Indices, n: int) -> Any:
 def exact_epsilon(pool: Problem, n: int) -> Fraction:
     """Definition 5's expectation on a pool in this regime, with no solve."""
     require_default(pool, "The closed form")
-    k, (near, far) = Domain(pool).k, pool.margins
-    identity = np.array_equal(pool.source, np.eye(pool.d))
-    if not (identity and pool.penalty == "squared" and near == 0 and pool.lam >= k / 2 and far >= 2 * k):
+    check_penalty(pool)
+    k = Domain(pool).k
+    near, far = pool.margins
+    from_identity = np.array_equal(pool.source, np.eye(pool.d))
+    if not (from_identity and near == 0 and pool.lam >= k / 2 and far >= 2 * k):
         raise InputError("the closed form needs the identity as source, near = 0, λ ≥ k/2 and far ≥ 2k.")
     return scaled_epsilon(Dyadic.of(pool.X).fractions(), pool.codes, n) / (Fraction(pool.lam) * n)
 

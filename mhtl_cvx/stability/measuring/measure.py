@@ -79,19 +79,29 @@ def _audit(problem: Problem, solution: Solution) -> None:
     M = solution.M
     if not np.isfinite(M).all():
         return
-    size, away = frobenius(M), frobenius(M - problem.source)
-    residual = float(np.square(np.ptp(problem.X, axis=0)).sum()) * size + max(problem.margins)
-    terms = math.prod([residual] * problem.loss_function.degree) + solution.upper
-    moved = AUDIT_ROUNDING * size
-    allowed = AUDIT_ROUNDING * terms + problem.lam * moved * (
-        1 if problem.penalty == "norm" else 2 * away + moved
-    )
+    allowed = _audit_allowance(problem, solution)
     value = problem.rough_objective(M)
     if value > solution.upper + allowed or value < solution.lower - allowed:
         raise CertificateError(
             f"the solver returned a matrix whose objective, {value!r}, is outside its own bounds "
             f"[{solution.lower!r}, {solution.upper!r}]. Do not trust this installation."
         )
+
+
+def _audit_allowance(problem: Problem, solution: Solution) -> float:
+    """How far the objective of a true solution's M, taken in doubles, may lie outside its bounds."""
+    M = solution.M
+    size = frobenius(M)
+    largest_residual = float(np.square(np.ptp(problem.X, axis=0)).sum()) * size + problem.terms.margin_unit
+    largest_loss = math.prod([largest_residual] * problem.loss_function.degree)
+
+    # Rounding moves M, and the penalty by its slope times that move. At a kink the subgradient can be 0, so
+    # the slope is also taken one such move away.
+    penalty = problem.penalty_function
+    move = AUDIT_ROUNDING * size
+    with np.errstate(all="ignore"):
+        slope = max(frobenius(penalty.subgradient(point)) for point in (M, M * (1 + AUDIT_ROUNDING)))
+    return AUDIT_ROUNDING * (largest_loss + solution.upper) + slope * move
 
 
 def subsample(pool: Problem, rows: Sequence[int], lam: float) -> Problem:

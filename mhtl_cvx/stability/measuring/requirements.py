@@ -5,14 +5,17 @@ from __future__ import annotations
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem, require_problem
+from mhtl_cvx.problem.penalties import Squared
+from mhtl_cvx.problem.terms import AllPairs
 
 
 def require_all_pairs(problem: Problem) -> None:
-    """Refuse a list of pairs, or weights."""
-    if problem.pairs is not None:
+    """Refuse any terms but all pairs with the paper's weights."""
+    if not isinstance(problem.terms, AllPairs):
         raise InputError(
-            "stability is measured on all pairs of a sample, and this problem has a list of pairs, which "
-            "does not say what pairs a new example would be in. Leave the pairs out."
+            "stability is measured on all pairs of a sample, and this problem has "
+            f"{problem.terms.description}, which does not say what pairs a new example would be in. "
+            "Leave the pairs out."
         )
     if problem.weights is not None:
         raise InputError(
@@ -28,12 +31,17 @@ def check_pool(pool: Problem) -> None:
 
 
 def check_penalty(problem: Problem) -> None:
-    """Refuse the norm."""
-    if problem.penalty != "squared":
-        raise InputError(
-            "stability is measured for the squared penalty only. With the norm, the optimum need not be "
-            "unique, and Theorem 3 is false (python -m proofs_check printed_penalty). Leave the penalty out."
+    """Refuse any penalty but the squared one, for which the theorems and the bound from one solve hold."""
+    penalty = problem.penalty_function
+    if isinstance(penalty, Squared):
+        return
+    message = f"stability is measured for the squared penalty only, and this problem has {penalty.name!r}."
+    if penalty.growth == 0:
+        message += (
+            " With it the optimum need not be unique, and Theorem 3 can fail "
+            "(python -m proofs_check printed_penalty)."
         )
+    raise InputError(f"{message} Leave the penalty out.")
 
 
 def check_solution(solution: Solution) -> Solution:

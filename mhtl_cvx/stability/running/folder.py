@@ -40,7 +40,7 @@ def describe(
     labels = [classes.setdefault(code, len(classes)) for code in pool.codes.tolist()]
     points = hashlib.sha256((pool.X + 0.0).astype("<f8").tobytes()).hexdigest()
     smoothing = pool.smoothing if pool.loss_function.takes_smoothing else None
-    loss = {"loss": pool.loss_name, "smoothing": smoothing}
+    loss = {"loss": pool.loss_function.name, "smoothing": smoothing}
     manifest = {
         "format": FORMAT,
         **({"version": 1} if loss == HINGE else {"version": 2, **loss}),

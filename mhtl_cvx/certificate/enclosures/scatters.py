@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.certificate.signs import UNDERFLOW, UNIT_ROUNDOFF
+from mhtl_cvx.certificate.enclosures.doubles import UNDERFLOW, UNIT_ROUNDOFF
 
 
 class Sums(NamedTuple):
@@ -27,18 +27,28 @@ class Sums(NamedTuple):
     mass: Floats
     """Σ |v_j|."""
     size: Floats
+    """Σ |v_j| (2‖c‖² + 2‖x_j‖²)."""
     doubt: Floats
     """Σ ‖c − x_j‖² times the doubt of v_j, which bounds the norm of what the doubts can change."""
 
     @classmethod
     def of(cls, V: Floats, doubts: Floats, sizes: Floats, lengths: Floats) -> Sums:
         """For each row of these arrays."""
-        return cls(*(terms.sum(axis=1) for terms in (np.abs(V), np.abs(V) * sizes, doubts * lengths)))
+        return cls(
+            mass=np.abs(V).sum(axis=1),
+            size=(np.abs(V) * sizes).sum(axis=1),
+            doubt=(doubts * lengths).sum(axis=1),
+        )
+
+    def exchanges(self, new: Sums) -> Sums:
+        """For `Scatters.exchanges`, (i, z). The new matrix counts twice, for the term that is taken away."""
+        return Sums(*(old_sum[:, None] + 2 * new_sum for old_sum, new_sum in zip(self, new, strict=True)))
 
 
 def norm_above(square: Floats, sums: Sums, n: int, d: int) -> Floats:
     """At least the norm for the true coefficients, given its `square` as computed in this module."""
-    share = 2 * (2 * (n + d) + 40) * UNIT_ROUNDOFF
+    roundings = 2 * (n + d) + 40
+    share = 2 * roundings * UNIT_ROUNDOFF
     error = share * sums.size**2 + UNDERFLOW * (1 + sums.mass) ** 2
     norm = (np.sqrt(np.abs(square) + error) + sums.doubt) * (1 + share)
     return np.where(np.isfinite(norm), norm, np.inf)
@@ -59,7 +69,9 @@ class Scatters:
     """
 
     def __init__(self, centres: Floats, V: Floats, X: Floats) -> None:
-        self.C, self.V, self.X = centres, V, X
+        self.C = centres
+        self.V = V
+        self.X = X
         self.Y = V.sum(axis=1)[:, None] * centres * 0.5 - V @ X
         self._at_centres = (centres @ X.T * V) @ X + centres * _dots(self.Y, centres)  # S_c c
         self._at_centres += self.Y * _dots(centres, centres)
@@ -72,7 +84,9 @@ class Scatters:
 
     def _forms(self, P: Floats, Q: Floats) -> Floats:
         """pᵀ S_c q, for each c and each row of P with that of Q."""
-        C, X, Y = self.C, self.X, self.Y
+        C = self.C
+        X = self.X
+        Y = self.Y
         return self.V @ ((X @ P.T) * (X @ Q.T)) + (C @ P.T) * (Y @ Q.T) + (Y @ P.T) * (C @ Q.T)
 
     def _along(self, P: Floats, forms: Floats) -> Floats:
@@ -85,7 +99,9 @@ class Scatters:
         t = v_zi (z − x_i)(z − x_i)ᵀ is the term of A_z for the point that z replaces. With it, the size of
         the whole is at most that of S_i and twice that of A_z.
         """
-        Z, X, v = new.C, self.X, new.V.T
+        Z = new.C
+        X = self.X
+        v = new.V.T
         products = self.at_points @ v + 2 * self._forms(Z, new.Y)
         lengths = _dots(X, X) - 2 * (X @ Z.T) + _dots(Z, Z).T
         with_term = new.along_pairs.T - self._along(Z, self._forms(Z, Z))
