@@ -98,8 +98,13 @@ def findings(sweep: Sweep, dataset: Dataset | None = None, **options: Any) -> Fi
 
     This takes at most one solve, to which `options` go.
     """
-    pool, domain, case, worst = sweep.pool, Domain(sweep.pool), sweep.worst["shift_one"], sweep.replacement
-    setting, sample, solution = case.setting, case.sample, case.before
+    pool = sweep.pool
+    domain = Domain(sweep.pool)
+    case = sweep.worst["shift_one"]
+    worst = sweep.replacement
+    setting = case.setting
+    sample = case.sample
+    solution = case.before
     dropped = influence(solution)
     largest: dict[int, float] = {}  # T may hold a row twice.
     for at in dropped.order.tolist():
@@ -145,7 +150,9 @@ def _one_solve_bound(domain: Domain, case: WorstCase) -> float | None:
 
 
 def _uninformative(domain: Domain, result: Result, check: Check) -> Uninformative:
-    quantity, n, lam = QUANTITIES[check.quantity], result.setting.n, result.setting.lam
+    quantity = QUANTITIES[check.quantity]
+    n = result.setting.n
+    lam = result.setting.lam
     ceiling = trivial_bound(domain, check.quantity, result.tally)
     bound = (quantity.bounds if check.confidence else quantity.exact_bounds)[check.against]
     from_n = first_below(lambda size: bound(domain.k, lam, size), ceiling, n)

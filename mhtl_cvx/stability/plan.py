@@ -21,16 +21,22 @@ from mhtl_cvx.stability.measuring.enumeration import count_multisets
 from mhtl_cvx.stability.measuring.records import Rows
 
 DESIGNS = ("auto", "random", "exact", "every", "worst")
+"""The ways to choose samples and replacements. `sweep` describes them."""
+
 FIXED = ("every", "worst")
 """The designs that have one sample T."""
 
 DEFAULT_DRAWS = 100
+"""How many random draws a setting makes."""
 
 MAX_DRAWS = 1_000_000
 """Every trial is held in memory for the summary."""
 
-AUTO_REPLACEMENTS, MAX_REPLACEMENTS = 10_000, 1_000_000
-"""An enumeration lists every replacement of two examples: the first is a second's work, the last minutes."""
+AUTO_REPLACEMENTS = 10_000
+"""An enumeration lists every replacement of two examples. `design="auto"` lists up to so many: a second."""
+
+MAX_REPLACEMENTS = 1_000_000
+"""`design="exact"` lists up to so many, which takes minutes."""
 
 AUTO_SOLVES = 300
 """`design="auto"` enumerates when that takes no more solves than the default number of draws."""
@@ -47,8 +53,11 @@ MAX_KEPT_ENTRIES = 10_000_000
 SCAN_DRAWS = 25
 """Enough for a slope; the neighbours of a setting should not cost more than the setting itself."""
 
-MAX_WORST_SAMPLE, MAX_WORST_REPLACEMENTS = 4_000, 10_000_000
-"""The design "worst" holds a few n × n arrays, and a few numbers for each replacement: about 1.5 GiB."""
+MAX_WORST_SAMPLE = 4_000
+"""The design "worst" holds a few n × n arrays."""
+
+MAX_WORST_REPLACEMENTS = 10_000_000
+"""It holds a few numbers for each replacement too. At both limits, that is about 1.5 GiB in all."""
 
 ITEMS_PER_CHUNK = {"draws": 5, "every": 25, "exact": 25}
 """A chunk is about twenty solves. These numbers are part of the folder format."""
@@ -204,7 +213,8 @@ def _rows(name: str, rows: Iterable[int], size: int, *, least: int) -> Rows:
 def _drawn(domain: Domain, n: int, lam: float, design: str, draws: int) -> Setting:
     if design == "random":
         return Setting(n, lam, design, draws)
-    points, solves = len(domain.rows), count_multisets(domain, n)
+    points = len(domain.rows)
+    solves = count_multisets(domain, n)
     listed = solves * math.comb(min(points, n) + 1, 2) * math.comb(points + 1, 2)
     if design == "exact" and listed > MAX_REPLACEMENTS:
         raise InputError(
@@ -218,7 +228,8 @@ def _drawn(domain: Domain, n: int, lam: float, design: str, draws: int) -> Setti
 
 
 def _for_worst(asked: list[Setting]) -> Setting:
-    setting, count = asked[0], asked[0].n * len(asked[0].replacements)
+    setting = asked[0]
+    count = asked[0].n * len(asked[0].replacements)
     if len(asked) > 1:
         raise InputError("the design worst is about one metric. Give one n and one λ.")
     if setting.n > MAX_WORST_SAMPLE or count > MAX_WORST_REPLACEMENTS:
@@ -231,8 +242,10 @@ def _for_worst(asked: list[Setting]) -> Setting:
 
 def _neighbours(domain: Domain, asked: list[Setting], design: str) -> Iterator[Setting]:
     """Two more values of n if only one was asked for, and likewise of λ."""
-    sizes, lams = sorted({one.n for one in asked}), sorted({one.lam for one in asked})
-    n, lam = sizes[len(sizes) // 2], lams[len(lams) // 2]
+    sizes = sorted({one.n for one in asked})
+    lams = sorted({one.lam for one in asked})
+    n = sizes[len(sizes) // 2]
+    lam = lams[len(lams) // 2]
     points = []
     if len(sizes) == 1:
         points += [(size, lam) for size in ((n // 4, n // 2) if n >= 16 else (2 * n, 4 * n))]

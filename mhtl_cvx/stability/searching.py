@@ -38,11 +38,17 @@ MAX_COORDINATES = 400
 GAIN = 1e-6
 """A smaller relative gain is not worth another round."""
 
-ROUNDS, CLASSES = 6, 3
-"""The most rounds of a climb, and the labels that a random start draws from."""
+ROUNDS = 6
+"""The most rounds of a climb."""
 
-LAM, MARGINS = 1.0, (0.0, 4.0)
-"""With the diameter scaled to 1, these are well inside the regime of `linear`."""
+CLASSES = 3
+"""A random start has at most so many labels."""
+
+LAM = 1.0
+"""With the diameter scaled to 1, this λ is well inside the regime of `linear`."""
+
+MARGINS = (0.0, 4.0)
+"""So are these margins."""
 
 Score = Callable[[Floats, Indices], float]
 
@@ -88,7 +94,8 @@ def search(
     """
     if claim not in SEARCHED:
         raise InputError(f"claim must be one of {', '.join(SEARCHED)}, not {claim!r}.")
-    n, steps = whole("n", n, 2), whole("steps", steps, 0)
+    n = whole("n", n, 2)
+    steps = whole("steps", steps, 0)
     rng = np.random.default_rng(whole("seed", seed, 0))
     size = n + 1 if claim == "theorem3" else whole("pool_size", n if pool_size is None else pool_size, 2)
     d = whole("d", (2 if claim == "theorem3" else size - 1) if d is None else d, 1)
@@ -129,12 +136,17 @@ def _climb(score: Score, points: Floats, labels: Indices) -> tuple[Floats, Indic
 
 def _best_jumps(score: Score, points: Floats, labels: Indices) -> tuple[Floats, Indices]:
     """Give each example in turn the best label, at its own place or at another example's."""
-    best, rows = score(points, labels), range(len(labels))
+    best = score(points, labels)
+    rows = range(len(labels))
     for row, place, label in itertools.product(rows, rows, [*np.unique(labels), labels.max() + 1]):
-        moved, relabelled = points.copy(), labels.copy()
-        moved[row], relabelled[row] = points[place], label
+        moved = points.copy()
+        relabelled = labels.copy()
+        moved[row] = points[place]
+        relabelled[row] = label
         if (value := score(moved, relabelled)) > best * (1 + GAIN):
-            best, points, labels = value, moved, relabelled
+            best = value
+            points = moved
+            labels = relabelled
     return points, labels
 
 
@@ -170,7 +182,8 @@ def _unit_diameter(points: Floats) -> Floats:
 
 def _move(pool: Problem, rng: np.random.Generator) -> Problem:
     """A random neighbour. Small λ and other margins reach cases in which hinges switch and the cone binds."""
-    points, labels = pool.X.copy(), pool.codes.copy()
+    points = pool.X.copy()
+    labels = pool.codes.copy()
     if rng.random() < 0.5:
         points += 10 ** rng.uniform(-3, -0.5) * rng.normal(size=points.shape)
     if rng.random() < 0.25:
@@ -191,7 +204,8 @@ def _prove(claim: str, pool: Problem, n: int) -> Found:
 
 
 def _found(claim: str, pool: Problem, n: int, observed: Interval) -> Found:
-    key, k = SEARCHED[claim], Domain(pool).k
+    key = SEARCHED[claim]
+    k = Domain(pool).k
     ratio = round_down(observed.low / QUANTITIES[key].exact_bounds["sharper"](k, pool.lam, n))
     constant = round_down(observed.low * Fraction(pool.lam) * n / k**2)
     return Found(claim, pool, n, observed, judge_quantity(key, observed, k, pool.lam, n), ratio, constant)

@@ -76,7 +76,8 @@ def sweep(
     """
     check_pool(pool)
     seed = arguments.whole("seed", seed, 0)
-    budget, domain = Budget.of(design, max_solves, max_seconds), Domain(pool)
+    budget = Budget.of(design, max_solves, max_seconds)
+    domain = Domain(pool)
     settings = make_settings(
         domain,
         n=n,
@@ -98,7 +99,8 @@ def sweep(
         pool = as_saved.with_origin(pool.beta, pool.base_source, pool.rules)
         domain = Domain(pool)
         settings = tuple(replace(one, lam=lam) for one, lam in zip(settings, saved["lams"], strict=True))
-    k, context = domain.k, Context(domain, seed, options)
+    k = domain.k
+    context = Context(domain, seed, options)
 
     @functools.cache  # The chunks and the worst cases share samples.
     def solved(lam: float, sample: Rows, start: Solution | None = None) -> tuple[Solution, bool]:
@@ -112,7 +114,8 @@ def sweep(
         replacement = search.run(store, jobs, scheduler, progress, budget)
         results = (search.result(replacement),)
     else:
-        planned, replacement = list(chunks(domain, settings)), None
+        planned = list(chunks(domain, settings))
+        replacement = None
         batches = _gather(context, solved, planned, store, jobs, scheduler, progress)
         results = tuple(
             summarise(domain, setting, [batches[chunk.name] for chunk in planned if chunk.index == index])
@@ -170,9 +173,11 @@ def worst_replacement(
     `folder` it resumes, under any limits. `progress(done, total)` counts the replacements that need work;
     the total falls as larger changes are found. The other arguments are those of `sweep`.
     """
-    budget, problem = Budget.of("worst", max_solves, max_seconds), check_solution(solution).problem
+    budget = Budget.of("worst", max_solves, max_seconds)
+    problem = check_solution(solution).problem
     domain = Domain(_joined(problem, X_new, y_new))
-    sample, rows = range(problem.n), range(problem.n, domain.pool.n)
+    sample = range(problem.n)
+    rows = range(problem.n, domain.pool.n)
     (setting,) = make_settings(domain, design="worst", sample=sample, replacements=rows)
     options = _checked(jobs, progress, solver=solver, method=method, tol=tol, time_limit=time_limit)
     store = None if folder is None else Folder(folder, describe(domain.pool, (setting,), 0, options), ())
@@ -198,7 +203,8 @@ def _checked(jobs: int, progress: Progress | None, **options: Any) -> dict[str, 
 def _joined(problem: Problem, X: ArrayLike, y: ArrayLike) -> Problem:
     """The pool of the problem's examples, followed by the replacements."""
     check_pool(problem)
-    points, count = arguments.real_array("X of the replacements", X), np.shape(np.asarray(y, dtype=object))
+    points = arguments.real_array("X of the replacements", X)
+    count = np.shape(np.asarray(y, dtype=object))
     if points.shape[1:] != (problem.d,) or count != points.shape[:1] or not len(points):
         raise InputError(
             f"the replacements need X of shape (r, {problem.d}) and y of shape (r,) with r ≥ 1, "
@@ -207,7 +213,8 @@ def _joined(problem: Problem, X: ArrayLike, y: ArrayLike) -> Problem:
     labels = arguments.labels(y, len(points))[0]
     if problem.y.dtype == np.float32 and labels.dtype.kind == "f":
         labels = labels.astype(np.float32)  # As in `Problem.replace`.
-    old, new = problem.y.tolist(), labels.tolist()
+    old = problem.y.tolist()
+    new = labels.tolist()
     if {isinstance(label, str) for label in old}.isdisjoint(isinstance(label, str) for label in new):
         raise InputError(
             f"the sample has labels like {old[0]!r}, and the replacements like {new[0]!r}. Make both text, "

@@ -71,7 +71,8 @@ class PoolLosses:
         second = self.estimated_losses(other)
 
         def in_block(block: Block) -> Floats:
-            return np.abs(first.in_block(block) - second.in_block(block))
+            change = first.in_block(block) - second.in_block(block)
+            return np.abs(change, out=change)
 
         def exact(pairs: list[Pair]) -> list[Fraction]:
             return [abs(a - b) for a, b in zip(*self._losses(self._distinct, pairs, M, other), strict=True)]

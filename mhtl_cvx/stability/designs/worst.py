@@ -2,7 +2,8 @@
 
 The replacements are taken in the order of their bounds from one solve, until the next bound is below a change
 that has been found. Each is tightened by a few dual steps, and solved if that does not settle it. The work
-goes in rounds. A round's chunks depend only on the rounds before it, so the workers' number changes nothing.
+goes in rounds. A round's chunks depend only on the rounds before it, so the number of workers changes
+nothing.
 """
 
 from __future__ import annotations
@@ -37,8 +38,11 @@ from mhtl_cvx.stability.summaries.summary import summarise
 LONGEST_ROUND = 4096
 """Up to this many replacements, a round is as long as all before it: a change found early spares the most."""
 
-ITEMS_A_CHUNK, FEWEST_CHUNKS = 64, 8
-"""A round is cut into chunks of about so many replacements, or of fewer if the workers would lack chunks."""
+ITEMS_A_CHUNK = 64
+"""A round is cut into chunks of about so many replacements."""
+
+FEWEST_CHUNKS = 8
+"""A short round is cut into so many smaller chunks, so that the workers do not lack work."""
 
 RESOLUTION = 1e-12
 """A bound is not pursued within this share of the matrices' size, or three radii: solves are no sharper."""
@@ -88,14 +92,20 @@ class Search:
     """The search on the sample of `setting`, which `base` solves. `tally` counts the solve for `base`."""
 
     def __init__(self, context: Context, setting: Setting, base: Solution, tally: Tally) -> None:
-        self._context, self._setting, self._base, self._tally = context, setting, base, tally
-        pool, sample, rows = context.domain.pool, setting.sample, np.array(setting.replacements)
-        places, rows = _distinct(pool, sample), rows[_distinct(pool, setting.replacements)]
+        self._context = context
+        self._setting = setting
+        self._base = base
+        self._tally = tally
+        pool = context.domain.pool
+        sample = setting.sample
+        places = _distinct(pool, sample)
+        rows = np.array(setting.replacements)[_distinct(pool, setting.replacements)]
         bounds = replacement_bounds(base, pool, np.array(sample), rows)[places].ravel()
         order = np.argsort(-bounds, kind="stable")
         self._bounds = bounds[order]
         """From the largest down. A replacement's *rank* is its place here, and in the arrays below."""
-        self._places, self._rows = places[order // len(rows)], rows[order % len(rows)]
+        self._places = places[order // len(rows)]
+        self._rows = rows[order % len(rows)]
         self._ranks = np.zeros((setting.n, pool.n), dtype=np.int32)
         self._ranks[self._places, self._rows] = np.arange(len(order))
         self._examined = np.zeros(len(order), dtype=bool)
@@ -103,7 +113,8 @@ class Search:
         self._floor = 3 * base.radius + RESOLUTION * float(size)
         """Bounds up to this are settled. It rises to the largest change that is proven."""
         self._batches: dict[str, Batch] = {}
-        self._solved = self._done = 0
+        self._solved = 0
+        self._done = 0
         self._stopped: str | None = None
 
     def run(
@@ -185,7 +196,9 @@ class Search:
 
     def _found(self) -> WorstReplacement:
         """What is proven so far. It reads only the batches, which an interrupt cannot leave half changed."""
-        batches, pool, unsolved = self._in_order(), self._context.domain.pool, self._bounds.copy()
+        batches = self._in_order()
+        pool = self._context.domain.pool
+        unsolved = self._bounds.copy()
         trials = [trial for batch in batches for trial in batch.trials]
         tightened = [one for batch in batches for one in batch.tightened]
         for one in tightened:

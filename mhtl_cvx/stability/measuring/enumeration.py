@@ -55,7 +55,9 @@ class Enumeration:
     """The optimum on every sample of size n, and the expectations that follow."""
 
     def __init__(self, domain: Domain, n: int, optima: dict[Rows, Enclosure]) -> None:
-        self.domain, self.n, self.optima = domain, n, optima
+        self.domain = domain
+        self.n = n
+        self.optima = optima
         self._counts = dict(zip(domain.rows.tolist(), domain.counts.tolist(), strict=True))
 
     def probability(self, sample: Rows) -> Fraction:
@@ -79,7 +81,8 @@ class Enumeration:
     @cached_property
     def epsilon(self) -> Interval:
         """Definition 5's expectation, term by term. z_i and z_j are those of T, so i = j adds 0."""
-        size, n = self.domain.pool.n, self.n
+        size = self.domain.pool.n
+        n = self.n
         weights: dict[Rows, Counter[Rows]] = defaultdict(Counter)
         for sample in self.optima:
             ways = int(self.probability(sample) * size**n)
@@ -96,7 +99,8 @@ class Enumeration:
     @cached_property
     def epsilon_from_risks(self) -> Interval:
         """(1 − 1/n) E L_D(M*) − E L_T(M*) + l(M, z, z)/n, which equals `epsilon` and looks at no Tⁱʲ."""
-        true, empirical = self.expectation(self.true_risk), self.expectation(self.empirical_risk)
+        true = self.expectation(self.true_risk)
+        empirical = self.expectation(self.empirical_risk)
         return true * Fraction(self.n - 1, self.n) - empirical + self.domain.own_loss / self.n
 
     def trials(self, changed: int) -> Iterator[tuple[Trial, float]]:
@@ -107,7 +111,8 @@ class Enumeration:
             probability = float(self.probability(sample))
             for places, rows, count in self._replacements(sample, changed):
                 other = tuple(sorted(replaced(sample, places, rows)))
-                after, key = self.optima[other], frozenset((sample, other))
+                after = self.optima[other]
+                key = frozenset((sample, other))
                 if other == sample:
                     shifts[key] = loss = Interval.of(0)
                 elif changed == 1:

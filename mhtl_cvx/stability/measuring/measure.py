@@ -95,13 +95,13 @@ def _audit_allowance(problem: Problem, solution: Solution) -> float:
     largest_residual = float(np.square(np.ptp(problem.X, axis=0)).sum()) * size + problem.terms.margin_unit
     largest_loss = math.prod([largest_residual] * problem.loss_function.degree)
 
-    # Rounding moves M, and the penalty by its slope times that move. At a kink the subgradient can be 0, so
-    # the slope is also taken one such move away.
+    # Rounding moves M, and the penalty by its slope times that move. At a kink the subgradient can be 0,
+    # and then the slope is taken one such move away.
     penalty = problem.penalty_function
     move = AUDIT_ROUNDING * size
     with np.errstate(all="ignore"):
-        slope = max(frobenius(penalty.subgradient(point)) for point in (M, M * (1 + AUDIT_ROUNDING)))
-    return AUDIT_ROUNDING * (largest_loss + solution.upper) + slope * move
+        slope = frobenius(penalty.subgradient(M)) or frobenius(penalty.subgradient(M * (1 + AUDIT_ROUNDING)))
+    return AUDIT_ROUNDING * (largest_loss + solution.upper) + (slope + penalty.growth * move) * move
 
 
 def subsample(pool: Problem, rows: Sequence[int], lam: float) -> Problem:

@@ -19,17 +19,29 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.stability.measuring.records import Batch
 from mhtl_cvx.stability.plan import Setting
 
-FORMAT, VERSIONS = "mhtl-stability-sweep", (1, 2)
+FORMAT = "mhtl-stability-sweep"
+"""What a manifest calls itself."""
+
+VERSIONS = (1, 2)
 """Version 1 is for the hinge. Version 2 names another loss, which a reader of version 1 would overlook."""
 
 HINGE = {"loss": "hinge", "smoothing": None}
+"""The loss of a manifest of version 1."""
 
-MANIFEST, BATCHES, WORST = "sweep.json", "batches", "worst"
+MANIFEST = "sweep.json"
+"""The file that says what was asked."""
+
+BATCHES = "batches"
+"""The folder of the finished chunks."""
+
+WORST = "worst"
+"""The folder of the certificates of the worst cases."""
 
 RULE_ROUNDING = 1e-12
 """The rules for λ, the margins and the source round differently from one BLAS to the next."""
 
 ROUNDED = ("source", "margins", "lams")
+"""The keys of a manifest that may differ by that much."""
 
 
 def describe(
@@ -159,7 +171,8 @@ class Folder:
 
 def _close(key: str, stored: Any, wanted: Any) -> bool:
     try:
-        old, new = np.array(stored, dtype=float), np.array(wanted)
+        old = np.array(stored, dtype=float)
+        new = np.array(wanted)
     except (ValueError, TypeError, OverflowError):
         return False
     scale = np.abs(new)

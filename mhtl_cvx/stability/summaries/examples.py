@@ -36,10 +36,13 @@ class Example:
 
 def example(pool: Problem, row: int, dataset: Dataset | None) -> Example:
     """`dataset` has the first rows of the pool. It gives the names, and the units before standardising."""
-    x, name, names = pool.X[row], f"row {row + 1}", [f"x{column + 1}" for column in range(pool.d)]
+    x = pool.X[row]
+    name = f"row {row + 1}"
+    names = [f"x{column + 1}" for column in range(pool.d)]
     columns = np.argsort(-np.abs(x - pool.X.mean(axis=0)), kind="stable")[:COLUMNS]
     if dataset is not None:
-        steps, names = dataset.preprocessing, list(dataset.feature_names)
+        steps = dataset.preprocessing
+        names = list(dataset.feature_names)
         if steps.mean is not None and steps.scale is not None and steps.components is None:
             x = x * steps.scale + steps.mean
             x = np.where(np.abs(x) < UNDONE_ROUNDING * np.abs(steps.mean), 0.0, x)
@@ -53,7 +56,8 @@ def example(pool: Problem, row: int, dataset: Dataset | None) -> Example:
 def furthest_rows(pool: Problem) -> tuple[int, ...]:
     """Two rows whose squared distance is k, to within rounding."""
     X = pool.X - pool.X.mean(axis=0)
-    squares, found = np.square(X).sum(axis=1), []
+    squares = np.square(X).sum(axis=1)
+    found = []
     for start in range(0, pool.n, BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
         distances = squares[block, None] + squares - 2 * X[block] @ X.T

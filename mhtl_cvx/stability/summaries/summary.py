@@ -107,6 +107,7 @@ def _spread(found: list[tuple[Span, float]], share: float) -> Spread:
     ends = np.array([span for span, _ in found])
     weights = np.array([weight for _, weight in found])
     weights /= math.fsum(weights)
-    values, errors = ends.mean(axis=1), (ends[:, 1] - ends[:, 0]) / 2
+    values = ends.mean(axis=1)
+    errors = (ends[:, 1] - ends[:, 0]) / 2
     mean, error = (share * math.fsum(weights * column) for column in (values, errors))
     return Spread(tuple(values.tolist()), tuple(weights.tolist()), mean, error)
