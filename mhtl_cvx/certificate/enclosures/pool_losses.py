@@ -7,6 +7,7 @@ values.
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
@@ -28,7 +29,10 @@ NEGLIGIBLE = Fraction(1, 1000)
 """A rounding error may widen an interval by this share, to spare the exact values."""
 
 FEW_ROWS = 500
-"""Up to so many rows and columns, the residuals of the last few matrices are kept."""
+"""Up to so many rows and columns, the estimates for the last few matrices are kept."""
+
+KEPT_ESTIMATES = 6
+"""The residuals and losses of three matrices. A sweep measures each optimum twice, and many against one."""
 
 
 class PoolLosses:
@@ -104,12 +108,21 @@ class PoolLosses:
 
     def estimated_residuals(self, M: Floats) -> Estimate:
         """r_p(M) in doubles, on the pairs of `rows`."""
-        if max(len(self.rows), len(M)) <= FEW_ROWS:
-            return _kept_residuals(self._distinct, np.asarray(M, np.float64).tobytes())
-        return estimates.residuals(self._distinct, M)
+        return self._estimate(self._fresh_residuals, M)
 
     def estimated_losses(self, M: Floats) -> Estimate:
         """ℓ(r_p(M)) in doubles, on the pairs of `rows`."""
+        return self._estimate(self._fresh_losses, M)
+
+    def _estimate(self, make: Callable[[Floats], Estimate], M: Floats) -> Estimate:
+        if max(len(self.rows), len(M)) > FEW_ROWS:
+            return make(M)
+        return _kept(make, np.asarray(M, np.float64).tobytes(), len(M))
+
+    def _fresh_residuals(self, M: Floats) -> Estimate:
+        return estimates.residuals(self._distinct, M)
+
+    def _fresh_losses(self, M: Floats) -> Estimate:
         residuals = self.estimated_residuals(M)
         slope = float(self.slope(M))
         size = max(slope, self.pool.loss_function.h)
@@ -143,9 +156,8 @@ class PoolLosses:
         return [self._loss.values((one - margins) * signs) for one in distances]
 
 
-@functools.lru_cache(maxsize=3)
-def _kept_residuals(terms: AllPairs, matrix: bytes) -> Estimate:
-    """A sweep measures each optimum twice, and sets many against the same one."""
-    M = np.frombuffer(matrix).reshape(terms.X.shape[1], -1)
-    fresh = estimates.residuals(terms, M)
+@functools.lru_cache(maxsize=KEPT_ESTIMATES)
+def _kept(make: Callable[[Floats], Estimate], matrix: bytes, d: int) -> Estimate:
+    """What `make` gives for this (d, d) matrix, with each block worked out once."""
+    fresh = make(np.frombuffer(matrix).reshape(d, d))
     return replace(fresh, in_block=functools.cache(lambda block: frozen(fresh.in_block(block))))
