@@ -71,7 +71,8 @@ class Solution:
         self.__post_init__()
 
     def __repr__(self) -> str:
-        return f"Solution(lower={self.lower!r}, upper={self.upper!r}, radius={self.radius:.3g})"
+        radius = "inf" if math.isinf(self.radius) else rounding.to_decimal(Fraction(self.radius), 3, up=True)
+        return f"Solution(lower={self.lower!r}, upper={self.upper!r}, radius={radius})"
 
     @cached
     def bounds(self) -> Bounds:

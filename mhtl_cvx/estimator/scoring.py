@@ -13,11 +13,12 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.data.cells import listed, places_among
 from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.factors import graded_factor
 
 __all__ = ["Scores", "score", "transform"]
 
 ROUNDING = 1e-10
-"""With its diagonal scaled to 1, a matrix whose eigenvalues are above minus this is PSD."""
+"""A source whose eigenvalues are above minus this share of the largest is PSD."""
 
 LARGEST_COORDINATE = 1e150
 """Beyond this, a squared distance may overflow."""
@@ -93,12 +94,9 @@ def _mapped(X: Floats, L: Floats) -> Floats:
 
 
 def _factor(M: Floats) -> Floats:
-    """L with LᵀL = Π₊(M). The columns' units are divided out first, unless that would change Π₊."""
-    units = np.sqrt(np.where(M.diagonal() > 0, M.diagonal(), 1.0))
-    values, vectors = np.linalg.eigh(M / units / units[:, None])
-    if values[0] < -ROUNDING:
-        units, (values, vectors) = np.ones(len(M)), np.linalg.eigh(M)
-    return np.sqrt(values.clip(0))[:, None] * vectors.T * units
+    """L with LᵀL = Π₊(M). It has at least one row, since a classifier needs a column."""
+    L = graded_factor(M, ROUNDING)
+    return L if len(L) else np.zeros((1, len(M)))
 
 
 def _codes(y: np.ndarray, classes: tuple[object, ...]) -> np.ndarray:

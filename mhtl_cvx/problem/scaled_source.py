@@ -10,6 +10,7 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError
+from mhtl_cvx.factors import graded_spectrum
 from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem.problem import Problem
 
@@ -87,13 +88,12 @@ def _embed(X: Floats, source: Floats) -> Floats:
     X = X - X[0]  # An offset would cost digits in the product.
     if np.array_equal(source, np.diag(diagonal.clip(0))):
         return X * np.sqrt(diagonal)
-    # Equilibrating keeps small columns accurate, but it magnifies noise on a diagonal that should be 0.
-    for scale in (np.sqrt(np.where(diagonal > 0, diagonal, np.abs(source).max())), np.ones(len(source))):
-        values, vectors = np.linalg.eigh(source / scale / scale[:, None])
-        if values[0] >= -INDEFINITE * values[-1]:
-            return (X * scale) @ (vectors * np.sqrt(values.clip(0)))
+    spectrum = graded_spectrum(source, INDEFINITE)
+    if spectrum.is_psd(INDEFINITE):
+        return (X * spectrum.units) @ (spectrum.vectors * np.sqrt(spectrum.values.clip(0)))
+    least = spectrum.values[0]
     raise InputError(
-        f"source is not positive semidefinite (it has the eigenvalue {values[0]:.3g}), so the rules have no "
+        f"source is not positive semidefinite (it has the eigenvalue {least:.3g}), so the rules have no "
         "distances to work from. Give lam, margins and a number for beta (--lam, --margins, --beta)."
     )
 

@@ -1,6 +1,7 @@
 """Finding witnesses. Everything here only proposes: `certificate` decides what has been proven."""
 
 from mhtl_cvx.solver.attempt import best_effort
-from mhtl_cvx.solver.interface import certify, solve, solve_path
+from mhtl_cvx.solver.interface import certify, solve, solve_path, solve_until_inside
+from mhtl_cvx.solver.task import Ball
 
-__all__ = ["best_effort", "certify", "solve", "solve_path"]
+__all__ = ["Ball", "best_effort", "certify", "solve", "solve_path", "solve_until_inside"]

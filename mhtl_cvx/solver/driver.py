@@ -81,19 +81,23 @@ class Driver:
                     yield event
                     if event.status:  # The solver's answer comes next, and is taken even if time is up.
                         continue
-                elif isinstance(event, Witness):
-                    yield self.prove(event)
-                elif isinstance(event, Point):
-                    self._remember(step, event)
-                    if event.final:
-                        yield self.prove(event.witness(self.request.tol))
-                else:
-                    raise TypeError(
-                        f"a stage yields points, witnesses and notes, not a {type(event).__name__}"
-                    )
+                elif witness := self._witness_to_prove(step, task, event):
+                    yield self.prove(witness)
                 task.check_time()
         except (OutOfTime, *BREAKDOWNS) as error:
             yield Note(error=error)
+
+    def _witness_to_prove(self, step: plan.Step, task: Task, event: Point | Witness) -> Witness | None:
+        if isinstance(event, Witness):
+            return event
+        if not isinstance(event, Point):
+            raise TypeError(f"a stage yields points, witnesses and notes, not a {type(event).__name__}")
+        self._remember(step, event)
+        if event.final:
+            return event.witness(self.request.tol)
+        if task.target is None or step.stage.reaches is Reached.GUESS:
+            return None
+        return task.witness_in_target(event)
 
     def _remember(self, step: plan.Step, point: Point) -> None:
         if not point.is_finite():

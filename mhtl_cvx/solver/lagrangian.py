@@ -3,7 +3,9 @@
 Divide the relaxation by 2λ and each row by ‖d_p‖², so that it reads ½‖M − B‖² + Σ cap_p [r_p]₊. For the
 current multipliers a ∈ [0, cap] and Z ⪰ 0, the gradient of the augmented Lagrangian in M is
 
-    M − B + Σ a⁺_p s_p u_p u_pᵀ − Z⁺,   a⁺ = clip(a + σ r(M), 0, cap),   Z⁺ = Π₊(Z − σM).
+    M − B + Σ a⁺_p s_p u_p u_pᵀ − Z⁺,   a⁺ = clip(a + σ r(M), 0, cap),   Z⁺ = Π₊(Z − τM).
+
+σ is the stiffness of the pairs, and τ that of the cone. They are equal, unless σ is kept low on purpose.
 """
 
 from __future__ import annotations
@@ -28,6 +30,13 @@ STEP_WORK = 1e7
 """The interpreter's share of a step, counted in multiplications."""
 
 
+BEND_SHARE = 64
+"""A subproblem leaves about this many times less gap than the pairs inside their boxes could at most."""
+
+STIFF_CONE = 100
+"""Where σ is kept low, τ is this many times σ. A softer cone leaves M too far outside it."""
+
+
 class Scaled:
     """A relaxation with the squared penalty, in the form above. The rows `U` have unit length."""
 
@@ -43,9 +52,9 @@ class Scaled:
         self.cap = rows.weight * self.lengths / (2 * self.lam)
         self.B = relaxation.problem.source - relaxation.G / (2 * self.lam)
 
-    def point(self, a: Floats, r: Floats, values: Floats, vectors: Floats, sigma: float) -> Point:
-        """Both factors come from the eigenpairs of Z − σM, so that ⟨M, Z⟩ = 0."""
-        L = vectors.T[values < 0] * np.sqrt(-values[values < 0] / sigma)[:, None]
+    def point(self, a: Floats, r: Floats, values: Floats, vectors: Floats, tau: float) -> Point:
+        """Both factors come from the eigenpairs of Z − τM, so that ⟨M, Z⟩ = 0."""
+        L = vectors.T[values < 0] * np.sqrt(-values[values < 0] / tau)[:, None]
         R = vectors.T[values > 0] * np.sqrt(2 * self.lam * values[values > 0])[:, None]
         return Point(self.relaxation, L, R, np.where(self.cap > 0, a / self.cap, r > 0))
 
@@ -59,7 +68,7 @@ class State:
     a: Floats
     Z: Floats
     values: Floats
-    """With `vectors`, the eigenpairs of Z − σM for the current Z."""
+    """With `vectors`, the eigenpairs of Z − τM for the current Z."""
     vectors: Floats
 
 
@@ -81,30 +90,51 @@ class Lagrangian(Scaled, ABC):
         self.a = self.cap * start.alpha
         self.Z = start.R.T @ start.R / (2 * self.lam)
         self.sigma = 1.0
+        self._least_tau = 0.0
+
+    @property
+    def tau(self) -> float:
+        return max(self.sigma, self._least_tau)
+
+    def begin(self, M: Floats, allowed_gap: float) -> None:
+        """Choose the first stiffness. Where a wide gap is allowed, a low one takes fewer Newton steps."""
+        r = self.residuals(M)
+        self.sigma = self.first_sigma(r)
+        if allowed_gap > 0 and (enough := self.sigma_for_gap(r, allowed_gap)) < self.sigma:
+            self.sigma = enough
+            self.a = self.cap / 2  # Then each hinge is rounded off on both sides of its kink.
+            self._least_tau = STIFF_CONE * enough
 
     @abstractmethod
     def multipliers(self, r: Floats) -> Floats:
         """a⁺."""
 
     @abstractmethod
-    def bending(self, state: State) -> Differences:
+    def bending(self, r: Floats, a: Floats) -> Differences:
         """Rows for which the pairs' part of the Hessian is σ AᵀA."""
 
     @abstractmethod
-    def first_sigma(self, M: Floats) -> float: ...
+    def first_sigma(self, r: Floats) -> float:
+        """For a run from these residuals to the optimum."""
+
+    def sigma_for_gap(self, r: Floats, gap: float) -> float:
+        """One at which a single subproblem leaves about this gap."""
+        return np.inf
 
     @abstractmethod
     def movement(self, state: State) -> float:
-        """The squared distance from the current multipliers to the next."""
+        """The squared distance from the current multipliers to the next, with Z's share times σ/τ."""
 
     @abstractmethod
     def _pairs_derivative(self, state: State, along: Floats) -> tuple[Floats, Floats]:
         """Lengths t from 0 to 1, and along · (a⁺(t) − a⁺(0)) at each. It is about linear between them."""
 
-    def at(self, M: Floats, r: Floats | None = None) -> State:
-        if r is None:
-            r = self.sign * (self.U.distances(M) - self.margin)
-        values, vectors = np.linalg.eigh(self.Z - self.sigma * M)
+    def residuals(self, M: Floats) -> Floats:
+        return self.sign * (self.U.distances(M) - self.margin)
+
+    def at(self, M: Floats, r: Floats) -> State:
+        """`r` has the residuals of M."""
+        values, vectors = np.linalg.eigh(self.Z - self.tau * M)
         first = int(np.searchsorted(values, 0))
         root = vectors[:, first:] * np.sqrt(values[first:])
         return State(M, r, self.multipliers(r), root @ root.T, values, vectors)
@@ -117,9 +147,9 @@ class Lagrangian(Scaled, ABC):
     ) -> tuple[State, float]:
         """The state after it, and about the multiplications that it took."""
         V = state.vectors
-        kernel = 1 / (1 + self.sigma * projection_slopes(state.values))
+        kernel = 1 / (1 + self.tau * projection_slopes(state.values))
         rotated_gradient = V.T @ gradient @ V
-        U = self.bending(state).mapped(V)
+        U = self.bending(state.r, state.a).mapped(V)
         if len(U):
             rotated, work = self.system.dual_direction(
                 U, state.values, kernel, self.sigma, rotated_gradient, check_time
@@ -174,18 +204,31 @@ class OfHinge(Lagrangian):
     def multipliers(self, r: Floats) -> Floats:
         return np.minimum(np.maximum(self.a + self.sigma * r, 0), self.cap)
 
-    def bending(self, state: State) -> Differences:
-        return self.U.take((state.a > 0) & (state.a < self.cap))
+    def bending(self, r: Floats, a: Floats) -> Differences:
+        return self.U.take((a > 0) & (a < self.cap))
 
-    def first_sigma(self, M: Floats) -> float:
+    def first_sigma(self, r: Floats) -> float:
         """As large as it can be while the pairs that may end on their margins are still inside the box."""
-        d = len(M)
-        room = np.sort(np.nan_to_num(np.abs(self.at(M).r) / self.cap, nan=np.inf))
+        d = len(self.B)
+        room = np.sort(self._room(r))
         reach = room[min(d * (d + 1) // 2 + 5, len(room) // 2)] if len(room) else np.inf
         return float(np.clip(0.5 / reach, 1.0, self.system.largest_first_sigma))
 
+    def sigma_for_gap(self, r: Floats, gap: float) -> float:
+        """A pair that is inside its box adds up to 2λ · cap²/σ to the gap."""
+        room = self._room(r)
+        order = np.argsort(room)
+        costs = 2 * self.lam * np.cumsum(self.cap[order] ** 2) / (BEND_SHARE * gap)
+        inside = int(np.searchsorted(costs * room[order], 1.0))
+        return float(costs[inside]) if inside < len(costs) and costs[inside] > 0 else np.inf
+
+    def _room(self, r: Floats) -> Floats:
+        """A pair is inside its box while 1/σ is above this."""
+        return np.nan_to_num(np.abs(r) / self.cap, nan=np.inf)
+
     def movement(self, state: State) -> float:
-        return float(np.sum((state.a - self.a) ** 2) + np.sum((state.Z - self.Z) ** 2))
+        of_cone = np.sum((state.Z - self.Z) ** 2) * (self.sigma / self.tau)
+        return float(np.sum((state.a - self.a) ** 2) + of_cone)
 
     def _pairs_derivative(self, state: State, along: Floats) -> tuple[Floats, Floats]:
         """Exactly: it is piecewise linear, and bends where a multiplier enters or leaves its box."""
@@ -212,13 +255,14 @@ class OfSmoothLoss(Lagrangian):
     def multipliers(self, r: Floats) -> Floats:
         return self.cap * self.loss.slope(r * self.lengths)
 
-    def bending(self, state: State) -> Differences:
-        stiffness = self.cap * self.lengths * self.loss.curvature(state.r * self.lengths) / self.sigma
+    def bending(self, r: Floats, a: Floats) -> Differences:
+        stiffness = self.cap * self.lengths * self.loss.curvature(r * self.lengths) / self.sigma
         return self.U.take(stiffness > 0).scaled(np.sqrt(stiffness[stiffness > 0]))
 
-    def first_sigma(self, M: Floats) -> float:
+    def first_sigma(self, r: Floats) -> float:
         """So that the cone is about as stiff as the loss."""
-        return float(np.clip(np.sum(self.bending(self.at(M)).lengths() ** 2) / len(M) ** 2, 10, 1e6))
+        rows = self.bending(r, self.multipliers(r))
+        return float(np.clip(np.sum(rows.lengths() ** 2) / self.B.size, 10, 1e6))
 
     def movement(self, state: State) -> float:
         return float(np.sum((state.Z - self.Z) ** 2))

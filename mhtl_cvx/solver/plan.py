@@ -79,8 +79,9 @@ def cold_guess(task: Task) -> bool:
 
 
 def warm_guess(task: Task) -> bool:
-    """From a caller's start, with every pair in memory."""
-    return task.start is not None and only_a_guess(task) and task.point.relaxation.holds_every_term
+    """From a caller's start, with every pair in memory. This stage cannot stop early, at a target."""
+    warm_start = task.start is not None and task.target is None
+    return warm_start and only_a_guess(task) and task.point.relaxation.holds_every_term
 
 
 def only_a_guess(task: Task) -> bool:

@@ -102,6 +102,13 @@ class Task(Request):
             return 0.0
         return self.problem.penalty_function.growth * max(self.target.room_at(M), 0.0) ** 2
 
+    def witness_in_target(self, point: Point) -> Witness | None:
+        """The point's witness, if it seems to show that the optimum is in the target."""
+        allowed = self.gap_for_target(point.M)
+        if allowed > 0 and point.gap < allowed and (lifted := point.lifted()).gap < allowed:
+            return lifted.witness(allowed / lifted.value)
+        return None
+
     def check_time(self) -> None:
         if self.seconds_left() <= 0:
             raise OutOfTime("the time limit ran out")

@@ -164,8 +164,8 @@ def worst_replacement(
 ) -> WorstReplacement:
     """Prove how far the optimum moves, at most, when one example is replaced by a row of `X_new`, `y_new`.
 
-    The certificate bounds every replacement. Those whose bounds exceed the largest change found are tightened
-    by a few dual steps, and solved if that does not settle them. The smaller λ is, the more there are.
+    The certificate bounds every replacement. Those whose bounds exceed the largest change found go to the
+    solver, which stops early where it proves a smaller change. The smaller λ is, the more there are.
     A `solution` that misses the tolerance is solved again first. Labels may be new.
 
     The search stops early on Ctrl-C, once it has solved `max_solves` replacements, or `max_seconds` after the

@@ -13,9 +13,10 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.cli import main
 from mhtl_cvx.problem.losses import LOSSES
+from mhtl_cvx.solver import Ball
 from mhtl_cvx.stability import plan
 from mhtl_cvx.stability.bounds import one_solve
-from mhtl_cvx.stability.designs import tightening, worst
+from mhtl_cvx.stability.designs import worst
 from mhtl_cvx.stability.measuring import measure
 from mhtl_cvx.stability.measuring.domain import Domain
 
@@ -74,20 +75,21 @@ def test_the_bound_on_the_loss_is_reached_in_one_dimension():
 
 
 def test_solves_are_counted_as_they_happen(soft, finished, monkeypatch):
-    solved, solve = [], measure.solve_or_widen
-    monkeypatch.setattr(
-        measure, "solve_or_widen", lambda one, **how: solved.append(one.n) or solve(one, **how)
-    )
+    runs = []
+    real = measure.solve_until_near
+    monkeypatch.setattr(measure, "solve_until_near", lambda *a, **k: runs.append(real(*a, **k)) or runs[-1])
     found = stability.worst_replacement(finished.replacement.solution, soft.X[ROWS], soft.y[ROWS])
-    assert found.solves == solved.count(len(SAMPLE)) == finished.solves - 1  # The sweep solved T too.
+    assert found.solves == finished.solves - 1  # The sweep solved T too.
+    assert found.solves + found.tightened == len(runs)
+    assert found.solves <= sum(run.meets(1e-9) for run in runs) < len(runs)  # Some stopped early.
 
 
-def test_a_useless_witness_from_the_dual_steps_only_costs_a_solve(soft, finished, monkeypatch):
-    witness = replace(finished.replacement.solution.witness, L=Dyadic.of(9 * np.eye(2)))
-    monkeypatch.setattr(tightening.Tightener, "witness", lambda *_: witness)
+def test_a_run_that_stops_too_soon_is_not_taken_for_tightened(soft, finished, monkeypatch):
+    """The solver believes every proof to be in its target, so the intervals are wide, but they are true."""
+    monkeypatch.setattr(Ball, "room_at", lambda *_: 1e6)
     found = stability.sweep(soft, **OPTIONS).replacement
-    assert found.distance == finished.replacement.distance
-    assert found.tightened == 0 and found.solves > finished.solves
+    assert overlap(found.distance, Interval.of(finished.replacement.distance))
+    assert found.uncertified > 0 and found.solves > finished.solves
 
 
 def test_a_false_bound_is_noticed(soft, monkeypatch):

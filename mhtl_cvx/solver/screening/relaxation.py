@@ -47,10 +47,17 @@ class Relaxation:
     def of_keys(cls, choices: Choices, key: tuple[Indices, ...], stands_for: float = 1.0) -> Self:
         """These of the distinct pairs, if they have any weight. Each weight is times `stands_for`."""
         terms = choices.problem.terms.distinct
-        keys = np.column_stack(key)[terms.factors(*key) > 0]
-        members, row_of = group_equal_pairs(terms, *keys.T)
-        weight = float(terms.weight) * np.bincount(row_of, terms.factors(*keys.T), len(members))
-        rows = replace(terms.take(*keys[members].T), weight=weight.astype(np.float64) * stands_for)
+        factors = terms.factors(*key)
+        if not factors.all():
+            key = tuple(part[factors > 0] for part in key)
+            factors = factors[factors > 0]
+        keys = np.column_stack(key)
+        row_of = np.arange(len(keys))
+        if groups := group_equal_pairs(terms, *key):
+            members, row_of = groups
+            key = tuple(part[members] for part in key)
+            factors = np.bincount(row_of, factors, len(members)).astype(np.float64)
+        rows = replace(terms.take(*key), weight=float(terms.weight) * factors * stands_for)
         return cls(choices, terms, rows, np.zeros((rows.d, rows.d)), 0.0, keys, row_of)
 
     @property

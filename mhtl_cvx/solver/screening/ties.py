@@ -18,8 +18,8 @@ def _directions(d: int) -> Floats:
     return np.random.default_rng(0).uniform(1, 2, (2, d))
 
 
-def group_equal_pairs(terms: PairTerms, *key: Indices) -> tuple[Indices, Indices]:
-    """A member of each group, and the group of each pair.
+def group_equal_pairs(terms: PairTerms, *key: Indices) -> tuple[Indices, Indices] | None:
+    """A member of each group, and the group of each pair. None if no two are equal.
 
     A pair's fingerprints are two projections of ±d_p. A false match only costs a later stage its time.
     """
@@ -29,16 +29,15 @@ def group_equal_pairs(terms: PairTerms, *key: Indices) -> tuple[Indices, Indices
     positions = directions @ terms.centred.T
     one, other = positions / (np.abs(positions).max() or 1)
     first_print = (np.abs(one[i] - one[j]) + 1) * terms.signs(*key)
-    in_order = np.arange(len(i))  # Without any ties the pairs keep their order, which suits the cache.
     if np.all(np.diff(np.sort(first_print)) > SAME):
-        return in_order, in_order
+        return None
 
     order = np.argsort(first_print)
     second_print = np.abs(other[i] - other[j])
     starts = np.ones(len(i), dtype=bool)
     starts[1:] = (np.diff(first_print[order]) > SAME) | (np.abs(np.diff(second_print[order])) > SAME)
     if starts.all():  # Among many pairs, one projection alone has chance ties.
-        return in_order, in_order
+        return None
     group_of = np.empty(len(i), dtype=np.intp)
     group_of[order] = np.cumsum(starts) - 1
     return order[starts], group_of

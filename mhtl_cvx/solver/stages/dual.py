@@ -34,6 +34,9 @@ LARGEST_SIGMA = 1e11
 INEXACT = 2.0
 """A subproblem is solved once ‖gradient‖² is below this times the multipliers’ squared movement over σ."""
 
+TARGET_SHARE = 0.4
+"""It is also solved once its gradient takes only this share of the gap that the target allows."""
+
 ROUNDING_GAP = 1e-13
 """A relative gap that stops falling below this has met the rounding of doubles."""
 
@@ -97,7 +100,10 @@ def _run(task: Task) -> Events:
         return _descend(task, start, OfSmoothLoss(start), _Allowance(SMOOTH_PATIENCE * total))
 
     method = on_working_set if task.choices.policy.settles_terms else on_sample
-    return solve_growing(task, method, task.point.lifted(), working_size(task.problem.d))
+    size = working_size(task.problem.d)
+    if task.target is not None:  # Its few steps cost less than a second round, for pairs that were missed.
+        size *= 2
+    return solve_growing(task, method, task.point.lifted(), size)
 
 
 def _descend(task: Task, best: Point, lagrangian: Lagrangian, work: _Allowance) -> Iterator[Point | Note]:
@@ -106,10 +112,10 @@ def _descend(task: Task, best: Point, lagrangian: Lagrangian, work: _Allowance) 
     stalls = 0
     early = task.tol / EARLY if task.choices.system.dear_steps else 0.0
     try:
-        lagrangian.sigma = lagrangian.first_sigma(M)
+        lagrangian.begin(M, task.gap_for_target(M))
         while work.lasts(best) and stalls < MOST_STALLS and not best.within(AIM):
             state, taken = _minimise(task, lagrangian, M, best, work)
-            point = lagrangian.point(state.a, state.r, state.values, state.vectors, lagrangian.sigma)
+            point = lagrangian.point(state.a, state.r, state.values, state.vectors, lagrangian.tau)
             at_the_floor = lagrangian.sigma == LARGEST_SIGMA or best.within(ROUNDING_GAP)
             stalls = stalls + 1 if at_the_floor and point.gap > best.gap / 2 else 0
             if point.gap < best.gap:
@@ -132,7 +138,7 @@ def _minimise(
     task: Task, lagrangian: Lagrangian, M: Floats, best: Point, work: _Allowance
 ) -> tuple[State, int]:
     """Roughly minimise over M, with the multipliers held. Gives the number of Newton steps too."""
-    state = lagrangian.at(M)
+    state = lagrangian.at(M, lagrangian.residuals(M))
     gradient = lagrangian.gradient(state)
     taken = 0
     while taken < MOST_INNER_STEPS:
@@ -143,7 +149,9 @@ def _minimise(
         taken += 1
         gradient = lagrangian.gradient(state)
         by_movement = INEXACT * lagrangian.movement(state) / lagrangian.sigma
-        by_gap = lagrangian.enough * best.gap / lagrangian.lam
+        by_gap = (
+            max(lagrangian.enough * best.gap, TARGET_SHARE * task.gap_for_target(state.M)) / lagrangian.lam
+        )
         solved = np.vdot(gradient, gradient) <= max(by_movement, by_gap)
         if solved or _is_rounding(state.M - before.M, state.M) or not work.lasts(best):
             break

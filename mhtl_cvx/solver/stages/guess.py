@@ -35,7 +35,8 @@ def run(task: Task) -> Events:
     choices = task.choices
     size = band.band_size(task.problem.d)
     L = task.start
-    if choices.system.dear_steps and band.fits_in_memory(choices):  # The dual method is quicker by itself.
+    # The dual method is quicker by itself on a wide problem, and where it need only reach a target.
+    if (choices.system.dear_steps or task.target is not None) and band.fits_in_memory(choices):
         L = psd_factor(task.problem.source) if L is None else L
     elif choices.policy.settles_terms and len(task.problem.terms.distinct) > size:
         yield from _by_passes(task, size)

@@ -50,16 +50,26 @@ class Experiment:
         """Solve on those rows of the pool, and count the solve."""
         problem = measure.subsample(self.domain.pool, sample, self.setting.lam)
         solution, certified = measure.solve_or_widen(problem, start=start, **self.context.options)
-        self.tallies.append(tally_of(self.domain, solution, certified))
+        self.count(solution, certified=certified)
         return solution
+
+    def count(self, solution: Solution, *, certified: bool) -> None:
+        """Tally one solve."""
+        self.tallies.append(tally_of(self.domain, solution, certified))
 
     def try_replacing(self, before: Solution, places: Rows, rows: Rows, drawn: Rows | None = None) -> Trial:
         """Put `rows` of the pool in `places` of the sample that `before` solves, and record what changes.
 
         That sample is `drawn`, or by default the fixed one of the setting.
         """
+        after = self.solve(replaced(drawn or self.setting.sample, places, rows), before)
+        return self.record_change(before, after, places, rows, drawn)
+
+    def record_change(
+        self, before: Solution, after: Solution, places: Rows, rows: Rows, drawn: Rows | None = None
+    ) -> Trial:
+        """The same, where `after` already solves the new sample."""
         sample = drawn or self.setting.sample
-        after = self.solve(replaced(sample, places, rows), before)
         if len(places) == 1:
             loss = measure.loss_change(self.domain, before, after)
         else:

@@ -1,9 +1,11 @@
 """The worst replacement, by branch and bound.
 
 The replacements are taken in the order of their bounds from one solve, until the next bound is below a change
-that has been found. Each is tightened by a few dual steps, and solved if that does not settle it. The work
-goes in rounds. A round's chunks depend only on the rounds before it, so the number of workers changes
-nothing.
+that has been found. The solver is started on each, and stops as soon as it shows that the change is smaller:
+that replacement is *tightened*. Where it cannot, it runs to its tolerance, and the replacement is *solved*.
+
+The work goes in rounds. A round's chunks depend only on the rounds before it, so the number of workers
+changes nothing.
 """
 
 from __future__ import annotations
@@ -25,7 +27,6 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver import threads
 from mhtl_cvx.stability.bounds.one_solve import loss_change_bound, replacement_bounds
 from mhtl_cvx.stability.designs.experiment import Context, Experiment
-from mhtl_cvx.stability.designs.tightening import Tightener
 from mhtl_cvx.stability.measuring import measure
 from mhtl_cvx.stability.measuring.enumeration import replaced
 from mhtl_cvx.stability.measuring.records import Batch, Rows, Tally, Tightened, Trial
@@ -43,6 +44,10 @@ ITEMS_A_CHUNK = 64
 
 FEWEST_CHUNKS = 8
 """A short round is cut into so many smaller chunks, so that the workers do not lack work."""
+
+TARGET_SHARE = 0.95
+"""A change is tightened to this share of the largest that has been found. One that is nearer is solved,
+since the bound on the change of the loss grows with the largest unsolved change."""
 
 RESOLUTION = 1e-12
 """A bound is not pursued within this share of the matrices' size, or three radii: solves are no sharper."""
@@ -70,18 +75,20 @@ def settle(context: Context, chunk: Candidates, before: Solution) -> tuple[str, 
     # One BLAS thread: sums are then taken in the same order, whatever the number of workers.
     with threads.alone():
         experiment = Experiment(context, setting)
-        tightener = Tightener(before) if Tightener.suits(before.problem) else None
         for place, row, bound in chunk.items:
             if bound <= floor:
                 continue
             sample = replaced(setting.sample, (place,), (row,))
             problem = measure.subsample(context.domain.pool, sample, setting.lam)
-            if tightener and (witness := tightener.witness(problem, place, floor)):
-                bound = measure.shift(before, Solution.prove(problem, witness)).floats()[1]
-            if bound <= floor:
-                experiment.tightened.append(Tightened(place, row, bound))
+            target = TARGET_SHARE * floor
+            after = measure.solve_until_near(problem, before, target, **context.options)
+            _, most = measure.shift(before, after).floats()
+            certified = after.meets(after.info["tol"])
+            if most <= (target if certified else floor):
+                experiment.tightened.append(Tightened(place, row, most))
             else:
-                trial = experiment.try_replacing(before, (place,), (row,))
+                experiment.count(after, certified=certified)
+                trial = experiment.record_change(before, after, (place,), (row,))
                 floor = max(floor, trial.shift[0])
             if time.time() >= chunk.deadline:
                 break

@@ -14,7 +14,7 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import enclosed_loss
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.errors import CertificateError, InputError, NotCertifiedError
+from mhtl_cvx.errors import CertificateError, InputError
 from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem import Problem, require_problem
 from mhtl_cvx.problem.problem import on_rows
@@ -66,12 +66,19 @@ def solve_or_widen(problem: Problem, **options: Any) -> tuple[Solution, bool]:
     """The best solution found, and whether it met the tolerance. Its bounds are true either way."""
     from mhtl_cvx import solver  # Reading a finished sweep or a report does not need CVXPY.
 
-    try:
-        solution, certified = solver.solve(problem, **options), True
-    except NotCertifiedError as error:
-        solution, certified = error.solution, False
+    outcome = solver.best_effort(solver.solve, problem, **options)
+    _audit(problem, outcome.solution)
+    return outcome.solution, outcome.certified
+
+
+def solve_until_near(problem: Problem, base: Solution, distance: float, **options: Any) -> Solution:
+    """Solve from `base`, but stop once the two optima are shown to be within `distance` of each other."""
+    from mhtl_cvx import solver
+
+    target = solver.Ball(base.M, distance - base.radius)
+    solution = solver.solve_until_inside(problem, target, start=base, **options)
     _audit(problem, solution)
-    return solution, certified
+    return solution
 
 
 def _audit(problem: Problem, solution: Solution) -> None:

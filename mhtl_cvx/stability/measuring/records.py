@@ -32,7 +32,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Tightened:
-    """A replacement in the fixed sample that a few dual steps settled, with no solve."""
+    """A replacement in the fixed sample on which the solver stopped early, at a small enough bound."""
 
     place: int
     row: int

@@ -99,8 +99,9 @@ class WorstReplacement:
     replacements: int
     """How many were covered: the places times the new rows."""
     tightened: int
-    """How many of them a few dual steps and a proof showed not to be the worst. They are not in `solves`. All
-    that were neither solved nor tightened fell to their bound from one solve, or repeat another."""
+    """On how many of them the solver stopped early, having proven them not to be the worst. They are not in
+    `solves`. All that were neither solved nor tightened fell to their bound from one solve, or repeat
+    another."""
     uncertified: int
     """How many of `solves` missed the tolerance."""
     stopped: str | None
