@@ -229,7 +229,8 @@ def doubt_classes(y: Any) -> None:
     classes = labels(y, len(y))[2]
     if not all(isinstance(label, int | float) for label in classes):
         return
-    count, whole = len(classes), all(label % 1 == 0 for label in classes)
+    count = len(classes)
+    whole = all(label % 1 == 0 for label in classes)
     if count > FEW_CLASSES and (count == len(y) or (not whole and count > min(MANY_CLASSES, len(y) / 2))):
         message = (
             f"the labels have {count:,} different values in {len(y):,} rows, so they look like a "

@@ -114,7 +114,8 @@ class Child:
 
     def take_output(self) -> str:
         """The end of what was printed, on either stream, since the last call."""
-        tail, self._tail = self._tail, b""
+        tail = self._tail
+        self._tail = b""
         return tail.decode(errors="replace")
 
     def nudge(self) -> None:

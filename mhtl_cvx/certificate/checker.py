@@ -30,8 +30,11 @@ MAX_COLUMNS = {1: 100, 2: 1024}
 MAX_FACTOR_ROWS = {1: 1000, 2: 2048}
 MAX_DEPTH = 32
 MAX_DIGITS = 4000
-MAX_ROWS, MAX_ENTRIES = 10_000, 1_000_000  # Of X.
-MAX_LISTED_ROWS, MAX_LISTED_ENTRIES, MAX_PAIRS = 100_000, 2_000_000, 1_000_000  # With a list of pairs.
+MAX_ROWS = 10_000  # Of X, for all pairs.
+MAX_ENTRIES = 1_000_000
+MAX_LISTED_ROWS = 100_000  # Of X, with a list of pairs.
+MAX_LISTED_ENTRIES = 2_000_000
+MAX_PAIRS = 1_000_000
 MAX_FACTOR_BITS = 50_000_000  # Of L, or R, written over one denominator. Version 2 takes any doubles.
 
 LOSSES = ("hinge", "squared_hinge", "smooth_hinge", "logistic")
@@ -77,7 +80,8 @@ def decode(raw: bytes) -> Any:
     """The JSON, within the limits, with no repeated key and no NaN or infinity."""
 
     def within_limits(version: int) -> None:
-        size, lists = MAX_BYTES[version], MAX_LISTS[version]
+        size = MAX_BYTES[version]
+        lists = MAX_LISTS[version]
         require(len(raw) <= size, f"the file is larger than {size // 2**20} MiB")
         require(raw.count(b"[") + raw.count(b"{") <= lists, f"the file has more than {lists} lists")
 
@@ -188,12 +192,14 @@ def parse(document: Any) -> Certificate:
     n, d = len(X), len(X[0])
     require(1 <= d <= MAX_COLUMNS[version], f"X has {d} columns, not 1 to {MAX_COLUMNS[version]}")
     most = min(MAX_ROWS, MAX_ENTRIES // d) if pairs is None else min(MAX_LISTED_ROWS, MAX_LISTED_ENTRIES // d)
-    X, S = matrix(X, "X", most, d), matrix(S, "source", d, d)
+    X = matrix(X, "X", most, d)
+    S = matrix(S, "source", d, d)
     L, R = factor(L, "L", d, version), factor(R, "R", d, version)
     require(whole(y, n) or (y is None and pairs is not None), f"y is not {n} integers")
     require(len(S) == d, f"source does not have {d} rows")
     require(all(S[a][b] == S[b][a] for a in range(d) for b in range(a)), "source is not symmetric")
-    lam, (margins,) = number(lam, "lam"), matrix([margins], "margins", 1, 2)
+    lam = number(lam, "lam")
+    (margins,) = matrix([margins], "margins", 1, 2)
     require(lam > 0, "lam is not above 0")
     require(margins[0] >= 0 and margins[1] > 0, "the margins do not have near >= 0 and far > 0")
     require(penalty in ("squared", "norm"), "penalty is neither 'squared' nor 'norm'")
@@ -207,7 +213,8 @@ def parse(document: Any) -> Certificate:
         require(min(weights) >= 0 < max(weights), "a weight is negative, or all are 0")
     require(type(listed) is list, "alpha is not a list")
     alpha: dict[tuple[int, ...], Number] = {}
-    kind, form = kinds(X, y, alike), "[i, j, value]" if pairs is None else "[p, value]"
+    kind = kinds(X, y, alike)
+    form = "[i, j, value]" if pairs is None else "[p, value]"
     for k, row in enumerate(listed):
         require(type(row) is list and len(row) == (3 if pairs is None else 2), f"alpha[{k}] is not {form}")
         key, value = row[:-1], number(row[-1], f"alpha[{k}]", True)
@@ -244,7 +251,8 @@ def each_pair(cert: Certificate) -> Any:
     if cert.pairs is not None:
         yield from ((i, j, s, p, cert.alpha.get((p,))) for p, (i, j, s) in enumerate(cert.pairs))
         return
-    y, kind = cert.y or [], kinds(cert.X, cert.y, cert.alike)
+    y = cert.y or []
+    kind = kinds(cert.X, cert.y, cert.alike)
     for i, j in itertools.combinations(range(len(y)), 2):
         listed = cert.alpha.get((min(kind[i], kind[j]), max(kind[i], kind[j])))
         yield (i, j, 1, 0, listed) if y[i] == y[j] else (i, j, -1, 1, listed)
@@ -268,12 +276,17 @@ def loss_of(name: str, h: Any, r: Any, a: Any, digits: int) -> tuple[Any, Any, A
         shares = [] if a is None else [x for x in (a, 1 - a) if x * 10**digits > 1]  # Others would lower l*.
         conjugate = h * sum(x * rounded(context.ln, x) for x in shares)
     elif name == "hinge":
-        value, slope, conjugate = max(r, 0), int(r > 0), 0
+        value = max(r, 0)
+        slope = int(r > 0)
+        conjugate = 0
     elif name == "squared_hinge":
-        value, slope, conjugate = max(r, 0) ** 2, max(2 * r, 0), Fraction(a or 0) ** 2 / 4
+        value = max(r, 0) ** 2
+        slope = max(2 * r, 0)
+        conjugate = Fraction(a or 0) ** 2 / 4
     elif name == "smooth_hinge":
         slope = min(max(r / h, 0), 1)
-        value, conjugate = slope * r - h * slope**2 / 2, h * (a or 0) ** 2 / 2
+        value = slope * r - h * slope**2 / 2
+        conjugate = h * (a or 0) ** 2 / 2
     else:
         raise Refused("the loss is unknown")
     return (value, slope, slope * r - value) if a is None else (value, a, conjugate)
@@ -281,9 +294,14 @@ def loss_of(name: str, h: Any, r: Any, a: Any, digits: int) -> tuple[Any, Any, A
 
 def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Fraction, Fraction]:
     """The loss at M = L'L, |M - S|^2, c and |H|^2. What is not exact is moved to the safe side."""
-    (X, x_unit), (L, l_unit), (R, r_unit) = integers(cert.X), integers(cert.L), integers(cert.R)
+    X, x_unit = integers(cert.X)
+    L, l_unit = integers(cert.L)
+    R, r_unit = integers(cert.R)
     ((near, far),), g_unit = integers([cert.margins])
-    n, d, h, q_unit = len(X), len(X[0]), Fraction(cert.h), (x_unit * l_unit) ** 2
+    n = len(X)
+    d = len(X[0])
+    h = Fraction(cert.h)
+    q_unit = (x_unit * l_unit) ** 2
     (weights,), w_unit = integers([cert.weights or [1] * (len(cert.pairs) if cert.pairs else 2)])
     by_default = Fraction(1, len(cert.pairs)) if cert.pairs else Fraction(2, n * n)
     w = Fraction(1, w_unit) if cert.weights else by_default  # w_p is this times its entry of `weights`.
@@ -293,13 +311,15 @@ def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Frac
     loss = offset = sizes = Fraction(0)
     pull = [[0] * d for _ in X]  # sum_p w_p a_p s_p d_p d_p' = sum_i x_i pull_i'
     for i, j, s, place, listed in each_pair(cert):
-        g, weight = near if s == 1 else far, weights[place]
+        g = near if s == 1 else far
+        weight = weights[place]
         excess = s * (squared_distance(Y[i], Y[j]) * g_unit - g * q_unit)
         if excess <= 0 and listed is None and cert.loss != "logistic":
             continue
         r = Fraction(excess, q_unit * g_unit)
         value, a, conjugate = loss_of(cert.loss, h, r, None if listed is None else Fraction(listed), digits)
-        loss, offset = loss + weight * value, offset + weight * (Fraction(a * s * g, g_unit) + conjugate)
+        loss = loss + weight * value
+        offset = offset + weight * (Fraction(a * s * g, g_unit) + conjugate)
         if cert.loss == "logistic":
             length = Fraction(squared_distance(X[i], X[j]), x_unit**2)
             sizes += weight * (length + abs(r) + h + Fraction(g, g_unit))
@@ -310,10 +330,13 @@ def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Frac
             pull[j][k] -= change
 
     error = w * sizes * 1000 / 10**digits  # Bounds that of the loss, of the offset and of each entry of H.
-    c, shift, H_squared = -w * offset - error, Fraction(0), Fraction(0)
+    c = -w * offset - error
+    shift = Fraction(0)
+    H_squared = Fraction(0)
     Xt, Pt, Lt, Rt = ([[row[k] for row in A] for k in range(d)] for A in (X, pull, L, R))
     for k, m in itertools.combinations_with_replacement(range(d), 2):
-        S, times = Fraction(cert.source[k][m]), 1 if k == m else 2  # Every matrix here is symmetric.
+        S = Fraction(cert.source[k][m])
+        times = 1 if k == m else 2  # Every matrix here is symmetric.
         H = w * Fraction(dot(Xt[k], Pt[m]), a_unit * x_unit**2) - Fraction(dot(Rt[k], Rt[m]), r_unit**2)
         shift += times * (Fraction(dot(Lt[k], Lt[m]), l_unit**2) - S) ** 2
         c += times * (H * S - error * abs(S))
@@ -323,7 +346,9 @@ def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Frac
 
 def check(cert: Certificate) -> None:
     """Refuse the certificate unless its witness proves lower <= F* <= upper."""
-    lam, lower, upper = Fraction(cert.lam), Fraction(cert.lower), Fraction(cert.upper)
+    lam = Fraction(cert.lam)
+    lower = Fraction(cert.lower)
+    upper = Fraction(cert.upper)
     for digits in (60, 200, 800) if cert.loss == "logistic" else (0,):
         loss, shift, c, H_squared = terms(cert, digits)
         if cert.penalty == "squared":

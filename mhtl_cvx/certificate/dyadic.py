@@ -18,14 +18,20 @@ from mhtl_cvx.matrices import lower_mask
 
 SIGNIFICAND = 53
 
-FLINT_COST, LIMB_COST = 5, 3
-"""Handing one entry to FLINT or the BLAS, or back, costs about this many multiplications in Python."""
+FLINT_COST = 5
+"""Handing one entry to FLINT, or back, costs about this many multiplications in Python."""
+
+LIMB_COST = 3
+"""Cutting one entry into limbs for the BLAS, or joining it, costs about this many."""
 
 FEW_ENTRIES = 32
 """So few doubles are converted more quickly one by one."""
 
-SHORT_BITS, MANY_PRODUCTS = 600, 20_000
-"""The BLAS beats FLINT on integers up to this long, once there are so many multiplications."""
+MANY_PRODUCTS = 20_000
+"""With fewer multiplications than this, setting up the BLAS's exact product does not pay."""
+
+SHORT_BITS = 600
+"""With more, the BLAS beats FLINT on integers up to this long."""
 
 FLINT_ENTRIES = 2**18
 """FLINT holds all three matrices modulo many primes. Past so many entries the BLAS takes any integers."""
@@ -130,7 +136,8 @@ class Dyadic:
         return Dyadic(self.ints * (other if isinstance(other, int) else other.astype(object)), self.exponent)
 
     def _suits_the_blas(self, other: Dyadic) -> bool:
-        (rows, inner), columns = self.shape, other.shape[1]
+        rows, inner = self.shape
+        columns = other.shape[1]
         entries = rows * inner + inner * columns + rows * columns
         return rows * inner * columns > max(LIMB_COST * entries, MANY_PRODUCTS) and (
             (entries > FLINT_ENTRIES and columns > 100)
@@ -138,12 +145,14 @@ class Dyadic:
         )
 
     def __matmul__(self, other: Dyadic) -> Dyadic:
-        (rows, inner), columns = self.shape, other.shape[1]
+        rows, inner = self.shape
+        columns = other.shape[1]
         if inner == 0:
             return Dyadic(np.zeros((rows, columns), dtype=object))
         if self._suits_the_blas(other):
             return Dyadic(limbs.matrix_product(self.ints, other.ints), self.exponent + other.exponent)
-        work, entries = rows * inner * columns, rows * inner + inner * columns + rows * columns
+        work = rows * inner * columns
+        entries = rows * inner + inner * columns + rows * columns
         if work <= FLINT_COST * entries:
             return Dyadic(self.ints.dot(other.ints), self.exponent + other.exponent)
         left = fmpz_mat(rows, inner, self.ints.ravel().tolist())
@@ -155,7 +164,9 @@ class Dyadic:
         """The upper triangle of selfᵀ other, row by row."""
         if self.T._suits_the_blas(other):
             return Dyadic(limbs.upper_product(self.ints, other.ints), self.exponent + other.exponent)
-        (inner, d), A, B = self.shape, self.ints, other.ints
+        inner, d = self.shape
+        A = self.ints
+        B = other.ints
         if 0 < inner * d * d <= MANY_PRODUCTS:  # Python need form only half of them.
             rows = [A[:, k].dot(B[:, k:]) for k in range(d)]
             return Dyadic(np.concatenate(rows), self.exponent + other.exponent)

@@ -40,7 +40,9 @@ def bit_length(ints: Integers) -> int:
 def _windows(ints: Integers, width: int) -> Iterator[Planes]:
     """The two's complement of a flat array, `width` bits at a time. The last window has the sign."""
     try:
-        short, size, bits = ints.astype(np.int64), 16, 63
+        short = ints.astype(np.int64)
+        size = 16
+        bits = 63
         raw = np.column_stack([short, short >> 63]).astype("<i8").tobytes()
     except OverflowError:
         size = (bits := bit_length(ints)) // 8 + 9
@@ -52,10 +54,12 @@ def _windows(ints: Integers, width: int) -> Iterator[Planes]:
 
 def split(ints: Integers, width: int) -> Limbs:
     """Limbs of at most 2^(width − 1) in size. They have either sign, so a small integer has no high ones."""
-    flat, half = ints.ravel(), 1 << (width - 1)
+    flat = ints.ravel()
+    half = 1 << (width - 1)
     limbs: Limbs = defaultdict(lambda: np.zeros(ints.size))
     for start in range(0, ints.size, CHUNK_ENTRIES):
-        part, carry = slice(start, start + CHUNK_ENTRIES), np.zeros((), np.int64)
+        part = slice(start, start + CHUNK_ENTRIES)
+        carry = np.zeros((), np.int64)
         for place, window in enumerate(chain(_windows(flat[part], width), [np.zeros_like(carry)])):
             value = window + carry
             carry = (value + half) >> width
@@ -67,7 +71,8 @@ def split(ints: Integers, width: int) -> Limbs:
 def _carried(planes: Mapping[int, Planes], width: int) -> dict[int, Planes]:
     """The same sum, for planes below 2^62, in digits from 0 to 2^width − 1 and a last one of 0 or −1."""
     digits: dict[int, Planes] = {}
-    carry, top = np.zeros_like(next(iter(planes.values()))), max(planes)
+    carry = np.zeros_like(next(iter(planes.values())))
+    top = max(planes)
     while (place := len(digits)) <= top or np.any((carry + 1) >> 1):
         carry += planes.get(place, 0)
         digits[place] = carry & ((1 << width) - 1)
@@ -83,7 +88,8 @@ def _digits(terms: Summands, width: int) -> dict[int, Planes]:
         planes[place] = term.astype(np.int64) + planes.get(place, 0)
         counts[place] += 1
         if counts[place] == MOST_TERMS:
-            planes, counts = _carried(planes, width), Counter()
+            planes = _carried(planes, width)
+            counts = Counter()
     return _carried(planes, width)
 
 
@@ -95,10 +101,12 @@ def summed(terms: Summands, width: int) -> Limbs:
 def join(terms: Summands, width: int) -> Integers:
     """The sum of the terms."""
     found = _digits(terms, width)
-    shape, count = found[0].shape, (len(found) - 1) * width // 64 + 1
+    shape = found[0].shape
+    count = (len(found) - 1) * width // 64 + 1
     words = np.zeros((count + 1, found[0].size), dtype=np.uint64)
     for place, digit in found.items():
-        (word, bit), unsigned = divmod(place * width, 64), digit.ravel().view(np.uint64)
+        word, bit = divmod(place * width, 64)
+        unsigned = digit.ravel().view(np.uint64)
         words[word] |= unsigned << np.uint64(bit)
         if bit + width > 64:
             words[word + 1] |= unsigned >> np.uint64(64 - bit)
@@ -125,7 +133,8 @@ def _products(left: Limbs, right: Limbs) -> Iterator[tuple[int, Floats]]:
 
 def matrix_product(A: Integers, B: Integers) -> Integers:
     width = half_width(len(B))
-    right, blocks = split(B, width), row_blocks(len(A), max(B.shape))
+    right = split(B, width)
+    blocks = row_blocks(len(A), max(B.shape))
     return np.concatenate([join(_products(split(A[rows], width), right), width) for rows in blocks])
 
 
@@ -139,7 +148,8 @@ def upper_rows(left: Limbs, right: Limbs, start: int, width: int) -> Integers:
 
 def upper_product(A: Integers, B: Integers) -> Integers:
     """The upper triangle of Aᵀ B, row by row."""
-    width, d = half_width(len(B)), B.shape[1]
+    width = half_width(len(B))
+    d = B.shape[1]
     right = split(B, width)
     parts = (upper_rows(split(A[:, rows], width), right, rows.start, width) for rows in row_blocks(d, d))
     return np.concatenate([*parts])

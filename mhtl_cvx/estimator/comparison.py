@@ -164,7 +164,8 @@ def compare_sources(
         if shared:
             problem = problem.with_origin(problem.beta, problem.base_source, {**problem.rules, **rules})
         betas = _curve_betas(problem)
-        curve, solution = arguments.frozen(complexity(problem, betas)), solve(problem)
+        curve = arguments.frozen(complexity(problem, betas))
+        solution = solve(problem)
         reviews.append(SourceReview(name, betas, curve, solution, theorem5(solution, delta=delta, k=k)))
     return SourceComparison(tuple(reviews))
 
@@ -177,16 +178,22 @@ def theorem5(solution: Solution, *, delta: float = 0.05, k: float | None = None)
         delta: the bound may fail with this probability, 0 < δ < 1.
         k: max ‖x − x′‖² over the whole domain. The default is the sample's own, which can be too small.
     """
-    problem, delta = _covered_problem(solution), _probability(delta)
-    n, lam, (near, far) = problem.n, Fraction(problem.lam), problem.margins
+    problem = _covered_problem(solution)
+    delta = _probability(delta)
+    n = problem.n
+    lam = Fraction(problem.lam)
+    near, far = problem.margins
     diameter = _squared_diameter(problem, k)
     source_norm = Interval.distance(problem.source, np.zeros_like(problem.source))
     C = (Interval.of(exact_loss(problem, problem.source) / lam).sqrt() + source_norm).high
     root = (Interval.of(2 / Fraction(delta)).log() / (2 * n)).sqrt().high
-    K, sigma, m = 4 * diameter**2 / lam, Fraction(max(near, far)), 2 * diameter * C
+    K = 4 * diameter**2 / lam
+    sigma = Fraction(max(near, far))
+    m = 2 * diameter * C
     # The loss is k-Lipschitz, and it is also no larger than the objective.
     loss = min(exact_loss(problem, solution.M) + diameter * Fraction(solution.radius), solution.exact_upper)
-    fast, slow = 2 * K / n, (2 * K + 4 * sigma + 2 * m) * root
+    fast = 2 * K / n
+    slow = (2 * K + 4 * sigma + 2 * m) * root
     exact = {"k": diameter, "K": K, "sigma": sigma, "complexity": C, "m": m}
     exact |= {"loss": loss, "fast_term": fast, "slow_term": slow, "value": loss + fast + slow}
     return Theorem5(
@@ -217,7 +224,8 @@ def _is_rows(items: Sequence[Any]) -> bool:
 
 def _curve_betas(problem: Problem) -> Floats:
     """From 0 to past 1, and again over the source's own scale: to where ‖βM_S‖ alone is twice C(0)."""
-    steps, norm = np.linspace(0, 1, CURVE_POINTS), frobenius(problem.base_source)
+    steps = np.linspace(0, 1, CURVE_POINTS)
+    norm = frobenius(problem.base_source)
     reach = 2 * complexity(problem, [0.0])[0] / norm if norm else 0.0
     return arguments.frozen(np.unique([*steps * 1.25, *steps * reach, problem.beta, 1.0]))
 

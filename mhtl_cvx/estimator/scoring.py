@@ -51,7 +51,8 @@ def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1) -> Scores:
     """
     from sklearn.neighbors import KNeighborsClassifier
 
-    problem, rows = solution.problem, _rows(solution, X)
+    problem = solution.problem
+    rows = _rows(solution, X)
     if problem.y is None:
         raise InputError(
             "the certificate has pairs but no labels, so its rows cannot vote. Use transform, then k-NN on "
@@ -77,7 +78,8 @@ def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1) -> Scores:
 
 
 def _rows(solution: Solution, X: ArrayLike) -> Floats:
-    rows, d = np.atleast_2d(arguments.real_array("X", X)), solution.problem.d
+    rows = np.atleast_2d(arguments.real_array("X", X))
+    d = solution.problem.d
     if rows.shape[1:] != (d,) or not len(rows):
         raise InputError(
             f"X has shape {rows.shape}. Give rows of {d} columns, prepared as the problem's were."

@@ -105,7 +105,8 @@ def _row(seeds: Seeds, tolerances: Sequence[float]) -> list[str]:
         time = "" if reached.seconds is None else f" ({reached.seconds:.2g} s)"
         return f"{reached.iterations:,}{time}{some(reached.seeds)}"
 
-    end, outside = seeds.end, len(seeds) - seeds.feasible
+    end = seeds.end
+    outside = len(seeds) - seeds.feasible
     return [
         seeds.name,
         str(len(seeds)),
@@ -139,9 +140,11 @@ def _abscissa(run: Trace, against: str) -> np.ndarray:
 
 
 def _draw(axes: Axes, seeds: Seeds, against: str, curves: list[np.ndarray], place: int) -> Line2D:
-    xs, color = [_abscissa(run, against) for run in seeds.runs], f"C{place}"
+    xs = [_abscissa(run, against) for run in seeds.runs]
+    color = f"C{place}"
     x, values = aligned(xs, curves)
-    style, middle = LINE_STYLES[place % len(LINE_STYLES)], _visible(np.median(values, axis=0))
+    style = LINE_STYLES[place % len(LINE_STYLES)]
+    middle = _visible(np.median(values, axis=0))
     (line,) = axes.plot(x, middle, style, color=color, marker="o", markersize=3, markevery=[-1])
     if len(seeds) > 1:
         low, high = _visible(values.min(axis=0)), _visible(values.max(axis=0))

@@ -13,7 +13,8 @@ from mhtl_cvx.report.tables import no_formula
 
 def pairs_csv(explanation: Explanation, progress: Callable[[str], None]) -> Iterator[str]:
     """The file's text, a block of pairs at a time."""
-    problem, done = explanation.solution.problem, 0
+    problem = explanation.solution.problem
+    done = 0
     labels = None if problem.y is None else [_cell(str(label)) for label in problem.y.tolist()]
     for pairs in explanation.blocks():
         progress(f"writing the pairs, {10 * (10 * done // len(problem.terms))}%")

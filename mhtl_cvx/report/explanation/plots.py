@@ -30,24 +30,29 @@ LARGEST = 1e100
 
 def points(explanation: Explanation) -> tuple[Figure, str]:
     """The rows under the source and under M, each in the plane that shows most of their spread."""
-    problem, (figure, panels) = explanation.solution.problem, grid(2)
+    problem = explanation.solution.problem
+    figure, panels = grid(2)
     figure.set_figheight(1.25 * PANEL[1])
     caption = "Each picture is the plane that holds most of the spread, with its own scale."
     values, vectors = np.linalg.eigh(problem.source)
-    factor, before = (vectors * np.sqrt(values.clip(0))).T, "Before: the source"
+    factor = (vectors * np.sqrt(values.clip(0))).T
+    before = "Before: the source"
     if not factor.any():
-        factor, before = np.eye(problem.d), "Before: Euclidean, as the source gives no distances"
+        factor = np.eye(problem.d)
+        before = "Before: Euclidean, as the source gives no distances"
     elif values[0] < -1e-9 * values[-1]:
         before += "'s positive part"
     X = problem.X - problem.X.mean(axis=0)
-    (old, old_share), (new, new_share) = _plane(X @ factor.T), _plane(X @ explanation.solution.L.T)
+    old, old_share = _plane(X @ factor.T)
+    new, new_share = _plane(X @ explanation.solution.L.T)
     new *= np.where((old * new).sum(axis=0) < 0, -1, 1)
 
     rows = np.sort(np.random.default_rng(0).permutation(problem.n)[:POINTS])
     if len(rows) < problem.n:
         caption += f" It shows {len(rows):,} random rows of {problem.n:,}."
     codes = np.zeros(len(rows), dtype=np.intp) if problem.y is None else problem.codes[rows]
-    kinds, size = len(CLASS_COLOURS) * len(MARKERS), float(np.clip(3000 / len(rows), 5, 40))
+    kinds = len(CLASS_COLOURS) * len(MARKERS)
+    size = float(np.clip(3000 / len(rows), 5, 40))
     for panel, title, plane, share in zip(
         panels, (before, "After: the learned metric"), (old, new), (old_share, new_share), strict=True
     ):
@@ -69,7 +74,8 @@ def points(explanation: Explanation) -> tuple[Figure, str]:
 def _plane(rows: Floats) -> tuple[Floats, float]:
     """Centred rows on their first two principal axes, and the share of the variance that those hold."""
     U, values, _ = np.linalg.svd(rows, full_matrices=False)
-    plane, variances = U[:, :2] * values[:2], (values / (values[0] or 1)) ** 2
+    plane = U[:, :2] * values[:2]
+    variances = (values / (values[0] or 1)) ** 2
     return np.pad(plane, ((0, 0), (0, 2 - plane.shape[1]))), variances[:2].sum() / (variances.sum() or 1)
 
 
@@ -89,7 +95,9 @@ def _legend(figure: Figure, marks: list[Line2D], names: list[str]) -> None:
 
 def distances(explanation: Explanation) -> tuple[Figure, str]:
     """The similar and the dissimilar pairs against their margins: one by one if few, or as histograms."""
-    problem, sample, (figure, panels) = explanation.solution.problem, explanation.sample, grid(2)
+    problem = explanation.solution.problem
+    sample = explanation.sample
+    figure, panels = grid(2)
     few = len(sample) <= FEW_PAIRS
     titles = "Similar pairs should be left of the margin", "Dissimilar pairs should be right of it"
     for panel, similar, margin, title in zip(panels, (True, False), problem.margins, titles, strict=True):
@@ -115,7 +123,8 @@ def distances(explanation: Explanation) -> tuple[Figure, str]:
 
 
 def _draw_each(panel: Axes, pairs: Pairs) -> None:
-    height, colours = np.arange(len(pairs)), [STATUS_COLOURS[code] for code in pairs.status_code]
+    height = np.arange(len(pairs))
+    colours = [STATUS_COLOURS[code] for code in pairs.status_code]
     panel.hlines(height, pairs.source_distance, pairs.distance, color=SOURCE, linewidth=1)
     panel.scatter(pairs.source_distance, height, 22, "white", edgecolors=SOURCE, zorder=2)
     panel.scatter(pairs.distance, height, 30, colours, zorder=3)
@@ -125,7 +134,8 @@ def _draw_each(panel: Axes, pairs: Pairs) -> None:
 
 def _draw_histogram(panel: Axes, pairs: Pairs) -> None:
     """On a logarithmic axis, with an edge at the margin. The ends take in what lies beyond them."""
-    margin, both = pairs.margin[0], np.r_[pairs.distance, pairs.source_distance]
+    margin = pairs.margin[0]
+    both = np.r_[pairs.distance, pairs.source_distance]
     positive = both[both > 1 / LARGEST] if np.any(both > 1 / LARGEST) else np.array([margin or 1.0])
     low, high = np.log(np.quantile(positive, [0.002, 1]))
     anchor = np.log(margin) if margin > 1 / LARGEST else low
@@ -144,10 +154,12 @@ def _draw_histogram(panel: Axes, pairs: Pairs) -> None:
 
 def change(explanation: Explanation) -> tuple[Figure, str]:
     """M − M_S, of the features with the largest effects."""
-    solution, features = explanation.solution, explanation.features
+    solution = explanation.solution
+    features = explanation.features
     kept = sorted(most_changed(features, NAMED_FEATURES))
     shift = (solution.M - solution.problem.source)[np.ix_(kept, kept)]
-    reach, names = np.abs(shift).max() or 1.0, [short(features[k].name) for k in kept]
+    reach = np.abs(shift).max() or 1.0
+    names = [short(features[k].name) for k in kept]
     figure = Figure(figsize=(2 * PANEL[0], 3 + 0.16 * len(kept)), layout="compressed")
     panel = figure.add_subplot()
     cells = panel.imshow(shift, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="none")

@@ -25,9 +25,11 @@ def lead(found: Findings) -> str:
     if found.design == "random" and low == 0:
         return f"Replacing one of {found.n:,} examples gave no change that can be told from 0."
     if found.design == "random":
-        change, claim = low, f"can move the metric by at least {rounded(low, up=False, digits=3)}"
+        change = low
+        claim = f"can move the metric by at least {rounded(low, up=False, digits=3)}"
     else:
-        change, claim = high, f"moves the metric by at most {rounded(high, digits=3)}"
+        change = high
+        claim = f"moves the metric by at most {rounded(high, digits=3)}"
     share = _share(change, found)
     return f"Replacing one of {found.n:,} examples {claim}{f', about {share} of its size' * bool(share)}."
 
@@ -73,7 +75,8 @@ def _proven(sweep: Sweep, setting: Setting, found: Findings) -> str:
             f"That is proven for this sample T, with {new} in any place. It says nothing of other samples, "
             "or of other replacements."
         )
-    worst, (low, high) = sweep.replacement, found.change
+    worst = sweep.replacement
+    low, high = found.change
     if worst and worst.stopped:
         words += " The search stopped early, so the worst change may be well below this bound."
     elif setting.design != "random" and low < high / 2:
@@ -108,7 +111,8 @@ def _comparison(result: Result, found: Findings) -> Rows:
     if found.one_solve_bound is not None:
         add("Bound from one solve", found.one_solve_bound, "on every replacement in this T")
     for against, name in (("sharper", "Sharper bound"), ("paper", "The paper's bound")):
-        check, note = result.check("shift_one", against), "on every replacement in every T"
+        check = result.check("shift_one", against)
+        note = "on every replacement in every T"
         if vacuous := found.why_vacuous(check):
             note = "uninformative"
             if vacuous.informative_n:
@@ -142,7 +146,8 @@ def _cells(example: Example, d: int) -> list[str]:
 
 
 def _examples(sweep: Sweep, found: Findings) -> Section:
-    header, d = ["Example", "Label", "Values, the furthest from the mean first"], sweep.pool.d
+    header = ["Example", "Label", "Values, the furthest from the mean first"]
+    d = sweep.pool.d
     mean = found.mean_squared_distance
     times = f", {sweep.k / mean:.3g} times the mean squared distance" if mean > 0 else ""
     largest: list[str | Rows] = [
@@ -165,7 +170,8 @@ def _examples(sweep: Sweep, found: Findings) -> Section:
 
 
 def _generalisation(found: Findings) -> Section:
-    title, risks = "Generalisation", found.generalisation
+    title = "Generalisation"
+    risks = found.generalisation
     if risks is None:
         words = (
             f"L_D − L_T was not measured: either the loss is smooth and the pool has over {SMOOTH_ROWS:,} "

@@ -76,7 +76,8 @@ def _legend(panel: Axes) -> None:
 
 
 def _draw_means(panel: Axes, trend: Trend, key: str) -> None:
-    points, slope = np.array(trend.points(key)).reshape(-1, 2), trend.slope(key)
+    points = np.array(trend.points(key)).reshape(-1, 2)
+    slope = trend.slope(key)
     label = "mean" if slope is None else f"mean, fitted slope {slope:+.2f}"
     panel.loglog(*points.T, "o", color=MEAN, markersize=5, label=label)
     if slope is not None:
@@ -86,8 +87,10 @@ def _draw_means(panel: Axes, trend: Trend, key: str) -> None:
 
 
 def _draw_spread(panel: Axes, result: Result, key: str) -> None:
-    quantity, spread = QUANTITIES[key], result.spreads[key]
-    values, weights = np.array(spread.values), 100 * np.array(spread.weights)
+    quantity = QUANTITIES[key]
+    spread = result.spreads[key]
+    values = np.array(spread.values)
+    weights = 100 * np.array(spread.weights)
     panel.set_title(quantity.title, fontsize=10)
     panel.set_ylabel("% of replacements")
     if key == "epsilon":

@@ -74,7 +74,8 @@ def parameter_table(sweep: Sweep) -> Table:
 
 def heading(result: Result) -> str:
     """What was done at one setting."""
-    setting, tally = result.setting, result.tally
+    setting = result.setting
+    tally = result.tally
     replacements = counted(len(setting.replacements), "replacement")
     done = {
         "random": f"{counted(setting.draws, 'random draw')} of T, i, j and the replacements",
@@ -135,7 +136,8 @@ def remarks(result: Result, found: Findings) -> list[str]:
 
 
 def _expectation_bound(check: Check, found: Findings) -> str:
-    bound, value = QUANTITIES["epsilon"].in_expectation, check.expectation_bound
+    bound = QUANTITIES["epsilon"].in_expectation
+    value = check.expectation_bound
     if bound is None or value is None:
         return ""
     vacuous = found.why_vacuous(check)

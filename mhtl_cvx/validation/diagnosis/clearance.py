@@ -14,9 +14,13 @@ from mhtl_cvx.validation.feasibility import project
 LONGEST_STEP = 1e6
 """Projection shortens a step. One that it would shorten by more than this factor is not followed."""
 
-ROOMY_ROWS, ROOMY_COLUMNS, ROOMY_GAIN = 10, 3, 5.0
-"""On problems at least this large, iterates seldom pass a neighbour's optimum by chance, so a match may be
-this much looser. On smaller ones, correct iterates were seen within 3% of the clearance; on these, 20%."""
+ROOMY_ROWS = 10
+ROOMY_COLUMNS = 3
+"""On problems at least this large, iterates seldom pass a neighbour's optimum by chance. On smaller ones,
+correct iterates were seen within 3% of the clearance; on these, within 20%."""
+
+ROOMY_GAIN = 5.0
+"""So on these a match may be this much looser."""
 
 
 def yardstick(problem: Problem, optimum: np.ndarray, M: np.ndarray) -> float:
@@ -59,7 +63,8 @@ def to_line(M: np.ndarray, start: np.ndarray, direction: np.ndarray, *, longest:
 
 def _to_projected_step(M: np.ndarray, start: np.ndarray, descent: np.ndarray) -> float:
     """The distance from `M` to the projected step that ends as far from `start` as `M` is."""
-    reach, slope = np.linalg.norm(M - start), np.linalg.norm(descent)
+    reach = np.linalg.norm(M - start)
+    slope = np.linalg.norm(descent)
     if not (reach > 0 and 0 < slope < np.inf):
         return np.inf
 
