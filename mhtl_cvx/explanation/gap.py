@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from mhtl_cvx.certificate import symmetric
 from mhtl_cvx.certificate.losses import exact_twin_of_loss
+from mhtl_cvx.certificate.penalties import SquaredBounds
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.terms import exact_terms
-from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem.penalties import Norm, Squared
 
 SHORTFALL_BITS = 512
 """The logistic loss is enclosed with so many bits, which is far below any gap that its proof can reach."""
@@ -29,13 +28,10 @@ class GapTerms(NamedTuple):
 
 
 def gap_terms(solution: Solution) -> GapTerms | None:
-    """The three terms, or None for the norm, whose gap is no such sum. Other penalties are refused."""
-    penalty = solution.problem.penalty_function
-    if isinstance(penalty, Norm):
-        return None
-    if not isinstance(penalty, Squared):
-        raise InputError(f"explain knows the penalties 'squared' and 'norm', not {penalty.name!r}.")
+    """The three terms. None unless the penalty is the squared one: they add up to its gap alone."""
     bounds = solution.bounds
+    if not isinstance(bounds, SquaredBounds):
+        return None
     pairs = _shortfall(solution)
     cone = symmetric.inner(solution.witness.R.gram, solution.witness.L.gram)
     stationarity = bounds.upper - bounds.dual - pairs - cone

@@ -46,7 +46,7 @@ class Explanation:
     Z_eigenvalues: Floats
     """From the smallest up. At the optimum one of the two is 0 in each place."""
     gap_terms: GapTerms | None
-    """None for the norm penalty."""
+    """None unless the penalty is the squared one."""
     features: tuple[Feature, ...]
 
     def __repr__(self) -> str:
@@ -87,7 +87,6 @@ def explain(solution: Solution) -> Explanation:
             f"solution must be a Solution, not {type(solution).__name__}. Give the result of solve or load, "
             "or model.solution_."
         )
-    gap = gap_terms(solution)  # First, since it refuses a penalty that it does not know.
 
     total = len(solution.problem.terms)
     rng = np.random.default_rng(0)
@@ -109,7 +108,7 @@ def explain(solution: Solution) -> Explanation:
         Z=frozen(symmetric.full(witness.R.gram.floats())),
         M_eigenvalues=frozen(_eigenvalues(witness.L)),
         Z_eigenvalues=frozen(_eigenvalues(witness.R)[::-1]),
-        gap_terms=gap,
+        gap_terms=gap_terms(solution),
         features=features(solution),
     )
 

@@ -63,7 +63,10 @@ class Penalty(ABC):
 
 
 class NewtonPenalty(Penalty):
-    """A penalty that the interior-point method takes as well: ⟨C, M⟩ + (curvature/2)‖M‖² and a constant."""
+    """A penalty that the interior-point method takes as well: ⟨C, M⟩ + (curvature/2)‖M‖² and a constant.
+
+    The Newton system of a wide problem needs a curvature above 0.
+    """
 
     @property
     @abstractmethod
@@ -76,7 +79,10 @@ class NewtonPenalty(Penalty):
 
     @abstractmethod
     def residual_gap(self, E: Floats) -> float:
-        """What the gap gains where the gradient of the Lagrangian is E, and not 0."""
+        """About what the gap gains where the gradient of the Lagrangian is E, and not 0.
+
+        It only tells the interior-point method when to offer a point, so an estimate will do.
+        """
 
     @abstractmethod
     def largest_optimum(self, value: float) -> float:

@@ -153,8 +153,9 @@ def test_only_a_solution_is_explained():
         mc.explain(mc.Problem([[0], [1]], [0, 1]))
 
 
-def test_an_unknown_penalty_is_refused_by_name():
+def test_another_penalty_does_not_get_the_gap_terms_of_the_squared_one():
     solution = mc.certify(mc.Problem([[0], [1]], [0, 1]), [[1.0]])
-    vars(solution.problem)["penalty_function"] = SimpleNamespace(name="other")
-    with pytest.raises(mc.InputError, match="not 'other'"):
-        mc.explain(solution)
+    assert mc.explain(solution).gap_terms is not None
+    other = replace(solution)
+    vars(other)["bounds"] = SimpleNamespace(radius=None)
+    assert mc.explain(other).gap_terms is None
