@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -103,6 +104,20 @@ class Dyadic:
         """Join along the first axis."""
         least = min(part.exponent for part in parts)
         return Dyadic(np.concatenate([part.at(least) for part in parts]), least)
+
+    def sealed(self) -> Dyadic:
+        """The same numbers as Python integers, in a read-only array that shares no memory with any other.
+
+        NumPy's own integers would overflow, and a view could be changed through its base.
+        """
+        if vars(self).get("_is_sealed"):
+            return self
+        ints = np.empty(self.shape, dtype=object)
+        ints.reshape(-1)[:] = [*map(operator.index, self.ints.ravel().tolist())]
+        ints.flags.writeable = False
+        copy = Dyadic(ints, operator.index(self.exponent))
+        vars(copy)["_is_sealed"] = True
+        return copy
 
     def at(self, exponent: int) -> NDArray[np.object_]:
         """The integers for an exponent that is not above this array's."""

@@ -11,9 +11,18 @@ from flint import ctx
 
 _lock = threading.RLock()
 
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
 if hasattr(os, "register_at_fork"):
-    # A fork waits for the lock. Otherwise the child would have it held by a thread that is not there.
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+    # A fork waits for the lock, so that the child has the caller's precision. Ctrl-C can cut that wait short,
+    # and leave the lock with a thread that the child lacks. So the child takes a new one.
+    os.register_at_fork(
+        before=lambda: _lock.acquire(), after_in_parent=lambda: _lock.release(), after_in_child=_renew_lock
+    )
 
 
 @contextlib.contextmanager

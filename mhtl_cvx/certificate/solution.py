@@ -210,8 +210,13 @@ class Prover:
         problem = self._sums.problem
         require_width(R, problem)
         witness = self._sums.witness
-        solution = Solution(problem, witness if R is witness.R else replace(witness, R=R))
-        vars(solution)["bounds"] = self._penalty.of(self._sums, R)
+        if R is not witness.R:
+            witness = replace(witness, R=R)
+        bounds = self._penalty.of(self._sums, witness.R)
+        if bounds.lower > bounds.upper:
+            raise CertificateError("a lower bound is above its upper one. Do not trust this installation.")
+        solution = Solution(problem, witness)
+        vars(solution)["bounds"] = bounds
         return solution
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 
+from mhtl_cvx.arguments import frozen
 from mhtl_cvx.certificate import symmetric
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.witness import Witness
@@ -34,10 +35,15 @@ class TermSums:
     error: Fraction = Fraction(0)
     """In the Frobenius norm."""
 
+    def __post_init__(self) -> None:
+        frozen(self.scatter.ints)  # The solver reads these sums between two proofs that use them.
+
     @cached
     def source(self) -> Dyadic:
         """The upper triangle of M_S."""
-        return Dyadic.of(symmetric.upper(self.problem.source))
+        source = Dyadic.of(symmetric.upper(self.problem.source))
+        frozen(source.ints)
+        return source
 
     @cached
     def squared_shift(self) -> Fraction:

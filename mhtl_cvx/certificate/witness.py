@@ -27,10 +27,13 @@ class Witness:
     alike: bool = False
 
     def __post_init__(self) -> None:
-        if self.alpha.shape != self.keys.shape[:1] or self.alpha.ints.min(initial=0) < 0:
+        """Take copies, so that nothing which the maker still holds can change a proof."""
+        if self.keys.dtype.kind not in "iu":
+            raise ValueError("a witness names its terms by integers")
+        keys = frozen(self.keys.astype(np.intp))  # Arithmetic on narrower ones would overflow.
+        vars(self).update(L=self.L.sealed(), R=self.R.sealed(), keys=keys, alpha=self.alpha.sealed())
+        if self.alpha.shape != keys.shape[:1] or self.alpha.ints.min(initial=0) < 0:
             raise ValueError("a witness has one α ≥ 0 for each listed term")
-        for array in (self.L.ints, self.R.ints, self.keys, self.alpha.ints):
-            frozen(array)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The pickles of the first two releases have the keys as `pairs`."""

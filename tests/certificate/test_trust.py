@@ -2,12 +2,14 @@
 
 import configparser
 import copy
+import os
 import pickle
 import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
 import grimp
@@ -16,8 +18,12 @@ import pytest
 from flint import ctx
 
 import mhtl_cvx as mc
-from mhtl_cvx.certificate import checker
+from mhtl_cvx.certificate import checker, precision
 from mhtl_cvx.certificate.bounds import exact_objective
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.penalties import SquaredBounds
+from mhtl_cvx.certificate.solution import Prover
+from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.problem import LOSSES, PENALTIES, losses, penalties
 from mhtl_cvx.problem.terms import AllPairs
 from mhtl_cvx.solver.stages import newton
@@ -63,6 +69,50 @@ def test_what_a_proof_reads_of_the_terms_cannot_be_changed(iris30):
     assert not any(
         array.flags.writeable for array in (*arrays, listed.pairs, listed.is_similar, listed.factor)
     )
+
+
+THREE_POINTS = mc.Problem([[0.0], [1.0], [3.0]], [0, 0, 1], source=[[4.0]])
+"""F(m) = (2/9)(m − 1) + (m − 4)² near its minimum, which is 53/81."""
+
+
+def test_a_witness_is_not_changed_through_its_makers_arrays():
+    factor = Dyadic.of([[2.0]])
+    witness = Witness.of_metric(THREE_POINTS, factor.T)
+    before = mc.Solution.prove(THREE_POINTS, witness).bounds
+    factor.ints[...] //= 2
+    assert mc.Solution.prove(THREE_POINTS, witness).bounds == before
+    assert before.lower <= Fraction(53, 81) <= before.upper
+
+
+def test_numpys_integers_do_not_overflow_in_a_proof():
+    witness = Witness.of_metric(THREE_POINTS, Dyadic.of([[2.0]]))
+    narrow = replace(witness, R=Dyadic(np.array([[2**32 - 1]], dtype=np.int64), -32))
+    assert mc.Solution.prove(THREE_POINTS, narrow).exact_lower <= Fraction(53, 81)
+    with pytest.raises(TypeError):
+        replace(witness, R=Dyadic(np.array([[0.5]], dtype=object)))
+
+
+def test_narrow_keys_name_the_same_pairs():
+    """Only the last pair is listed. Its α alone moves the metric from 1 to 2."""
+    problem = mc.Problem(np.r_[np.zeros(18), 5, 6][:, None], np.r_[np.zeros(18), 1, 2], lam=1e-3)
+    metric = Witness.of_metric(problem, Dyadic.of([[2**0.5 + 1e-9]]))
+    witness = replace(metric, keys=np.array([[18, 19]], dtype=np.uint8), alpha=Dyadic.of([0.4]))
+    assert mc.stability.influence(mc.Solution.prove(problem, witness)).bounds[-1] >= 1
+    with pytest.raises(ValueError, match="integers"):
+        replace(witness, keys=np.array([[False, True]]))
+
+
+@pytest.mark.parametrize("array", ["scatter", "source"])
+def test_the_sums_that_the_solver_reads_cannot_be_changed(solution, array):
+    sums = Prover(solution.problem, solution.witness).sums
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(sums, array).ints[...] *= 2
+
+
+def test_bounds_that_cross_are_an_error(solution, monkeypatch):
+    monkeypatch.setattr(SquaredBounds, "dual", solution.exact_upper + 1)
+    with pytest.raises(mc.CertificateError, match="above its upper"):
+        mc.Solution.prove(solution.problem, solution.witness)
 
 
 class OtherLoss(losses.SmoothHinge):
@@ -133,6 +183,14 @@ def test_a_solve_has_the_same_bits_while_other_threads_use_arb(iris30, tmp_path,
     assert all(other.result() > 1 for other in others)
     assert crowded.bounds == alone.bounds
     assert ctx.prec == 17
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_does_not_inherit_the_lock_on_the_precision():
+    lock = precision._lock
+    if (child := os.fork()) == 0:
+        os._exit(int(precision._lock is lock))
+    assert os.waitpid(child, 0)[1] == 0 and precision._lock is lock
 
 
 def test_arb_precision_is_set_in_one_place():

@@ -81,7 +81,7 @@ def test_solves_are_counted_as_they_happen(soft, finished, monkeypatch):
     found = stability.worst_replacement(finished.replacement.solution, soft.X[ROWS], soft.y[ROWS])
     assert found.solves == finished.solves - 1  # The sweep solved T too.
     assert found.solves + found.tightened == len(runs)
-    assert found.solves <= sum(run.meets(1e-9) for run in runs) < len(runs)  # Some stopped early.
+    assert found.solves <= sum(certified for _, certified in runs) < len(runs)  # Some stopped early.
 
 
 def test_a_run_that_stops_too_soon_is_not_taken_for_tightened(soft, finished, monkeypatch):

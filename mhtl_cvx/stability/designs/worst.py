@@ -81,9 +81,9 @@ def settle(context: Context, chunk: Candidates, before: Solution) -> tuple[str, 
             sample = replaced(setting.sample, (place,), (row,))
             problem = measure.subsample(context.domain.pool, sample, setting.lam)
             target = TARGET_SHARE * floor
-            after = measure.solve_until_near(problem, before, target, **context.options)
+            after, certified = measure.solve_until_near(problem, before, target, **context.options)
             _, most = measure.shift(before, after).floats()
-            certified = after.meets(after.info["tol"])
+            # A run to the tolerance is a solve, unless its change is below the target after all.
             if most <= (target if certified else floor):
                 experiment.tightened.append(Tightened(place, row, most))
             else:

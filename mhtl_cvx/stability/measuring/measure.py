@@ -71,14 +71,18 @@ def solve_or_widen(problem: Problem, **options: Any) -> tuple[Solution, bool]:
     return outcome.solution, outcome.certified
 
 
-def solve_until_near(problem: Problem, base: Solution, distance: float, **options: Any) -> Solution:
-    """Solve from `base`, but stop once the two optima are shown to be within `distance` of each other."""
+def solve_until_near(
+    problem: Problem, base: Solution, distance: float, **options: Any
+) -> tuple[Solution, bool]:
+    """The same from `base`, but stop once the two optima are shown to be within `distance` of each other."""
     from mhtl_cvx import solver
 
     target = solver.Ball(base.M, distance - base.radius)
     solution = solver.solve_until_inside(problem, target, start=base, **options)
-    _audit(problem, solution)
-    return solution
+    certified = solution.meets(solution.info["tol"])
+    if certified:  # Between wide bounds, the audit could catch next to nothing.
+        _audit(problem, solution)
+    return solution, certified
 
 
 def _audit(problem: Problem, solution: Solution) -> None:
