@@ -55,7 +55,7 @@ class Distances:
         self.width = limbs.half_width(4 * U.shape[1])  # A difference of limbs is up to twice their size.
 
     @cached
-    def twins(self) -> Indices:
+    def first_equal_rows(self) -> Indices:
         """For each row, the first that is the same in U and V."""
         rows = (self.U.ints if self.U is self.V else np.hstack([self.U.ints, self.V.ints])).tolist()
         return first_equal(map(tuple, rows))

@@ -62,11 +62,11 @@ class Signs:
 
         Rows that coincide under M tie in bulk, so each kind of pair is worked out once.
         """
-        twins = self.distances.twins
-        serials = (twins[i] * len(twins) + twins[j]) * 2 + ~similar
+        firsts = self.distances.first_equal_rows
+        serials = (firsts[i] * len(firsts) + firsts[j]) * 2 + ~similar
         distinct, kind_of = np.unique(serials, return_inverse=True)
         pair, dissimilar = np.divmod(distinct, 2)
-        return self.distances.between(*np.divmod(pair, len(twins))), dissimilar, kind_of
+        return self.distances.between(*np.divmod(pair, len(firsts))), dissimilar, kind_of
 
     def _exactly(self, i: Indices, j: Indices, similar: Mask) -> Mask:
         distances, dissimilar, kind_of = self.exact_distances(i, j, similar)

@@ -222,6 +222,7 @@ class Problem:
         return self.terms.total_loss(self.loss_function, arguments.square_matrix("M", M, self.d))
 
     def rough_objective(self, M: Floats) -> float:
+        # Quicker than `objective`, and less accurate: see `Terms.total_loss`.
         return self.terms.total_loss(self.loss_function, M, rough=True) + self.penalty_function.value(M)
 
     def objective(self, M: ArrayLike) -> float:

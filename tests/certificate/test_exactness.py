@@ -57,7 +57,7 @@ def test_a_scatter_over_few_rows_of_high_degree():
 
 def test_twins_are_alike_on_both_sides():
     U, V = Dyadic.of([[1], [1], [1], [2]]), Dyadic.of([[3], [4], [3], [3]])
-    assert distances.Distances(U, V).twins.tolist() == [0, 1, 0, 3]
+    assert distances.Distances(U, V).first_equal_rows.tolist() == [0, 1, 0, 3]
 
 
 def test_a_kept_product_cannot_go_stale():

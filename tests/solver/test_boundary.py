@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx.solver import Ball, plan, solve_until_inside, systems
+from mhtl_cvx.solver import Ball, best_effort, plan, solve_until_inside, systems
 from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.driver import Driver
 from mhtl_cvx.solver.log import Log
@@ -36,24 +36,30 @@ def optima(iris30):
     return {penalty: mc.solve(problem.with_changes(penalty=penalty)) for penalty in ("squared", "norm")}
 
 
-def misled(step, optimum, mistake, offered):
-    """The step, made to run alone, and to work on the optimum's problem with the mistake in it."""
-    wrong = mistake(optimum.problem)
+def misled(step, wrong, offered):
+    """The step's stage, at work on the wrong problem from near its optimum. Its points go into `offered`."""
     start = mc.solve(wrong.with_changes(penalty="squared"), tol=1e-12)
 
     def method(task):
         choices = Choices(wrong)
-        band = Whole.of(choices)
-        *_, point = dual._run(replace(task, problem=wrong, choices=choices, budget=16, reached=near(band)))
-        reached = ((Reached.ITERATE, point),)
-        for event in step.stage.method(replace(task, problem=wrong, choices=choices, reached=reached)):
-            offered.append(event)
+        task = replace(task, problem=wrong, choices=choices)
+        rough = Whole.of(choices).at(start.L)
+        *_, point = dual._run(replace(task, budget=16, reached=((Reached.GUESS, rough),)))
+        for event in step.stage.method(replace(task, reached=((Reached.ITERATE, point),))):
+            if not isinstance(event, Note):
+                offered.append(event)
             yield event
 
-    def near(band):
-        return ((Reached.GUESS, band.at(start.L)),)
+    return step._replace(stage=replace(step.stage, method=method), budget=min(step.budget, 24))
 
-    return step._replace(stage=replace(step.stage, method=method), when=lambda _: True)
+
+def alone_on(problem, step):
+    """A plan that has only this step for the problem. The solves inside a stage keep every step."""
+
+    def only_inside(usual):
+        return usual._replace(when=lambda task: task.problem is not problem and usual.when(task))
+
+    return [step._replace(when=lambda task: task.problem is problem), *map(only_inside, plan.PLAN)]
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)
@@ -65,30 +71,15 @@ def test_a_stage_that_works_on_a_wrong_problem_proves_nothing_false(
     optimum = optima["norm" if step.stage is norm.run else "squared"]
     problem = optimum.problem
     offered = []
-    wrong_step = misled(step, optimum, MISTAKES[mistake], offered)
+    monkeypatch.setattr(plan, "PLAN", alone_on(problem, misled(step, MISTAKES[mistake](problem), offered)))
     if step.stage.needs.system is systems.Iterative:
         monkeypatch.setattr(systems, "FACTORED_COLUMNS", 3)
-
-    # The solves inside a stage have the whole plan. The outer solve has this step alone.
-    def only_outside(task):
-        return task.problem is problem
-
-    inner_steps = [
-        one._replace(when=lambda task, one=one: not only_outside(task) and one.when(task))
-        for one in plan.PLAN
-    ]
-    monkeypatch.setattr(
-        plan, "PLAN", [wrong_step._replace(when=only_outside, budget=min(step.budget, 24)), *inner_steps]
-    )
     try:
-        solution = mc.solve(problem)
-    except mc.NotCertifiedError as error:
-        solution = error.solution
+        solution = best_effort(mc.solve, problem).solution
     except ValueError as error:
         assert mistake == "more rows" and "a witness lists" in str(error)
         return
-    assert any(not isinstance(event, Note) for event in offered)
-    assert solution.problem is problem
+    assert offered and solution.problem is problem
     assert solution.exact_lower <= optimum.exact_upper and optimum.exact_lower <= solution.exact_upper
     checked(solution)
 
