@@ -61,6 +61,12 @@ def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
     return int(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def choice(name: str, value: Any, options: Sequence[str]) -> str:
     """One of `options`."""
     if not isinstance(value, str) or value not in options:
@@ -142,16 +148,20 @@ def square_matrix(name: str, value: Any, d: int) -> Floats:
 
 
 def source_matrix(value: Any, d: int) -> Floats:
+    return symmetric_matrix("source", value, d, "Is it a factor L? Then give L.T @ L.")
+
+
+def symmetric_matrix(name: str, value: Any, d: int, remedy: str) -> Floats:
     """A (d, d) matrix, symmetrised if it is asymmetric by rounding alone."""
-    S = square_matrix("source", value, d)
+    S = square_matrix(name, value, d)
     root = np.sqrt(np.abs(np.diag(S)))
     allowed = ASYMMETRY * np.maximum(np.outer(root, root), np.abs(S)) + 1e-13 * np.abs(S).max()
     wrong = np.argwhere(np.abs(S - S.T) > allowed)
     if len(wrong):
         a, b = wrong[0]
         raise InputError(
-            f"source is not symmetric: source[{a}, {b}] is {S[a, b]} and source[{b}, {a}] is {S[b, a]}. "
-            "Is it a factor L? Then give L.T @ L."
+            f"{name} is not symmetric: {name}[{a}, {b}] is {S[a, b]} and {name}[{b}, {a}] is {S[b, a]}. "
+            + remedy
         )
     return frozen((S + S.T) / 2)
 

@@ -16,12 +16,19 @@ class InputError(MhtlError, ValueError):
     """An argument or a file cannot be used. The message names the cause and the remedy."""
 
 
+class InfeasibleMetric(InputError):
+    """The metric of a witness breaks a constraint or has an infinite objective, so it proves nothing."""
+
+
 class CertificateError(MhtlError):
     """A certificate is damaged, or does not prove what it claims."""
 
 
 class NotCertifiedError(MhtlError):
-    """The tolerance was not reached. `solution` is the best one found, with true but wider bounds."""
+    """The tolerance was not reached. `solution` is the best one found, with true but wider bounds.
+
+    It is None if no metric was found that meets the constraints.
+    """
 
     def __init__(self, message: str, solution: Solution) -> None:
         super().__init__(message)

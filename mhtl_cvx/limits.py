@@ -16,6 +16,17 @@ MAX_ENTRIES = 1_000_000
 MAX_LISTED_ROWS, MAX_LISTED_ENTRIES, MAX_LISTED_PAIRS = 100_000, 2_000_000, 1_000_000
 """With a list of pairs: the rows, the rows times the columns, and the pairs."""
 
+MAX_TRIPLETS = 50_000_000
+"""Those behind target pairs. Every proof visits them all."""
+
+MAX_WITH_EVERY_ALPHA = 500_000
+"""The terms of a problem whose certificate has to list the α of each."""
+
+MAX_NARROW_COLUMNS = 100
+"""For the parts of a problem that only the interior-point method takes, with a step that costs d⁶."""
+
+MAX_CONSTRAINTS = 100
+
 FULL_MODEL_BYTES = 8 * 2**30
 """The most memory that method="full" may be expected to need."""
 
@@ -52,18 +63,46 @@ def check_size(n: int, d: int = 1) -> None:
         )
 
 
-def check_list_size(n: int, d: int, pairs: int) -> None:
-    """Refuse a list of pairs that is too long, or is over too large an X."""
+def check_list_size(n: int, d: int, count: int, name: str = "pairs") -> None:
+    """Refuse a list of pairs, or of what `name` says, that is too long, or is over too large an X."""
     check_width(n, d, listed=True)
     most = min(MAX_LISTED_ROWS, MAX_LISTED_ENTRIES // d)
     if n > most:
         raise InputError(
-            f"X has {n:,} rows, and with a list of pairs and {d} column(s) the limit is {most:,}. Keep only "
-            "the rows that the pairs name, or fewer pairs."
+            f"X has {n:,} rows, and with a list of {name} and {d} column(s) the limit is {most:,}. Keep only "
+            f"the rows that the {name} name, or fewer {name}."
         )
-    if pairs > MAX_LISTED_PAIRS:
+    if count > MAX_LISTED_PAIRS:
         raise InputError(
-            f"There are {pairs:,} pairs, and the limit is {MAX_LISTED_PAIRS:,}. Solve on a sample of them."
+            f"There are {count:,} {name}, and the limit is {MAX_LISTED_PAIRS:,}. Solve on a sample of them."
+        )
+
+
+def check_triplets(count: int) -> None:
+    """Refuse target pairs that stand for too many triplets."""
+    if count > MAX_TRIPLETS:
+        raise InputError(
+            f"The targets stand for {count:,} triplets, and the limit is {MAX_TRIPLETS:,}. Take fewer "
+            "targets for each row (--targets K), or a sample of the rows (--subsample N)."
+        )
+
+
+def check_narrow(d: int, part: str) -> None:
+    """Refuse too many columns for this part of a problem."""
+    if d > MAX_NARROW_COLUMNS:
+        raise InputError(
+            f"X has {d:,} columns, and with {part} the limit is {MAX_NARROW_COLUMNS}. Reduce them by PCA "
+            f"(--pca {MAX_NARROW_COLUMNS} on the command line), or do without {part}."
+        )
+
+
+def check_every_alpha(count: int, parts: str) -> None:
+    """Refuse more terms than a certificate can list."""
+    if count > MAX_WITH_EVERY_ALPHA:
+        raise InputError(
+            f"There are {count:,} terms. With {parts} a certificate lists each of them, so the limit is "
+            f"{MAX_WITH_EVERY_ALPHA:,}. Take a sample of the rows (--subsample N) or of the terms, or choose "
+            "another loss."
         )
 
 

@@ -11,6 +11,9 @@ from mhtl_cvx.arguments import Indices, frozen
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.problem import Problem
 
+NO_NU = Dyadic.of([]).sealed()
+WHOLE = Dyadic.of(1.0).sealed()
+
 
 @dataclass(frozen=True, eq=False)
 class Witness:
@@ -25,6 +28,10 @@ class Witness:
     keys: Indices
     alpha: Dyadic
     alike: bool = False
+    nu: Dyadic = NO_NU
+    """One multiplier for each constraint."""
+    theta: Dyadic = WHOLE
+    """One number. Without a penalty, the bound scales G by it."""
 
     def __post_init__(self) -> None:
         """Take copies, so that nothing which the maker still holds can change a proof."""
@@ -32,6 +39,7 @@ class Witness:
             raise ValueError("a witness names its terms by integers")
         keys = frozen(self.keys.astype(np.intp))  # Arithmetic on narrower ones would overflow.
         vars(self).update(L=self.L.sealed(), R=self.R.sealed(), keys=keys, alpha=self.alpha.sealed())
+        vars(self).update(nu=self.nu.sealed(), theta=self.theta.sealed())
         if self.alpha.shape != keys.shape[:1] or self.alpha.ints.min(initial=0) < 0:
             raise ValueError("a witness has one α ≥ 0 for each listed term")
 
@@ -44,4 +52,5 @@ class Witness:
     def of_metric(problem: Problem, L: Dyadic) -> Witness:
         """The metric LᵀL alone, with Z = 0 and every α at its default."""
         no_keys = np.zeros((0, problem.terms.key_width), dtype=np.intp)
-        return Witness(L, Dyadic.of(np.zeros((0, problem.d))), no_keys, Dyadic.of([]))
+        nu = Dyadic.of(np.zeros(len(problem.feasible.b)))
+        return Witness(L, Dyadic.of(np.zeros((0, problem.d))), no_keys, Dyadic.of([]), nu=nu)

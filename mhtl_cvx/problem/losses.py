@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -16,6 +16,22 @@ from mhtl_cvx.arguments import Floats
 
 LOGISTIC_REACH = 40
 """Beyond this many h from 0, the logistic loss is a line, to the last bit of a double."""
+
+LEAST_SHARE = 1e-8
+"""Below this share of its margin, a distance is too short for the slope of its loss to be of use."""
+
+NEARLY_ONE = 1 - 2.0**-50
+"""Keeps an α below a limit that it may not reach, after the roundings of the limit and of the product."""
+
+
+class HasMargins(Protocol):
+    """Some terms, with r_t = s_t (v_t − γ_t)."""
+
+    @property
+    def sign(self) -> Any: ...
+
+    @property
+    def margin(self) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -32,14 +48,24 @@ class Loss(ABC):
     max_slope: ClassVar[float] = 1.0
     """α lies between 0 and this."""
     degree: ClassVar[int] = 1
-    """Multiplying r by c, and h with it, multiplies ℓ by c to this power."""
+    """Multiplying r by c, and h and the margins with it, multiplies ℓ by c to this power."""
+    rational: ClassVar[bool] = True
+    """Whether ℓ′ of a rational number is rational."""
+
+    def of(self, terms: HasMargins) -> Loss:
+        """The loss of these very terms. Only a `DistanceLoss` differs from term to term."""
+        return self
+
+    def in_range(self, alpha: Floats) -> Floats:
+        """The nearest α at which ℓ* is finite."""
+        return alpha.clip(0, self.max_slope)
 
     @abstractmethod
     def value(self, r: Floats) -> Floats: ...
 
     @abstractmethod
     def slope(self, r: Floats) -> Floats:
-        """ℓ′(r). It is the α of a term that a witness does not list."""
+        """ℓ′(r). In most problems it is the α of a term that a witness does not list."""
 
     @abstractmethod
     def curvature(self, r: Floats) -> Floats:
@@ -174,6 +200,7 @@ class Logistic(Loss):
     """h log(1 + e^(r/h))."""
 
     name = "logistic"
+    rational = False
     takes_smoothing = True
 
     @property
@@ -212,7 +239,132 @@ class Logistic(Loss):
             return np.exp(-np.abs(r) / self.h)
 
 
-BY_NAME: dict[str, Any] = {kind.name: kind for kind in (Hinge, SquaredHinge, SmoothHinge, Logistic)}
+@dataclass(frozen=True, eq=False)
+class DistanceLoss(Loss):
+    """For pairs only: it sees the squared distance t = γ + s r and the margin γ, and is 0 where r ≤ 0.
+
+    Ask `of` for the loss of some pairs, and give its methods one value for each of those. The slope is
+    infinite where a dissimilar pair has t = 0. So that a solver may step there, or beyond, `slope` goes on as
+    a line below `LEAST_SHARE` of the margin.
+    """
+
+    h: float = 0.0
+    sign: Any = None
+    margin: Any = None
+
+    max_slope = math.inf
+    rational = False
+    power: ClassVar[float]
+    """The slope in t is `ceiling` times 1 − (γ/t) to this power."""
+
+    def of(self, terms: HasMargins) -> Loss:
+        return replace(self, sign=terms.sign, margin=terms.margin)
+
+    @property
+    @abstractmethod
+    def ceiling(self) -> Floats:
+        """sα is below this."""
+
+    @property
+    def curved(self) -> tuple[float, float]:
+        return 0.0, math.inf
+
+    def in_range(self, alpha: Floats) -> Floats:
+        return alpha.clip(0, np.where(self.sign > 0, self.ceiling * NEARLY_ONE, np.inf))
+
+    def _distance(self, r: Floats) -> Floats:
+        """t, or γ where the margin is met."""
+        return self.margin + self.sign * r.clip(0)
+
+    def _share(self, r: Floats) -> Floats:
+        """The same over γ. With γ = 0 it is infinite."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(self.margin > 0, self._distance(r) / self.margin, np.inf)
+
+    def slope(self, r: Floats) -> Floats:
+        share = self._share(r)
+        usable = share.clip(LEAST_SHARE)
+        beyond = self.power * LEAST_SHARE ** (-self.power - 1) * (LEAST_SHARE - share).clip(0)
+        return (r > 0) * self.ceiling * (self.sign * (1 - usable**-self.power) + beyond)
+
+    def curvature(self, r: Floats) -> Floats:
+        usable = self._share(r).clip(LEAST_SHARE)
+        per_margin = self.ceiling / np.where(self.margin > 0, self.margin, 1)
+        return (r > 0) * per_margin * self.power * usable ** (-self.power - 1)
+
+    def softened(self, r: Floats, width: Floats) -> tuple[Floats, Floats]:
+        return self.value(r), self.slope(r)
+
+    def in_units(self, unit: float) -> Loss:
+        return self if self.margin is None else replace(self, margin=self.margin / unit)
+
+    def _distance_in_cvxpy(self, r: Any) -> tuple[Any, Any, Any]:
+        import cvxpy as cp
+
+        slack, constraint = _slack_above(r)
+        return self.margin + cp.multiply(self.sign, slack), slack, constraint
+
+
+class Contrastive(DistanceLoss):
+    """(√t − √γ)², of Hadsell, Chopra and LeCun (2006)."""
+
+    name = "contrastive"
+    power = 0.5
+
+    @property
+    def ceiling(self) -> Floats:
+        return np.ones_like(self.margin)
+
+    def in_range(self, alpha: Floats) -> Floats:
+        return np.where(self.margin > 0, super().in_range(alpha), alpha.clip(0, 1))
+
+    def value(self, r: Floats) -> Floats:
+        """The difference of the roots is formed without cancellation. A negative t counts as 0."""
+        t = self._distance(r).clip(0)
+        roots = np.sqrt(t) + np.sqrt(self.margin)
+        return (np.where(t > 0, r.clip(0), self.margin) / np.where(roots > 0, roots, 1)) ** 2
+
+    def conjugate(self, alpha: Floats) -> Floats:
+        return self.margin * alpha**2 / (1 - self.sign * alpha).clip(np.finfo(float).eps)
+
+    def in_cvxpy(self, r: Any) -> tuple[Any, Any, Any]:
+        import cvxpy as cp
+
+        t, slack, constraint = self._distance_in_cvxpy(r)
+        return t - cp.multiply(2 * np.sqrt(self.margin), cp.sqrt(t)) + self.margin, slack, constraint
+
+
+class Itml(DistanceLoss):
+    """t/γ − 1 − log(t/γ): the cost of ITML's slack, of Davis et al. (2007). It needs γ > 0."""
+
+    name = "itml"
+    degree = 0
+    power = 1.0
+
+    @property
+    def ceiling(self) -> Floats:
+        return 1 / self.margin
+
+    def value(self, r: Floats) -> Floats:
+        excess = (self.sign * r.clip(0) / self.margin).clip(-1)
+        with np.errstate(divide="ignore"):
+            return excess - np.log1p(excess)
+
+    def conjugate(self, alpha: Floats) -> Floats:
+        share = (self.sign * alpha * self.margin).clip(max=NEARLY_ONE)
+        return -share - np.log1p(-share)
+
+    def in_cvxpy(self, r: Any) -> tuple[Any, Any, Any]:
+        import cvxpy as cp
+
+        t, slack, constraint = self._distance_in_cvxpy(r)
+        share = cp.multiply(1 / self.margin, t)
+        return share - 1 - cp.log(share), slack, constraint
+
+
+BY_NAME: dict[str, Any] = {
+    kind.name: kind for kind in (Hinge, SquaredHinge, SmoothHinge, Logistic, Contrastive, Itml)
+}
 
 LOSSES = tuple(BY_NAME)
 

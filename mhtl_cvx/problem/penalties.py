@@ -10,6 +10,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.frozen import cached
 from mhtl_cvx.matrices import frobenius, symmetric_part
 
 
@@ -19,9 +21,16 @@ class Penalty(ABC):
 
     lam: float
     source: Floats
+    """The matrix that it draws M towards: M_S, or 0 if the problem has no source."""
 
     name: ClassVar[str]
     default_tolerance: ClassVar[float]
+    has_source: ClassVar[bool] = True
+    has_lam: ClassVar[bool] = True
+    takes_cone_multiplier: ClassVar[bool] = True
+    """Whether its bound uses R. If not, the bound needs G exactly, to decide whether a matrix is PSD."""
+    narrow_only: ClassVar[bool] = False
+    """Whether it is limited to `limits.MAX_NARROW_COLUMNS`."""
     kink_at_source: ClassVar[bool] = False
     """Whether a large λ makes the source optimal, although it misses some margins."""
 
@@ -29,6 +38,9 @@ class Penalty(ABC):
     def growth(self) -> float:
         """A g with F(M) ≥ F* + g‖M − M*‖² on the whole cone. With 0, the optimum need not be unique."""
         return 0.0
+
+    def check_source(self) -> None:  # noqa: B027
+        """Refuse a source at which the penalty has no meaning."""
 
     @abstractmethod
     def value(self, M: Floats) -> float:
@@ -63,8 +75,9 @@ class Penalty(ABC):
 
 
 class NewtonPenalty(Penalty):
-    """A penalty that the interior-point method takes as well: ⟨C, M⟩ + (curvature/2)‖M‖² and a constant.
+    """A penalty that the interior-point method takes as well.
 
+    But for a constant, it is ⟨C, M⟩ + (curvature/2)‖M‖² − barrier · log det M.
     The Newton system of a wide problem needs a curvature above 0.
     """
 
@@ -76,6 +89,10 @@ class NewtonPenalty(Penalty):
     @property
     @abstractmethod
     def curvature(self) -> float: ...
+
+    @property
+    def barrier(self) -> float:
+        return 0.0
 
     @abstractmethod
     def residual_gap(self, E: Floats) -> float:
@@ -183,7 +200,153 @@ class Norm(_OfShift):
         return G - self.lam / distance * self.source
 
 
-BY_NAME: dict[str, type[Penalty]] = {kind.name: kind for kind in (Squared, Norm)}
+@dataclass(frozen=True, eq=False)
+class FlatPenalty(NewtonPenalty):
+    """It has no quadratic part, so it does not keep a solver's M bounded."""
+
+    narrow_only = True
+    default_tolerance = 1e-9
+
+    @property
+    def curvature(self) -> float:
+        return 0.0
+
+    @property
+    @abstractmethod
+    def linear_factor(self) -> Floats:
+        """F with FᵀF = C."""
+
+    @property
+    def linear_part(self) -> Floats:
+        return symmetric_part(self.linear_factor.T @ self.linear_factor)
+
+    def residual_gap(self, E: Floats) -> float:
+        """What E costs depends on M, so the method has to work that out."""
+        return 0.0
+
+    def largest_optimum(self, value: float) -> float:
+        return math.inf
+
+    def stationarity_gap(self, H: Floats, M: Floats) -> float:
+        return math.inf
+
+    def best_cone_multiplier(self, G: Floats, L: Floats) -> Floats:
+        return G + self.linear_part
+
+
+@dataclass(frozen=True, eq=False)
+class Trace(FlatPenalty):
+    """λ tr M = λ‖L‖²_F, which is weight decay on a linear layer."""
+
+    stretch: Floats | None = None
+    """In other coordinates, the weight of each entry on the diagonal."""
+
+    name = "trace"
+    has_source = False
+
+    def value(self, M: Floats) -> float:
+        return self.lam * float(np.trace(M))
+
+    @property
+    def linear_factor(self) -> Floats:
+        return math.sqrt(self.lam) * np.eye(len(self.source))
+
+    @property
+    def linear_part(self) -> Floats:
+        return self.lam * np.eye(len(self.source))
+
+    def largest_optimum(self, value: float) -> float:
+        return value / self.lam
+
+    def in_cvxpy(self, M: Any) -> Any:
+        import cvxpy as cp
+
+        return self.lam * (cp.trace(M) if self.stretch is None else cp.trace(np.diag(self.stretch) @ M))
+
+    def in_coordinates(self, V: Floats, scale: Floats) -> Penalty:
+        return replace(self, stretch=scale**2)
+
+
+class LogDet(FlatPenalty):
+    """λ (tr(M M_S⁻¹) − log det(M M_S⁻¹) − d): ITML's divergence from the source. It needs M_S ≻ 0."""
+
+    name = "logdet"
+    takes_cone_multiplier = False
+
+    def check_source(self) -> None:
+        diagonal = self.source.diagonal()
+        if diagonal.min() > 0:
+            units = np.sqrt(diagonal)
+            values = np.linalg.eigvalsh((self.source / units / units[:, None]).clip(-2, 2))
+            if values[0] > len(values) * np.finfo(float).eps * values[-1]:
+                return
+        raise InputError(
+            "source is not positive definite, to the precision of doubles, and the penalty 'logdet' needs "
+            f"that: its least eigenvalue is {np.linalg.eigvalsh(self.source)[0]:.3g}. Add a small multiple "
+            "of the identity to it, or choose penalty='squared'."
+        )
+
+    @cached
+    def _whitener(self) -> Floats:
+        """T with T M_S Tᵀ = I."""
+        from scipy.linalg import solve_triangular
+
+        return solve_triangular(np.linalg.cholesky(self.source), np.eye(len(self.source)), lower=True)
+
+    @property
+    def linear_factor(self) -> Floats:
+        return math.sqrt(self.lam) * self._whitener
+
+    @property
+    def barrier(self) -> float:
+        return self.lam
+
+    def value(self, M: Floats) -> float:
+        """Infinite unless M is positive definite."""
+        try:
+            root = self._whitener @ np.linalg.cholesky(symmetric_part(M))
+        except np.linalg.LinAlgError:
+            return math.inf
+        squares = root.diagonal() ** 2  # The root is triangular. Each part of this sum is at least 0.
+        return self.lam * float(np.sum(np.tril(root, -1) ** 2) + np.sum(squares - 1 - np.log(squares)))
+
+    def subgradient(self, M: Floats) -> Floats:
+        return self.linear_part - self.lam * np.linalg.inv(M)
+
+    def in_cvxpy(self, M: Any) -> Any:
+        import cvxpy as cp
+
+        inverse = self._whitener.T @ self._whitener
+        constant = -2 * np.log(self._whitener.diagonal()).sum() - len(inverse)
+        return self.lam * (cp.trace(inverse @ M) - cp.log_det(M) + constant)
+
+    def in_coordinates(self, V: Floats, scale: Floats) -> Penalty:
+        return replace(self, source=symmetric_part(V.T @ self.source @ V) / np.outer(scale, scale))
+
+
+class NoPenalty(FlatPenalty):
+    """0, as in LMNN. The optimum need not be unique, or attained."""
+
+    name = "none"
+    has_source = False
+    has_lam = False
+    takes_cone_multiplier = False
+
+    def value(self, M: Floats) -> float:
+        return 0.0
+
+    @property
+    def linear_factor(self) -> Floats:
+        return self.source[:0]
+
+    def in_cvxpy(self, M: Any) -> Any:
+        return 0.0
+
+    def in_coordinates(self, V: Floats, scale: Floats) -> Penalty:
+        return self
+
+
+BY_NAME: dict[str, type[Penalty]] = {kind.name: kind for kind in (Squared, Norm, Trace, LogDet, NoPenalty)}
 
 PENALTIES = tuple(BY_NAME)
 

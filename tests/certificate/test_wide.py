@@ -69,7 +69,7 @@ def test_the_metric_is_the_rounded_product_and_stays_out_of_pickles():
     L = solution.witness.L
     assert np.array_equal(solution.M, Dyadic(L.ints.T.dot(L.ints), 2 * L.exponent).floats())
     copy = pickle.loads(pickle.dumps(solution))
-    assert set(vars(copy.witness.L)) == {"ints", "exponent"}
+    assert "gram" not in vars(copy.witness.L)
     assert (copy.radius, copy.rank) == (solution.radius, 50)
 
 

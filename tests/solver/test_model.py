@@ -43,7 +43,7 @@ def test_a_linear_term_stands_for_the_active_pairs(optimum):
     G, offset = pairs.linear(1.0 * (r > 0.2))
     assert np.linalg.norm(G) > 0.01
     data = problem.loss_function, problem.penalty_function
-    model = sdp.formulate(pairs.take(np.abs(r) <= 0.2), *data, G)
+    model = sdp.formulate(pairs.take(np.abs(r) <= 0.2), *data, G, problem.feasible)
     assert model.problem.solve("CLARABEL") - offset == pytest.approx(optimum.upper, rel=1e-6)
 
 

@@ -12,14 +12,8 @@ from mhtl_cvx import limits
 from mhtl_cvx.arguments import Floats, Indices, Mask, frozen
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem.terms.base import first_equal_rows
-from mhtl_cvx.problem.terms.blocks import Block
+from mhtl_cvx.problem.terms.blocks import BLOCK_ENTRIES, FEWEST_ROWS, Block
 from mhtl_cvx.problem.terms.pairs import PairTerms, SortedDistances
-
-BLOCK_ENTRIES = 2**17
-"""A block of this many doubles stays in the cache, where the passes over it are quickest."""
-
-FEWEST_ROWS = 32
-"""Matrix products slow down on thinner blocks."""
 
 
 class Merged(NamedTuple):
@@ -94,6 +88,10 @@ class AllPairs(PairTerms):
         """The row with every row, in order. So these keys need not have i < j."""
         n = len(self.X)
         return np.full(n, row), np.arange(n)
+
+    def equal_but_dissimilar(self) -> tuple[int, int] | None:
+        rows = np.flatnonzero(self.codes != self.codes[self.places])
+        return (int(self.places[rows[0]]), int(rows[0])) if len(rows) else None
 
     def layout(self) -> Iterator[Block]:
         n = len(self.X)

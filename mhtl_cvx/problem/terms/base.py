@@ -1,19 +1,28 @@
-"""What every kind of terms can be asked. Each kind has an exact twin in `certificate/terms.py`."""
+"""What every kind of terms can be asked. Each kind has an exact twin in `certificate/`."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mhtl_cvx.arguments import Floats, Indices, Mask, frozen
 from mhtl_cvx.frozen import cached
+from mhtl_cvx.matrices import symmetric_part
 from mhtl_cvx.problem.losses import Loss
+from mhtl_cvx.problem.terms.blocks import LaplacianProduct, distance_factors
+
+if TYPE_CHECKING:
+    from mhtl_cvx.problem.terms.batches import Batch
+    from mhtl_cvx.problem.terms.held import HeldTerms
+
+DIRECT_ENTRIES = 2**19
+"""Up to this many entries of x_i − x_j, the loss is summed from the differences, which rounds least."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,19 +89,45 @@ class Terms(ABC):
     def total_weight(self) -> float: ...
 
     @abstractmethod
-    def take(self, *key: Indices) -> Any:
-        """These terms held in memory, for a solver: see `HeldPairs`."""
+    def is_constant(self, *key: Indices) -> Mask:
+        """The terms whose residuals do not depend on M, because rows of X coincide."""
 
     @abstractmethod
+    def take(self, *key: Indices) -> HeldTerms:
+        """These terms held in memory, for a solver."""
+
+    @abstractmethod
+    def batches(self, A: Floats, B: Floats) -> Iterator[Batch]:
+        """Every term once, where A_i · B_j is a squared distance: see `distance_factors`."""
+
+    @cached
+    def linear_part(self) -> Floats:
+        """P, where F has ⟨P, M⟩ besides the losses. It is PSD, and 0 but for the pull of target pairs."""
+        return frozen(np.zeros((self.X.shape[1],) * 2))
+
+    def at(self, M: Floats) -> Iterator[Batch]:
+        """The `batches` at any (d, d) matrix."""
+        return self.batches(*distance_factors(self.centred, self.centred @ M))
+
     def total_loss(self, loss: Loss, M: Floats, *, rough: bool = False) -> float:
-        """Σ w_t ℓ(r_t(M)).
+        """Σ w_t ℓ(r_t(M)) + ⟨P, M⟩.
 
         `rough` is quicker, but its rounding is relative to the spread of the points, not to each difference.
         """
+        if rough or len(self) * len(M) > DIRECT_ENTRIES:
+            total = sum(batch.weighed(loss.of(batch).value(batch.r)).sum() for batch in self.at(M))
+        else:
+            key = self.indices()
+            held = self.take(*key).with_rows()
+            total = (self.factors(*key) * loss.of(held).value(held.residuals(M))).sum()
+        return float(self.weight) * float(total) + float(np.vdot(self.linear_part, M))
 
-    @abstractmethod
     def loss_gradient(self, loss: Loss, M: Floats) -> Floats:
         """A subgradient of `total_loss` at a symmetric M."""
+        product = LaplacianProduct(self.centred)
+        for batch in self.at(M):
+            batch.add_tangents(product, loss.of(batch).slope(batch.r))
+        return float(self.weight) * symmetric_part(self.centred.T @ product.result()) + self.linear_part
 
     @property
     def distinct(self) -> Terms:

@@ -12,6 +12,12 @@ from scipy.sparse import csr_array
 from mhtl_cvx.arguments import Floats, Indices, Mask
 from mhtl_cvx.matrices import lower_mask
 
+BLOCK_ENTRIES = 2**17
+"""A block of this many doubles stays in the cache, where the passes over it are quickest."""
+
+FEWEST_ROWS = 32
+"""Matrix products slow down on thinner blocks."""
+
 GATHERED_ENTRIES = 2**15
 """So many entries stay in the cache between being gathered and being multiplied."""
 
@@ -81,6 +87,24 @@ class Run(Block):
         sums += graph.T @ V
 
 
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Every pair of one of the rows `i`, which may repeat, with one of the rows `j`, which do not."""
+
+    i: Indices
+    j: Indices
+
+    def ends(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        return values[self.i, None], values[self.j]
+
+    def products(self, A: Floats, B: Floats) -> Floats:
+        return A[self.i] @ B[self.j].T
+
+    def pull(self, sums: Floats, weights: Any, V: Floats) -> None:
+        np.add.at(sums, self.i, weights @ V[self.j])
+        sums[self.j] += weights.T @ V[self.i]
+
+
 def gathered_products(A: Floats, B: Floats, i: Indices, j: Indices) -> Floats:
     """A_i · B_j for each pair."""
     result = np.empty(len(i))
@@ -107,7 +131,7 @@ class LaplacianProduct:
         self._padded = np.hstack([V, np.ones((len(V), 1))])
         self._sums = np.zeros_like(self._padded)
 
-    def add(self, block: Block, weights: Floats) -> None:
+    def add(self, block: Block | Grid, weights: Floats) -> None:
         """Add the block's edges. `weights` is 0 on the padding."""
         block.pull(self._sums, weights, self._padded)
 

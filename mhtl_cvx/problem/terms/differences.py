@@ -182,6 +182,18 @@ class Differences:
         Y = self.points if L is None else self.points @ L.T
         return self._from_products(Y, Y).clip(0)
 
+    def sizes(self) -> Floats:
+        """‖d_p‖², the norm of each pair's outer product."""
+        return self.lengths()
+
+    def parts(self) -> list[tuple[int, Differences]]:
+        """As `Contrasts.parts`."""
+        return [(1, self)]
+
+    def triangles(self, which: Any = slice(None)) -> Floats:
+        """The upper triangle of d_p d_pᵀ for some of the pairs, or all."""
+        return products(self.rows(which))
+
     def distances(self, T: Floats) -> Floats:
         """d_pᵀ T d_p for a symmetric T."""
         if self.held is not None:

@@ -76,6 +76,10 @@ class ListedPairs(PairTerms):
         stops = np.bincount(ends, minlength=len(self.X)).cumsum()
         return np.split(frozen(np.argsort(ends) // 2), stops[:-1])
 
+    def equal_but_dissimilar(self) -> tuple[int, int] | None:
+        found = self.pairs[self.is_constant(*self.indices()) & ~self.is_similar]
+        return (int(found[0, 0]), int(found[0, 1])) if len(found) else None
+
     def layout(self) -> Iterator[Block]:
         yield Run(0, len(self), *self.pairs.T)
 

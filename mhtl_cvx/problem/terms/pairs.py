@@ -10,15 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices, Mask
-from mhtl_cvx.matrices import symmetric_part
-from mhtl_cvx.problem.losses import Loss
 from mhtl_cvx.problem.terms.base import Terms
-from mhtl_cvx.problem.terms.blocks import Block, LaplacianProduct, distance_factors
+from mhtl_cvx.problem.terms.batches import Batch, PairBatch
+from mhtl_cvx.problem.terms.blocks import Block
 from mhtl_cvx.problem.terms.differences import Differences
 from mhtl_cvx.problem.terms.held import HeldPairs
-
-DIRECT_ENTRIES = 2**19
-"""Up to this many entries of x_i − x_j, the loss is summed from the differences, which rounds least."""
 
 
 class SortedDistances(NamedTuple):
@@ -50,6 +46,10 @@ class PairTerms(Terms):
         """The key of the pairs that have this row at an end. They may include the row with itself."""
 
     @abstractmethod
+    def equal_but_dissimilar(self) -> tuple[int, int] | None:
+        """i and j of a dissimilar pair whose rows are equal, if there is one."""
+
+    @abstractmethod
     def layout(self) -> Iterator[Block]:
         """Blocks that hold each pair once."""
 
@@ -78,6 +78,10 @@ class PairTerms(Terms):
     def margins_of(self, similar: Mask) -> Floats:
         return np.where(similar, *self.margins)
 
+    def is_constant(self, *key: Indices) -> Mask:
+        i, j = self.ends(*key)
+        return self.places[i] == self.places[j]
+
     def take(self, *key: Indices) -> HeldPairs:
         similar = self.similar(*key)
         return HeldPairs(
@@ -91,36 +95,13 @@ class PairTerms(Terms):
         """Each block, and which of its pairs are similar."""
         return ((block, self.similar_in(block)) for block in self.layout())
 
-    def pulls(self, block: Block, similar: Mask, alpha: Floats | Mask) -> Floats:
-        """s_p α_p times the factor."""
-        signs = 2 * similar.view(np.int8) - 1
-        return self.weighed(block, similar, (signs * alpha).astype(np.float64))
-
     def residuals_of(self, distances: Floats, similar: Mask) -> Floats:
         """r_p from d_pᵀ M d_p, in place."""
         distances -= self.margins_of(similar)
         distances *= 2 * similar.view(np.int8) - 1
         return distances
 
-    def residuals(self, M: Floats) -> Iterator[tuple[Block, Mask, Floats]]:
-        """The blocks with r_p(M) too, which is −∞ on the padding."""
-        A, B = distance_factors(self.centred, self.centred @ M)
+    def batches(self, A: Floats, B: Floats) -> Iterator[Batch]:
         for block, similar in self.blocks():
             r = self.residuals_of(block.products(A, B), similar)
-            yield block, similar, block.unpad(r, -np.inf)
-
-    def total_loss(self, loss: Loss, M: Floats, *, rough: bool = False) -> float:
-        if rough or len(self) * len(M) > DIRECT_ENTRIES:
-            blocks = self.residuals(M)
-            total = sum(self.weighed(block, similar, loss.value(r)).sum() for block, similar, r in blocks)
-        else:
-            key = self.indices()
-            r = self.take(*key).with_rows().residuals(M)
-            total = (self.factors(*key) * loss.value(r)).sum()
-        return float(self.weight) * float(total)
-
-    def loss_gradient(self, loss: Loss, M: Floats) -> Floats:
-        product = LaplacianProduct(self.centred)
-        for block, similar, r in self.residuals(M):
-            product.add(block, self.pulls(block, similar, loss.slope(r)))
-        return float(self.weight) * symmetric_part(self.centred.T @ product.result())
+            yield PairBatch(block.unpad(r, -np.inf), self, block, similar)

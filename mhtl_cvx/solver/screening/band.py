@@ -95,7 +95,7 @@ def scan(
         r = terms.residuals_of(block.products(A, B), similar)
         margin = terms.margins_of(similar)
         alpha = block.unpad(choices.policy.slopes(r, margin))
-        pull = terms.pulls(block, similar, alpha)
+        pull = terms.weighed(block, similar, ((2 * similar.view(np.int8) - 1) * alpha).astype(np.float64))
         product.add(block, pull)
         offset += np.vdot(pull, margin)
         offset += choices.policy.conjugates(block, similar, alpha)

@@ -111,7 +111,9 @@ def solve_model(
         raise FloatingPointError("the model's data overflow")
 
     yield Note(f"{task.solver} on {len(rows):,} slacks", solver=task.solver, slacks=len(rows))
-    call = backends.ConicCall((rows, loss, penalty, G), task.solver, accuracy, steps, task.seconds_left())
+    call = backends.ConicCall(
+        (rows, loss, penalty, G, problem.feasible), task.solver, accuracy, steps, task.seconds_left()
+    )
     answer = backends.solve(call)
     yield Note(status=answer.status)
     if answer.values is None:
