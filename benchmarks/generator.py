@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import datasets
 
 import mhtl_cvx as mc
-from mhtl_cvx.problem import LOSSES
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 from mhtl_cvx.rules import named_source
 
 MOST_ROWS, MOST_COLUMNS = 60, 15
@@ -74,7 +74,7 @@ def _source(kind: str, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def other_terms(n: int, margin: float, rng: np.random.Generator) -> dict:
     """Keywords for a loss, with a smoothing relative to `margin`, and perhaps a list and weights."""
-    terms = {"loss": str(rng.choice(LOSSES)), "smoothing": margin * 10 ** rng.uniform(-3, 0.5)}
+    terms = {"loss": str(rng.choice(RESIDUAL_LOSSES)), "smoothing": margin * 10 ** rng.uniform(-3, 0.5)}
     m = None
     if rng.random() < 0.5:
         m = int(np.exp(rng.uniform(np.log(n / 2), np.log(n * n / 2))))

@@ -14,12 +14,12 @@ from sklearn.preprocessing import scale
 import mhtl_cvx as mc
 from benchmarks import textbook
 from benchmarks.measuring import Row, gaussian_classes, in_fresh_process, peak_gib, timed, unit_seconds
-from mhtl_cvx.problem import LOSSES
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 
 
 def speed_rows() -> Iterator[Row]:
     X, y = load_wine(return_X_y=True)
-    for loss in LOSSES[1:]:  # The section "speed" has the hinge.
+    for loss in RESIDUAL_LOSSES[1:]:  # The section "speed" has the hinge.
         solve = functools.partial(mc.solve, mc.from_rules(scale(X), y, loss=loss))
         optimum, before = solve(), timeit.repeat(solve, number=1, repeat=9)
         slow = textbook.fastest(optimum)
@@ -38,7 +38,7 @@ def _long_list(loss: str) -> tuple[bool, float, float]:
 
 
 def list_rows() -> Iterator[Row]:
-    for loss in LOSSES:
+    for loss in RESIDUAL_LOSSES:
         (certified, units, gib), most = in_fresh_process(_long_list, loss), 60 if loss == "hinge" else 150
         figure = f"{'' if certified else 'not certified, '}{units:.0f} units, {gib:.2f} GiB"
         yield (

@@ -368,6 +368,9 @@ BY_NAME: dict[str, Any] = {
 
 LOSSES = tuple(BY_NAME)
 
+RESIDUAL_LOSSES = tuple(name for name, kind in BY_NAME.items() if not issubclass(kind, DistanceLoss))
+"""Those that see r alone. They take any terms, and Problem (1) may have them."""
+
 SMOOTHED = tuple(name for name, kind in BY_NAME.items() if kind.takes_smoothing)
 """For where there is only a name. With a problem at hand, ask its loss."""
 

@@ -17,7 +17,7 @@ from mhtl_cvx.certificate.bounds import exact_objective
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.terms import exact_terms
 from mhtl_cvx.certificate.witness import Witness
-from mhtl_cvx.problem import LOSSES
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 from tests.certificate.support import four_numbers
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -33,7 +33,7 @@ def random_case(seed):
         else rng.normal(size=(n, d)) * 10.0 ** rng.integers(-6, 3, d)
     )
     terms = {
-        "loss": LOSSES[seed % 4],
+        "loss": RESIDUAL_LOSSES[seed % 4],
         "smoothing": 10 ** rng.uniform(-2, 1),
         "penalty": ["squared", "norm"][seed // 16 % 2],
     }
@@ -221,7 +221,7 @@ def test_each_logistic_error_term_where_it_is_the_largest(x, root, margin, sourc
         assert found[0] > loss and found[2] < c and found[3] > H_squared
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 def test_alike_with_weights_in_many_batches(loss, monkeypatch):
     X, y = [[0.0], [0.7], [0.0], [0.7], [0.0], [1.9]], [0, 1, 0, 1, 0, 1]
     problem = mc.Problem(X, y, loss=loss, weights=(0.3, 0.7))

@@ -12,7 +12,7 @@ from mhtl_cvx import limits
 from mhtl_cvx.certificate import checker, distances, limbs, symmetric
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.witness import Witness
-from mhtl_cvx.problem import LOSSES
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 from tests.certificate.support import NO_PAIRS, four_numbers
 
 
@@ -43,7 +43,9 @@ def wide_solution(loss="hinge", listed=False, n=12, d=101):
     return mc.Solution.prove(problem, Witness(Dyadic.of(L), Dyadic.of(R), keys, Dyadic.of(rng.random(30))))
 
 
-@pytest.mark.parametrize(("loss", "listed"), [*zip(LOSSES, [False, True] * 2, strict=True), ("hinge", True)])
+@pytest.mark.parametrize(
+    ("loss", "listed"), [*zip(RESIDUAL_LOSSES, [False, True] * 2, strict=True), ("hinge", True)]
+)
 def test_both_checkers_agree(loss, listed, tmp_path, small_blocks):
     solution, path = wide_solution(loss, listed), tmp_path / "c.json"
     solution.save(path)

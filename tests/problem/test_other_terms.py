@@ -7,7 +7,7 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx import rules
-from mhtl_cvx.problem import LOSSES
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 
 X, Y, PAIRS = [[0.0], [1.0], [3.0]], ["a", "a", "b"], [(1, 0), (2, 1), (2, 2)]
 
@@ -68,7 +68,7 @@ def test_the_limits_of_a_list(shape, pairs, remedy):
         mc.solve(problem)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 @pytest.mark.parametrize("seed", range(4))
 def test_the_rules_use_the_problems_own_terms(iris30, loss, seed):
     rng = np.random.default_rng(seed)

@@ -5,7 +5,7 @@ import pytest
 
 import mhtl_cvx as mc
 from benchmarks.generator import generate
-from mhtl_cvx.problem import LOSSES
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 from mhtl_cvx.solver.screening import band, policy
 
 CHAIN = [(i, (7 * i + 3) % 30) for i in range(30)] + [(i, (i + 1) % 30) for i in range(30)] + [(0, 1), (4, 4)]
@@ -79,7 +79,7 @@ def test_the_norm(known, checked):
     assert solution.upper == pytest.approx(optimum + problem.lam * shift**2, rel=2e-6)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 def test_a_list_of_all_pairs_is_the_default_problem(wine_standardised, loss):
     problem = mc.Problem(*(part[:160:5] for part in wine_standardised), margins=(9, 30), lam=0.1, loss=loss)
     listed = problem.with_changes(pairs=np.column_stack(np.triu_indices(32, 1)), weights=2 / 32**2)

@@ -14,8 +14,7 @@ from mhtl_cvx import solver, stability
 from mhtl_cvx.certificate.enclosures.losses import rounded_twin_of_loss
 from mhtl_cvx.certificate.enclosures.series import SOFTPLUS_ERROR
 from mhtl_cvx.certificate.intervals import Interval
-from mhtl_cvx.problem import LOSSES
-from mhtl_cvx.problem.losses import Logistic
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES, Logistic
 from mhtl_cvx.problem.terms.blocks import Block
 from mhtl_cvx.stability.bounds.checks import judge, judge_agreement, judge_quantity
 from mhtl_cvx.stability.measuring import measure
@@ -58,7 +57,7 @@ def awkward(seed):
     return mc.Problem(X, np.arange(10) % 2, margins=(0.3, 5.0)), M, other
 
 
-@pytest.mark.parametrize(("seed", "loss"), [(seed, loss) for seed in range(24) for loss in LOSSES])
+@pytest.mark.parametrize(("seed", "loss"), [(seed, loss) for seed in range(24) for loss in RESIDUAL_LOSSES])
 def test_suprema_enclose_the_brute_force_values(seed, loss, monkeypatch):
     monkeypatch.setattr("mhtl_cvx.problem.terms.all_pairs.FEWEST_ROWS", 1)
     monkeypatch.setattr("mhtl_cvx.problem.terms.all_pairs.BLOCK_ENTRIES", 30 if seed % 5 < 3 else 10**6)
@@ -97,7 +96,7 @@ def test_the_logistic_estimate_is_within_its_proven_error(h):
         assert error <= 2.0**-51 * max(one, 0) + SOFTPLUS_ERROR * h / 6
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 def test_error_bars_reach_the_far_side_of_the_radius(loss):
     """The pair (0, 1) has r = M. The squared hinge moves by 7 from M = 3 to 4, where kρ is 1."""
     pool = mc.Problem([[0], [1], [1]], [0, 0, 0], margins=(0, 2), loss=loss)
@@ -120,7 +119,7 @@ def summarised(pool, n):
     return summarise(every.domain, Setting(n, pool.lam, "exact", 0), [batch])
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 def test_only_lipschitz_losses_get_a_verdict_and_all_get_the_cross_check(loss):
     pool = mc.Problem([[0], [0], [1], [0.5]], [0, 0, 0, 1], margins=(0.25, 2), loss=loss)
     *bounded, identity = summarised(pool, 3).checks

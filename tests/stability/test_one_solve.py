@@ -14,7 +14,7 @@ from mhtl_cvx import stability
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.enclosures import series
 from mhtl_cvx.certificate.witness import Witness
-from mhtl_cvx.problem.losses import LOSSES
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 from mhtl_cvx.stability.bounds import one_solve
 from mhtl_cvx.stability.measuring import measure
 from tests.certificate.support import NO_PAIRS
@@ -70,7 +70,7 @@ def dropped_changes(problem):
     return changes
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 def test_every_bound_holds_from_good_and_poor_witnesses(loss):
     pool = pool_of(loss)
     problem = measure.subsample(pool, SAMPLE, pool.lam)
@@ -81,7 +81,7 @@ def test_every_bound_holds_from_good_and_poor_witnesses(loss):
         assert exceeded(stability.influence(solution).bounds, dropped) == []
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 def test_a_bound_that_is_one_percent_too_small_is_caught(loss):
     """With a large λ hardly a slope changes, and the optimum moves by the whole bound."""
     pool = pool_of(loss, lam=2000)

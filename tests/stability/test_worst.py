@@ -12,7 +12,7 @@ from mhtl_cvx import stability
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.cli import main
-from mhtl_cvx.problem.losses import LOSSES
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 from mhtl_cvx.solver import Ball
 from mhtl_cvx.stability import plan
 from mhtl_cvx.stability.bounds import one_solve
@@ -47,7 +47,7 @@ def finished(soft):
     return stability.sweep(soft, **OPTIONS)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 def test_the_pruned_worst_case_is_that_of_brute_force(soft, loss):
     pool = soft.with_changes(X=soft.X[:10], y=[*soft.y[:9], 5], loss=loss, smoothing=0.25)
     changes, best = brute_force(pool)

@@ -10,12 +10,12 @@ import mhtl_cvx as mc
 from examples.solvers import dual, mistakes
 from mhtl_cvx import validation
 from mhtl_cvx.cli import main
-from mhtl_cvx.problem import LOSSES
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 
 CASES = {case.name: case for case in validation.cases("pairs")}
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", RESIDUAL_LOSSES)
 def test_the_dual_example_passes_the_tier_pairs(loss):
     run = validation.conform(dual.solve, tier="pairs", loss=loss, smoothing=0.5, isolate=False)
     assert run.passed and {(one.case.problem.loss_name, one.case.tier) for one in run.cases} == {
