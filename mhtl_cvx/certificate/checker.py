@@ -21,23 +21,48 @@ import math
 import operator
 import re
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-MAX_BYTES = {1: 64 * 2**20, 2: 256 * 2**20}  # By version.
-MAX_LISTS = {1: 2_000_000, 2: 8_000_000}
-MAX_COLUMNS = {1: 100, 2: 1024}
-MAX_FACTOR_ROWS = {1: 1000, 2: 2048}
+MAX_BYTES = {1: 64 * 2**20, 2: 256 * 2**20, 3: 256 * 2**20}  # By version.
+MAX_LISTS = {1: 2_000_000, 2: 8_000_000, 3: 8_000_000}
+MAX_COLUMNS = {1: 100, 2: 1024, 3: 1024}
+MAX_FACTOR_ROWS = {1: 1000, 2: 2048, 3: 2048}
 MAX_DEPTH = 32
 MAX_DIGITS = 4000
 MAX_ROWS = 10_000  # Of X, for all pairs.
 MAX_ENTRIES = 1_000_000
-MAX_LISTED_ROWS = 100_000  # Of X, with a list of pairs.
+MAX_LISTED_ROWS = 100_000  # Of X, with a list of pairs, comparisons or targets.
 MAX_LISTED_ENTRIES = 2_000_000
-MAX_PAIRS = 1_000_000
+MAX_PAIRS = 1_000_000  # The length of that list.
 MAX_FACTOR_BITS = 50_000_000  # Of L, or R, written over one denominator. Version 2 takes any doubles.
+MAX_TRIPLETS = 50_000_000  # Behind the targets.
+MAX_WITH_EVERY_ALPHA = 500_000  # Terms, where one that is not listed has a = 0.
+MAX_NARROW_COLUMNS = 100  # With "itml", a penalty of version 3, a diagonal M or constraints.
+MAX_CONSTRAINTS = 100
 
 LOSSES = ("hinge", "squared_hinge", "smooth_hinge", "logistic")
+PAIR_LOSSES = ("contrastive", "itml")  # Since version 3.
+PENALTIES = ("squared", "norm")
+NARROW_PENALTIES = ("trace", "logdet", "none")  # Since version 3.
+
+# The keys that each version adds, with what their absence from an earlier version means.
+PROBLEM_KEYS: dict[int, dict[str, Any]] = {
+    1: dict.fromkeys(["X", "y", "source", "lam", "margins", "penalty"]),
+    2: {"loss": "hinge", "smoothing": 1.0, "pairs": None, "weights": None},
+    3: {
+        "comparisons": None,
+        "targets": None,
+        "margin": None,
+        "pull": 0,
+        "diagonal": False,
+        "constraints": [],
+    },
+}
+WITNESS_KEYS: dict[int, dict[str, Any]] = {1: dict.fromkeys(["L", "R", "alpha"]), 3: {"nu": [], "theta": 1}}
+LISTS = ("pairs", "comparisons", "targets")
 
 Number = float | Fraction  # A float stands for its exact value; it never enters arithmetic as a float.
 Matrix = list[list[Number]]
@@ -50,9 +75,9 @@ class Refused(Exception):
 class Certificate(NamedTuple):
     X: Matrix
     y: list[int] | None
-    source: Matrix
+    source: Matrix | None
     lam: Number
-    margins: list[Number]
+    margins: list[Number] | None
     penalty: str
     loss: str
     h: Number
@@ -60,10 +85,20 @@ class Certificate(NamedTuple):
     weights: list[Number] | None
     L: Matrix
     R: Matrix
-    alpha: dict[tuple[int, ...], Number]  # By place in the list, or by the kinds of the two rows, in order.
+    alpha: dict[
+        tuple[int, ...], Number
+    ]  # By (place,), (place of the target, l), or two kinds of rows in order.
     alike: bool
     lower: Number
     upper: Number
+    comparisons: list[list[int]] | None = None
+    targets: list[list[int]] | None = None
+    margin: Number | None = None
+    pull: Number = 0.0
+    diagonal: bool = False
+    constraints: Sequence[tuple[Matrix, Number]] = ()
+    nu: Sequence[Number] = ()
+    theta: Number = 1.0
 
 
 def require(condition: object, reason: str) -> None:
@@ -95,7 +130,7 @@ def decode(raw: bytes) -> Any:
 
     zeros = bytes.maketrans(b"123456789+-.eE", b"0" * 14)
     long = b"0" * MAX_DIGITS in raw.translate(zeros)  # Without such a run, no number needs measuring.
-    within_limits(2 if re.search(rb'"version"\s*:\s*2', raw) else 1)
+    within_limits(2 if re.search(rb'"version"\s*:\s*[23]', raw) else 1)
     try:
         document = json.loads(
             raw.decode("utf-8-sig"),
@@ -108,7 +143,7 @@ def decode(raw: bytes) -> Any:
         raise Refused(f"the file is nested more than {MAX_DEPTH} deep") from None
     except ValueError as error:
         raise Refused(f"the file is not UTF-8 JSON: {error}") from None
-    within_limits(2 if type(document) is dict and document.get("version") == 2 else 1)
+    within_limits(2 if type(document) is dict and document.get("version") in (2, 3) else 1)
     level = [document]
     for _ in range(MAX_DEPTH):
         inner = (v.values() if type(v) is dict else v for v in level if type(v) in (dict, list))
@@ -166,69 +201,231 @@ def whole(values: Any, length: int) -> bool:
     return type(values) is list and len(values) == length and all(type(value) is int for value in values)
 
 
+def symmetric(rows: Any, name: str, d: int) -> Matrix:
+    A = matrix(rows, name, d, d)
+    require(len(A) == d, f"{name} does not have {d} rows")
+    require(all(A[a][b] == A[b][a] for a in range(d) for b in range(a)), f"{name} is not symmetric")
+    return A
+
+
+def is_diagonal(A: Sequence[Sequence[Any]]) -> bool:
+    """For a symmetric matrix."""
+    return not any(any(row[:a]) for a, row in enumerate(A))
+
+
+def section(value: Any, name: str, keys: dict[int, dict[str, Any]], version: int) -> dict[str, Any]:
+    """The problem or the witness, with the keys of later versions filled in."""
+    result: dict[str, Any] = {}
+    known = {"alike"} if name == "witness" else set()
+    for since, added in keys.items():
+        if since <= version:
+            fields(value, name if since == 1 else f"a {name} of version {version}", *added)
+            known |= set(added)
+        result |= added
+    require(version == 1 or set(value) <= known, f"{name} has a key that is unknown")
+    return result | {key: value[key] for key in known if key in value}
+
+
 def parse(document: Any) -> Certificate:
-    """Check everything but the claim."""
+    """Check the form and the limits: everything that takes no arithmetic on the matrices."""
     require(fields(document, "the file", "format") == ["mhtl-certificate"], "format is not mhtl-certificate")
     (version,) = fields(document, "the file", "version")
-    require(type(version) is int and version in (1, 2), "the version is unknown: this checker reads 1 and 2")
-    problem, witness, claim = fields(document, "the file", "problem", "witness", "claim")
-    keys = "X", "y", "source", "lam", "margins", "penalty", "loss", "smoothing", "pairs", "weights"
-    X, y, S, lam, margins, penalty = fields(problem, "problem", *keys[:6])
-    L, R, listed = fields(witness, "witness", "L", "R", "alpha")
-    lower, upper = (number(value, "claim", True) for value in fields(claim, "claim", "lower", "upper"))
-    alike = version == 2 and witness.get("alike", False)
-    defaults: list[Any] = ["hinge", 1.0, None, None]
-    loss, h, pairs, weights = defaults
-    if version == 2:
-        loss, h, pairs, weights = fields(problem, "a problem of version 2", *keys[6:])
-        require(set(problem) == set(keys), "problem has a key that is unknown")
-        require(set(witness) <= {"L", "R", "alpha", "alike"}, "witness has a key that is unknown")
-        require(type(alike) is bool, "alike is neither true nor false")
-        require(pairs is None or "alike" not in witness, "alike is not for a list of pairs")
-    require(loss in LOSSES, "the loss is unknown")
-    require((h := number(h, "smoothing")) > 0, "smoothing is not above 0")
-
-    require(type(X) is list and len(X) >= 2 and type(X[0]) is list, "X is not a list of two or more rows")
-    n, d = len(X), len(X[0])
-    require(1 <= d <= MAX_COLUMNS[version], f"X has {d} columns, not 1 to {MAX_COLUMNS[version]}")
-    most = min(MAX_ROWS, MAX_ENTRIES // d) if pairs is None else min(MAX_LISTED_ROWS, MAX_LISTED_ENTRIES // d)
-    X = matrix(X, "X", most, d)
-    S = matrix(S, "source", d, d)
-    L, R = factor(L, "L", d, version), factor(R, "R", d, version)
-    require(whole(y, n) or (y is None and pairs is not None), f"y is not {n} integers")
-    require(len(S) == d, f"source does not have {d} rows")
-    require(all(S[a][b] == S[b][a] for a in range(d) for b in range(a)), "source is not symmetric")
-    lam = number(lam, "lam")
-    (margins,) = matrix([margins], "margins", 1, 2)
-    require(lam > 0, "lam is not above 0")
-    require(margins[0] >= 0 and margins[1] > 0, "the margins do not have near >= 0 and far > 0")
-    require(penalty in ("squared", "norm"), "penalty is neither 'squared' nor 'norm'")
-    if pairs is not None:
-        require(type(pairs) is list and 1 <= len(pairs) <= MAX_PAIRS, f"pairs has not 1 to {MAX_PAIRS} rows")
-        for k, row in enumerate(pairs):
-            if not (whole(row, 3) and 0 <= row[0] < n and 0 <= row[1] < n and abs(row[2]) == 1):
-                raise Refused(f"pairs[{k}] is not [i, j, s] with rows of X, and s = 1 or -1")
-    if weights is not None:
-        (weights,) = matrix([weights], "weights", 1, 2 if pairs is None else len(pairs))
-        require(min(weights) >= 0 < max(weights), "a weight is negative, or all are 0")
-    require(type(listed) is list, "alpha is not a list")
-    alpha: dict[tuple[int, ...], Number] = {}
-    kind = kinds(X, y, alike)
-    form = "[i, j, value]" if pairs is None else "[p, value]"
-    for k, row in enumerate(listed):
-        require(type(row) is list and len(row) == (3 if pairs is None else 2), f"alpha[{k}] is not {form}")
-        key, value = row[:-1], number(row[-1], f"alpha[{k}]", True)
-        if pairs is None:
-            require(whole(key, 2) and 0 <= key[0] < key[1] < n, f"alpha[{k}] lacks 0 <= i < j < n")
-            key = sorted(kind[i] for i in key)
-        else:
-            require(whole(key, 1) and 0 <= key[0] < len(pairs), f"alpha[{k}] names no place in pairs")
-        require(tuple(key) not in alpha, f"alpha[{k}] repeats a pair")
-        require(value >= 0 and (value <= 1 or loss == "squared_hinge"), f"alpha[{k}] is outside its range")
-        alpha[tuple(key)] = value
-    return Certificate(
-        X, y, S, lam, margins, penalty, loss, h, pairs, weights, L, R, alpha, alike, lower, upper
+    require(
+        type(version) is int and version in (1, 2, 3), "the version is unknown: this checker reads 1 to 3"
     )
+    problem, witness, claim = fields(document, "the file", "problem", "witness", "claim")
+    problem = section(problem, "problem", PROBLEM_KEYS, version)
+    witness = section(witness, "witness", WITNESS_KEYS, version)
+    lower, upper = (number(value, "claim", True) for value in fields(claim, "claim", "lower", "upper"))
+    listed = [name for name in LISTS if problem[name] is not None]
+    require(len(listed) <= 1, "more than one of pairs, comparisons and targets is given")
+    alike = version > 1 and witness.get("alike", False)
+    require(type(alike) is bool, "alike is neither true nor false")
+    require(not listed or "alike" not in witness, f"alike is not for a list of {''.join(listed)}")
+    require(problem["loss"] in LOSSES + (PAIR_LOSSES if version == 3 else ()), "the loss is unknown")
+    if version < 3:
+        require(problem["penalty"] in PENALTIES, "penalty is neither 'squared' nor 'norm'")
+    require(problem["penalty"] in PENALTIES + NARROW_PENALTIES, "the penalty is unknown")
+
+    X = problem["X"]
+    require(type(X) is list and len(X) >= 2 and type(X[0]) is list, "X is not a list of two or more rows")
+    d = len(X[0])
+    require(1 <= d <= MAX_COLUMNS[version], f"X has {d} columns, not 1 to {MAX_COLUMNS[version]}")
+    most = min(MAX_LISTED_ROWS, MAX_LISTED_ENTRIES // d) if listed else min(MAX_ROWS, MAX_ENTRIES // d)
+    X = matrix(X, "X", most, d)
+    y = problem["y"]
+    needs_y = listed in ([], ["targets"])
+    require(whole(y, len(X)) or (y is None and not needs_y), f"y is not {len(X)} integers")
+    require(type(witness["nu"]) is list, "nu is not a list")
+    cert = Certificate(
+        X=X,
+        y=y,
+        source=None if problem["source"] is None else symmetric(problem["source"], "source", d),
+        lam=number(problem["lam"], "lam"),
+        margins=None if problem["margins"] is None else matrix([problem["margins"]], "margins", 1, 2)[0],
+        penalty=problem["penalty"],
+        loss=problem["loss"],
+        h=number(problem["smoothing"], "smoothing"),
+        pairs=index_rows(problem["pairs"], "pairs", len(X)),
+        comparisons=index_rows(problem["comparisons"], "comparisons", len(X)),
+        targets=index_rows(problem["targets"], "targets", len(X)),
+        weights=parse_weights(problem),
+        margin=None if problem["margin"] is None else number(problem["margin"], "margin"),
+        pull=number(problem["pull"], "pull"),
+        diagonal=problem["diagonal"],
+        constraints=parse_constraints(problem["constraints"], d),
+        L=factor(witness["L"], "L", d, version),
+        R=factor(witness["R"], "R", d, version),
+        alpha={},
+        alike=alike,
+        nu=[number(value, "nu", True) for value in witness["nu"]],
+        theta=number(witness["theta"], "theta", True),
+        lower=lower,
+        upper=upper,
+    )
+    check_terms(cert)
+    check_penalty(cert)
+    check_feasible_set(cert)
+    check_size(cert)
+    return cert._replace(alpha=parse_alpha(witness["alpha"], cert))
+
+
+def index_rows(rows: Any, name: str, n: int) -> list[list[int]] | None:
+    """The pairs, the comparisons or the targets."""
+    if rows is None:
+        return None
+    width, ends, form = {
+        "pairs": (3, 2, "[i, j, s] with rows of X, and s = 1 or -1"),
+        "comparisons": (4, 4, "[i, j, k, l] with rows of X"),
+        "targets": (2, 2, "[i, j] with rows of X"),
+    }[name]
+    require(type(rows) is list and 1 <= len(rows) <= MAX_PAIRS, f"{name} has not 1 to {MAX_PAIRS} rows")
+    for k, row in enumerate(rows):
+        if not (whole(row, width) and all(0 <= i < n for i in row[:ends]) and row[ends:] in ([], [1], [-1])):
+            raise Refused(f"{name}[{k}] is not {form}")
+    return rows
+
+
+def parse_weights(problem: dict[str, Any]) -> list[Number] | None:
+    if problem["weights"] is None:
+        return None
+    rows = problem["pairs"] or problem["comparisons"]
+    count = len(rows) if rows else 1 if problem["targets"] else 2
+    (weights,) = matrix([problem["weights"]], "weights", 1, count)
+    require(min(weights) >= 0 < max(weights), "a weight is negative, or all are 0")
+    return weights
+
+
+def parse_constraints(rows: Any, d: int) -> list[tuple[Matrix, Number]]:
+    most = MAX_CONSTRAINTS
+    require(type(rows) is list and len(rows) <= most, f"constraints is not a list of at most {most} rows")
+    require(all(type(row) is list and len(row) == 2 for row in rows), "a row of constraints is not [A, b]")
+    return [
+        (symmetric(A, f"the A of constraints[{k}]", d), number(b, f"the b of constraints[{k}]"))
+        for k, (A, b) in enumerate(rows)
+    ]
+
+
+def check_terms(cert: Certificate) -> None:
+    require(cert.h > 0, "smoothing is not above 0")
+    require(cert.pull >= 0, "pull is negative")
+    require(cert.targets or cert.pull == 0, "pull is not 0, and there are no targets")
+    require(not cert.targets or len(set(cert.y or [])) >= 2, "targets need a y with two classes")
+    if cert.comparisons or cert.targets:
+        require(cert.margins is None, "margins is not null, and the terms are not pairs")
+        require(cert.margin is not None and cert.margin >= 0, "margin is not a number of at least 0")
+        require(cert.loss not in PAIR_LOSSES, f"the loss '{cert.loss}' is only for pairs")
+    else:
+        require(cert.margin is None, "margin is not null, and the terms are pairs")
+        near, far = cert.margins or (0, 0)
+        require(near >= 0 and far > 0, "the margins do not have near >= 0 and far > 0")
+        require(near > 0 or cert.loss != "itml", "the loss 'itml' needs near > 0")
+
+
+def check_penalty(cert: Certificate) -> None:
+    penalty = f"the penalty '{cert.penalty}'"
+    if cert.penalty in ("trace", "none"):
+        require(cert.source is None, f"source is not null, and {penalty} has none")
+    else:
+        require(cert.source is not None, f"source is null, and {penalty} needs one")
+    if cert.penalty == "none":
+        require(cert.lam == 0, f"lam is not 0, as it is with {penalty}")
+        require(0 <= cert.theta <= 1, "theta is outside [0, 1]")
+    else:
+        require(cert.lam > 0, "lam is not above 0")
+        require(cert.theta == 1, f"theta is not 1, as it is with {penalty}")
+    require(not cert.R or cert.penalty not in ("logdet", "none"), f"R is not empty, as it is with {penalty}")
+
+
+def check_feasible_set(cert: Certificate) -> None:
+    require(type(cert.diagonal) is bool, "diagonal is neither true nor false")
+    require(not cert.diagonal or is_diagonal(cert.source or []), "source is not diagonal")
+    require(len(cert.nu) == len(cert.constraints), "nu does not have one number for each constraint")
+    require(min(cert.nu, default=0) >= 0, "a nu is negative")
+
+
+def check_size(cert: Certificate) -> None:
+    if cert.penalty in NARROW_PENALTIES or cert.loss == "itml" or cert.diagonal or cert.constraints:
+        most = MAX_NARROW_COLUMNS
+        require(len(cert.X[0]) <= most, f"X has more than {most} columns, which is this problem's limit")
+    most = MAX_WITH_EVERY_ALPHA if unlisted_is_zero(cert) else MAX_TRIPLETS
+    require(term_count(cert) <= most, f"there are more than {most} terms, which is this problem's limit")
+
+
+def term_count(cert: Certificate) -> int:
+    n = len(cert.X)
+    if cert.targets and cert.y:
+        class_size = Counter(cert.y)
+        return sum(n - class_size[cert.y[i]] for i, _ in cert.targets)
+    return len(cert.pairs or cert.comparisons or []) or n * (n - 1) // 2
+
+
+def unlisted_is_zero(cert: Certificate) -> bool:
+    """Whether a term that is not listed has a = 0. Otherwise it has a = l'(r)."""
+    return cert.loss in PAIR_LOSSES or (cert.loss == "logistic" and cert.penalty in ("logdet", "none"))
+
+
+def parse_alpha(rows: Any, cert: Certificate) -> dict[tuple[int, ...], Number]:
+    require(type(rows) is list, "alpha is not a list")
+    n = len(cert.X)
+    y = cert.y or []
+    kind = kinds(cert.X, y, cert.alike)
+    listed = cert.pairs or cert.comparisons
+    form = "[p, value]" if listed else "[p, l, value]" if cert.targets else "[i, j, value]"
+    alpha: dict[tuple[int, ...], Number] = {}
+    for k, row in enumerate(rows):
+        require(type(row) is list and len(row) == (2 if listed else 3), f"alpha[{k}] is not {form}")
+        key = row[:-1]
+        value = number(row[-1], f"alpha[{k}]", True)
+        if listed:
+            name = "pairs" if cert.pairs else "comparisons"
+            require(whole(key, 1) and 0 <= key[0] < len(listed), f"alpha[{k}] names no place in {name}")
+            similar = listed[key[0]][-1] == 1  # Only the losses of pairs ask.
+        elif cert.targets:
+            require(
+                whole(key, 2) and 0 <= key[0] < len(cert.targets), f"alpha[{k}] names no place in targets"
+            )
+            anchor = cert.targets[key[0]][0]
+            require(0 <= key[1] < n and y[key[1]] != y[anchor], f"alpha[{k}] names no row of another class")
+            similar = False
+        else:
+            require(whole(key, 2) and 0 <= key[0] < key[1] < n, f"alpha[{k}] lacks 0 <= i < j < n")
+            similar = y[key[0]] == y[key[1]]
+            key = sorted(kind[i] for i in key)
+        require(tuple(key) not in alpha, f"alpha[{k}] repeats a {'pair' if cert.margins else 'term'}")
+        require(value >= 0 and not too_steep(cert, value, similar), f"alpha[{k}] is outside its range")
+        alpha[tuple(key)] = value
+    return alpha
+
+
+def too_steep(cert: Certificate, a: Number, similar: bool) -> bool:
+    """Whether l*(a) is infinite: then no line of slope a >= 0 stays below the loss."""
+    near = cert.margins[0] if cert.margins else 0
+    if cert.loss == "contrastive":
+        return similar and (a >= 1 if near > 0 else a > 1)
+    if cert.loss == "itml":
+        return similar and Fraction(a) * Fraction(near) >= 1
+    return a > 1 and cert.loss != "squared_hinge"
 
 
 def integers(rows: Matrix) -> tuple[list[list[int]], int]:
@@ -346,6 +543,8 @@ def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Frac
 
 def check(cert: Certificate) -> None:
     """Refuse the certificate unless its witness proves lower <= F* <= upper."""
+    extended = cert.comparisons or cert.targets or cert.diagonal or cert.constraints
+    require(not extended and cert.source and cert.loss not in PAIR_LOSSES, "this problem is not checked yet")
     lam = Fraction(cert.lam)
     lower = Fraction(cert.lower)
     upper = Fraction(cert.upper)
