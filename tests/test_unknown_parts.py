@@ -54,6 +54,7 @@ class MadeUpTerms(Terms):
         return np.zeros_like(M)
 
     check_size = key_form = exist = indices = draw = serials = factors = take = total_loss = None
+    batches = is_constant = None
 
 
 PARTS = {
@@ -82,11 +83,11 @@ def test_the_sdpa_export_refuses_it(part, tmp_path):
 def test_no_problem_file_states_it(part, tmp_path):
     solution = solution_with(part)
     own = {"tier": "own", "extra": {"mine": solution}}
-    with pytest.raises(mc.InputError, match=f"cannot state {part}"):
+    with pytest.raises(mc.InputError, match=f"(cannot state|this problem has) {part}"):
         problem_fields(solution.problem)
-    with pytest.raises(mc.InputError, match=f"cannot state {part}"):
+    with pytest.raises(mc.InputError, match=f"(cannot state|this problem has) {part}"):
         validation.conform(validation.Command("true"), **own)
-    with pytest.raises(mc.InputError, match=f"cannot state {part}"):
+    with pytest.raises(mc.InputError, match=f"(cannot state|this problem has) {part}"):
         validation.export(tmp_path / "suite", **own)
     assert not any(tmp_path.iterdir())
 

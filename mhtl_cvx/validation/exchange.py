@@ -11,7 +11,7 @@ import numpy as np
 from scipy.io import savemat
 
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem import Problem, require_problem_one
 from mhtl_cvx.problem.losses import Hinge, Logistic, SmoothHinge, SquaredHinge
 from mhtl_cvx.problem.penalties import Norm, Squared
 from mhtl_cvx.problem.terms import AllPairs, ListedPairs
@@ -46,6 +46,7 @@ def check_writable(problem: Problem) -> None:
 
 
 def _check_in_protocol(problem: Problem) -> None:
+    require_problem_one(problem, "The file protocol")
     parts = {
         f"the penalty {problem.penalty!r}": problem.penalty_function,
         f"the loss {problem.loss_name!r}": problem.loss_function,
@@ -74,7 +75,7 @@ def problem_fields(problem: Problem) -> Fields:
     }
     if fields["version"] == 1:
         return fields
-    pairs = problem.terms
+    pairs = problem.pair_set
     key = pairs.indices()
     return fields | {
         "loss": problem.loss_name,

@@ -9,7 +9,7 @@ import numpy as np
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem import Problem, require_problem_one
 from mhtl_cvx.solver import best_effort
 from mhtl_cvx.solver.systems import system_for
 
@@ -32,15 +32,14 @@ def is_wide(problem: Problem) -> bool:
 
 
 def as_reference(given: Solution | Problem) -> Solution:
-    """`given` if it is a solution, else its solution."""
-    if isinstance(given, Solution):
-        return given
-    if isinstance(given, Problem):
-        return best_solution(given)
-    raise InputError(
-        f"the first argument must be a Solution or a Problem, not a {type(given).__name__}. "
-        "To read a certificate, use mhtl_cvx.load."
-    )
+    """`given` if it is a solution, else its solution. Only Problem (1) is taken."""
+    if not isinstance(given, Solution | Problem):
+        raise InputError(
+            f"the first argument must be a Solution or a Problem, not a {type(given).__name__}. "
+            "To read a certificate, use mhtl_cvx.load."
+        )
+    require_problem_one(given.problem if isinstance(given, Solution) else given, "Judging a matrix")
+    return given if isinstance(given, Solution) else best_solution(given)
 
 
 def best_solution(

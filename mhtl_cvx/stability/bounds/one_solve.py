@@ -35,8 +35,8 @@ class Influence:
 def influence(solution: Solution) -> Influence:
     """Bound how far the optimum moves when one example's pairs are dropped, for each example, with no solve.
 
-    It takes any loss, pairs and weights, and the squared penalty. The bounds are true for any `Solution`;
-    each includes twice its radius.
+    It takes Problem (1) with any of its losses, pairs and weights, and the squared penalty. The bounds are
+    true however wide the solution's interval is; each includes twice its radius.
     """
     check_solution(solution)
     with threads.alone():

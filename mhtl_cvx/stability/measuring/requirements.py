@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem import Problem, require_problem
+from mhtl_cvx.problem import Problem, require_problem, require_problem_one
 from mhtl_cvx.problem.penalties import Squared
 from mhtl_cvx.problem.terms import AllPairs
 
+MEASURING = "Measuring stability"
+"""How a refusal of the neighbours of Problem (1) begins."""
+
 
 def require_all_pairs(problem: Problem) -> None:
-    """Refuse any terms but all pairs with the paper's weights."""
+    """Refuse anything but Problem (1) on all pairs, with the paper's weights."""
+    require_problem_one(problem, MEASURING)
     if not isinstance(problem.terms, AllPairs):
         raise InputError(
             "stability is measured on all pairs of a sample, and this problem has "
@@ -45,10 +49,11 @@ def check_penalty(problem: Problem) -> None:
 
 
 def check_solution(solution: Solution) -> Solution:
-    """The argument itself, if it is a Solution whose optimum is unique."""
+    """The argument itself, if it is a Solution of Problem (1) whose optimum is unique."""
     if not isinstance(solution, Solution):
         raise InputError(
             f"solution must be a Solution, not {type(solution).__name__}. Make one with solve or load."
         )
+    require_problem_one(solution.problem, MEASURING)
     check_penalty(solution.problem)
     return solution

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from mhtl_cvx.problem.losses import LOSSES, SMOOTHED, named_loss
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES, SMOOTHED, named_loss
 from mhtl_cvx.validation.diagnosis.clearance import subgradient, to_line
 from mhtl_cvx.validation.diagnosis.lam_factor import CLOSE_WHEN_FITTED, EXACT
 from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect, neighbour_of
@@ -34,7 +34,7 @@ DIP = 0.05
 def fitting_losses(suspect: Suspect) -> tuple[NamedLoss, ...]:
     """The other losses whose optimum is M: with the problem's h or 1, or else with a fitted h."""
     problem = suspect.problem
-    usual = [_named(name, h) for name in LOSSES for h in (problem.smoothing, 1.0)]
+    usual = [_named(name, h) for name in RESIDUAL_LOSSES for h in (problem.smoothing, 1.0)]
     own = _named(problem.loss_name, problem.smoothing)
     misses = {loss: suspect.miss(_optimum(suspect, loss)) for loss in dict.fromkeys(usual) if loss != own}
     least = min(misses.values())

@@ -31,7 +31,7 @@ def unconstrained_optimum(problem: Problem) -> np.ndarray:
     """
     W = Coordinates.of(problem).W[:, : problem.n - 1]
     P = W.T @ W
-    pairs = problem.terms.take(*problem.terms.indices()).with_rows()
+    pairs = problem.pair_set.take(*problem.terms.indices()).with_rows()
     pairs = pairs.take(pairs.weight > 0)
     from_source = replace(pairs, margin=pairs.margin - pairs.differences.distances(problem.source))
     form = StandardForm(

@@ -10,8 +10,9 @@ from mhtl_cvx.arguments import choice, number
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import LOSSES, Problem
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES
 from mhtl_cvx.validation.suite.basic import BASIC
-from mhtl_cvx.validation.suite.case import Case
+from mhtl_cvx.validation.suite.case import Case, require_in_suite
 from mhtl_cvx.validation.suite.hard import HARD
 from mhtl_cvx.validation.suite.medium import MEDIUM
 from mhtl_cvx.validation.suite.pairs import PAIRS
@@ -42,7 +43,7 @@ def cases(
     """
     if tier not in TIERS:
         raise InputError(f"there is no tier {tier!r}. Choose one of {', '.join(TIERS)}.")
-    loss = None if loss is None else choice("loss", loss, LOSSES)
+    loss = None if loss is None else _checked_loss(loss)
     smoothing = None if smoothing is None else number("smoothing", smoothing, positive=True)
     known = {case.name: case for group in (BASIC, MEDIUM, HARD) for case in group.cases}
     if not isinstance(extra, Mapping | None):
@@ -60,6 +61,15 @@ def cases(
     return tuple(case.with_loss(loss, smoothing) for case in chosen)
 
 
+def _checked_loss(loss: str) -> str:
+    if isinstance(loss, str) and loss in LOSSES and loss not in RESIDUAL_LOSSES:
+        raise InputError(
+            f"The conformance suite is for Problem (1), which does not have the loss {loss!r}. Choose one "
+            f"of {', '.join(RESIDUAL_LOSSES)}."
+        )
+    return choice("loss", loss, RESIDUAL_LOSSES)
+
+
 def _own_case(name: str, given: Problem | Solution, known: Iterable[str]) -> Case:
     if not isinstance(name, str) or not SAFE_NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a case. Use up to 100 letters, digits, hyphens and dots.")
@@ -67,6 +77,7 @@ def _own_case(name: str, given: Problem | Solution, known: Iterable[str]) -> Cas
         raise InputError(f"there is already a case named {name!r}. Give yours another name.")
     if not isinstance(given, Problem | Solution):
         raise InputError(f"the case {name!r} must be a Problem or a Solution, not a {type(given).__name__}.")
+    require_in_suite(name, given)
     return Case(name, "own", "your own problem", lambda: given)
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem import Problem, require_problem_one
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Case:
 
     @cached_property
     def _built(self) -> Problem | Solution:
-        return self.build()
+        return require_in_suite(self.name, self.build())
 
     @property
     def problem(self) -> Problem:
@@ -58,6 +58,13 @@ class Case:
     def solution(self) -> Solution:
         """The certified optimum."""
         return self._built if isinstance(self._built, Solution) else mc.solve(self._built)
+
+
+def require_in_suite(name: str, given: Problem | Solution) -> Problem | Solution:
+    """`given` itself, if a case may hold it."""
+    problem = given.problem if isinstance(given, Solution) else given
+    require_problem_one(problem, f"The case {name!r} cannot be used. The conformance suite")
+    return given
 
 
 class Tier:
