@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from mhtl_cvx.certificate.solution import Solution, load
     from mhtl_cvx.estimator import MHTL, MHTLCV, MHTLPairs
     from mhtl_cvx.explanation import explain
+    from mhtl_cvx.presets import itml_problem, lmnn_problem
     from mhtl_cvx.problem import Problem
     from mhtl_cvx.rules import from_rules
     from mhtl_cvx.sdp import to_cvxpy
@@ -33,6 +34,8 @@ __all__ = [
     "certify",
     "explain",
     "from_rules",
+    "itml_problem",
+    "lmnn_problem",
     "load",
     "solve",
     "solve_path",
@@ -50,6 +53,8 @@ _HOMES = {
     "certify": "solver",
     "explain": "explanation",
     "from_rules": "rules",
+    "itml_problem": "presets",
+    "lmnn_problem": "presets",
     "load": "certificate.solution",
     "solve": "solver",
     "solve_path": "solver",

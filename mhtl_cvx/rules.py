@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.problem import PENALTIES, Problem, penalties
-from mhtl_cvx.problem.scaled_source import SourceDistances, complexity_curve
+from mhtl_cvx.problem.scaled_source import ScaledLoss, SourceDistances, complexity_curve, scaled_loss
+from mhtl_cvx.problem.source_models import as_source
+from mhtl_cvx.problem.terms.keywords import DEFAULT_MARGINS, Keywords
 
 SOURCES = ("identity", "zero", "mahalanobis")
 MARGIN_RULES = ("distance", "squared")
@@ -27,6 +30,9 @@ COLLINEAR = 1e-7
 NO_LOSS = 1e-12
 """A loss below this share of the problem's scale is rounding, as when all distances are equal."""
 
+TINY_LAM = 1e-300
+"""It stands in for λ until that is known. So small a λ makes no objective overflow."""
+
 
 def named_source(name: str, X: ArrayLike) -> Floats:
     """The identity, the zero matrix, or the inverse of the covariance of X (with n − 1)."""
@@ -34,7 +40,22 @@ def named_source(name: str, X: ArrayLike) -> Floats:
     n, d = data.shape
     if arguments.choice("source", name, SOURCES) != "mahalanobis":
         return np.eye(d) if name == "identity" else np.zeros((d, d))
-    centred = data - data[0]  # Makes a constant column exactly 0.
+    inverse, rank = inverse_covariance(data)
+    if rank < d:
+        remedy = "Give more rows than columns" if n <= d else "Drop constant or collinear columns"
+        warnings.warn(
+            f"The covariance of X is singular (rank {rank} of {d}), so the Mahalanobis source is its "
+            f"pseudo-inverse. {remedy} to avoid this.",
+            MhtlWarning,
+            stacklevel=2,
+        )
+    return inverse
+
+
+def inverse_covariance(X: Floats) -> tuple[Floats, int]:
+    """The pseudo-inverse of the covariance of two or more rows (with n − 1), and its rank."""
+    n, d = X.shape
+    centred = X - X[0]  # Makes a constant column exactly 0.
     centred = (centred - centred.mean(axis=0)) / math.sqrt(n - 1)
     spread = np.linalg.norm(centred, axis=0)
     spread[spread == 0] = 1.0
@@ -43,21 +64,18 @@ def named_source(name: str, X: ArrayLike) -> Floats:
     if rank == d:
         factor = directions / values[:, None] / spread
     else:
-        remedy = "Give more rows than columns" if n <= d else "Drop constant or collinear columns"
-        warnings.warn(
-            f"The covariance of X is singular (rank {rank} of {d}), so the Mahalanobis source is its "
-            f"pseudo-inverse. {remedy} to avoid this.",
-            MhtlWarning,
-            stacklevel=2,
-        )
         root = values[:rank, None] * directions[:rank] * spread
         factor = np.linalg.pinv(root, rcond=0).T if rank else root
-    return factor.T @ factor
+    return factor.T @ factor, rank
 
 
 def _complexity_of(problem: Problem) -> Any:
-    distances = SourceDistances(problem, problem.base_source)
-    return complexity_curve(distances, problem.lam, problem.margins)
+    if not problem.penalty_function.has_source:
+        raise InputError(
+            f"The complexity is that of a source, and the penalty {problem.penalty!r} has none. Choose the "
+            "penalty 'squared'."
+        )
+    return complexity_curve(scaled_loss(problem, problem.base_source), problem.lam)
 
 
 def complexity(problem: Problem, betas: ArrayLike) -> Floats:
@@ -88,6 +106,13 @@ def from_rules(
     pairs: ArrayLike | None = None,
     similar: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    triplets: ArrayLike | None = None,
+    quadruplets: ArrayLike | None = None,
+    targets: ArrayLike | int | str | None = None,
+    margin: float = 1.0,
+    pull: float = 0.0,
+    diagonal: bool = False,
+    constraints: Iterable[tuple[ArrayLike, float]] = (),
 ) -> Problem:
     """Make a Problem, with the paper's rule for each parameter that is left open.
 
@@ -99,45 +124,108 @@ def from_rules(
     3. `beta="auto"`: β minimises C(βM_S) = √(L_T(βM_S)/λ) + ‖βM_S‖_F.
 
     `source` is "identity", "zero", "mahalanobis", or whatever `Problem` takes. The problem's source is βM_S.
-    The rules use the problem's own pairs, weights and loss, but the percentiles are unweighted.
+    The other keywords are those of `Problem`.
+
+    L_T is the problem's own loss, with its terms, weights and pull, but the percentiles are unweighted. The
+    rules pay no heed to `constraints`. Triplets, quadruplets and targets have no rule for their `margin`.
+
+    The penalties "trace", "logdet" and "none" have no rule for λ or β. Under "trace" and "none" the problem
+    keeps no source, so `source` serves only the rule for the margins.
     """
     arguments.choice("margin_rule", margin_rule, MARGIN_RULES)
-    arguments.choice("penalty", penalty, PENALTIES)
+    kind = penalties.BY_NAME[arguments.choice("penalty", penalty, PENALTIES)]
     search = isinstance(beta, str) and beta == "auto"
     weight = 0.0 if search else arguments.number("beta (unless 'auto')", beta, positive=False)
-    lam = None if lam is None else arguments.number("lam", lam, positive=True)
+    if not kind.has_lam:
+        lam = 0.0
+    elif lam is not None:
+        lam = arguments.number("lam", lam, positive=True)
     margins = None if margins is None else arguments.margin_pair(margins)
-    if (search or lam is None) and penalties.BY_NAME[penalty] not in PAPER_PENALTIES:
+    terms = Keywords(margins, pairs, similar, weights, triplets, quadruplets, targets, margin, pull)
+    margins_by_rule = margins is None and not terms.compares
+    _check_rules_exist(kind, lam_by_rule=lam is None, beta_by_rule=search)
+    if terms.compares and (margins is not None or margin_rule != "distance"):
         raise InputError(
-            f"The paper has no rule for lam or beta with the penalty {penalty!r}. Give a number for each "
-            "(--lam L, --beta B)."
+            f"margins (near, far) and their rule are for pairs. With {terms.listed}, give one margin (--margin)."
         )
-    data = arguments.data_matrix(X, listed=pairs is not None)
+    if not kind.has_source:
+        _check_source_is_used(kind, source, weight, for_margins=margins_by_rule)
+    if kind is penalties.LogDet and weight == 0:
+        raise InputError("beta is 0, and the penalty 'logdet' needs a definite source. Give beta above 0.")
+
+    data = arguments.data_matrix(X, listed=terms.listed is not None)
     matrix = named_source(source, data) if isinstance(source, str) else source
-    listed: dict[str, Any] = {"pairs": pairs, "similar": similar, "weights": weights}
-    base = Problem(X, y, source=matrix, lam=1e-300, loss=loss, smoothing=smoothing, **listed)
-    rules = dict.fromkeys(("source", "beta", "lam", "margins"), "given")
-    if isinstance(source, str):
+    base = Problem(
+        X,
+        y,
+        source=matrix if kind.has_source else None,
+        lam=TINY_LAM,
+        penalty=penalty,
+        loss=loss,
+        smoothing=smoothing,
+        diagonal=diagonal,
+        constraints=constraints,
+        **terms._replace(margins=margins or DEFAULT_MARGINS)._asdict(),
+    )
+    unweighted = base.source if kind.has_source else _source_of_margins(matrix, X, base.d)
+    rules = dict.fromkeys(("source", "beta"), "given") if kind.has_source else {}
+    rules |= {"lam": "given"} if kind.has_lam else {}
+    rules |= {} if terms.compares else {"margins": "given"}
+    if kind.has_source and isinstance(source, str):
         rules["source"] = source
 
-    if search or lam is None or margins is None:
-        zero = not base.source.any()
-        under = "the identity" if zero else "the source"
-        distances = SourceDistances(base, np.eye(base.d) if zero else base.source)
-        if margins is None:
-            margins = _margins_by_rule(distances, margin_rule, under)
-            kind = "distances" if margin_rule == "distance" else "squared distances"
-            rules["margins"] = f"5th and 95th percentiles of the {kind} under {under}"
+    zero = not unweighted.any()
+    under = "the identity" if zero else "the source"
+    yardstick = np.eye(base.d) if zero else unweighted
+    distances = None
+    if margins_by_rule:
+        distances = SourceDistances(base, yardstick)
+        base = base.with_changes(margins=_margins_by_rule(distances, margin_rule, under))
+        values = "distances" if margin_rule == "distance" else "squared distances"
+        rules["margins"] = f"5th and 95th percentiles of the {values} under {under}"
+    if search or lam is None:
+        scaled = scaled_loss(base, yardstick, distances)
         if lam is None:
-            lam = _lam_by_rule(distances, margins, under)
+            lam = _lam_by_rule(scaled, under)
             rules["lam"] = f"loss of {under} over its squared norm"
         if search:
-            weight = 0.0 if zero else complexity_curve(distances, lam, margins).minimiser()
+            weight = 0.0 if zero else complexity_curve(scaled, lam).minimiser()
             rules["beta"] = "global minimum of C(β·source)"
 
-    parameters: dict[str, Any] = {"lam": lam, "margins": margins, "penalty": penalty}
-    problem = base.with_changes(source=weight * base.source, **parameters)
+    problem = base.with_changes(source=weight * unweighted if kind.has_source else None, lam=lam)
     return problem.with_origin(weight, base.source, rules)
+
+
+def _check_rules_exist(kind: type[penalties.Penalty], *, lam_by_rule: bool, beta_by_rule: bool) -> None:
+    if kind in PAPER_PENALTIES or not (lam_by_rule or beta_by_rule):
+        return
+    remedies = ["give lam (--lam L)"] if lam_by_rule else []
+    if beta_by_rule:
+        remedies.append("give a number for beta (--beta B)" if kind.has_source else "leave beta out")
+    raise InputError(
+        f"The paper has no rule for lam or beta with the penalty {kind.name!r}, so {' and '.join(remedies)}."
+    )
+
+
+def _check_source_is_used(
+    kind: type[penalties.Penalty], source: Any, beta: float, *, for_margins: bool
+) -> None:
+    """Under a penalty that has no source, refuse one that would change nothing."""
+    if beta != 1:
+        raise InputError(f"beta weighs the source, and the penalty {kind.name!r} has none. Leave beta out.")
+    is_default = source is None or (isinstance(source, str) and source == "identity")
+    if not is_default and not for_margins:
+        raise InputError(
+            f"The penalty {kind.name!r} has no source, and no margins are left to the rule, so the source "
+            "would be ignored. Leave it out, or choose the penalty 'squared', 'norm' or 'logdet'."
+        )
+
+
+def _source_of_margins(source: Any, X: Any, d: int) -> Floats:
+    """The source as a checked matrix, where the problem does not keep it."""
+    if source is None:
+        return np.eye(d)
+    return arguments.source_matrix(as_source(source, feature_names=getattr(X, "columns", None)), d)
 
 
 def _margins_by_rule(distances: SourceDistances, rule: str, under: str) -> tuple[float, float]:
@@ -150,10 +238,13 @@ def _margins_by_rule(distances: SourceDistances, rule: str, under: str) -> tuple
     return near, far
 
 
-def _lam_by_rule(distances: SourceDistances, margins: tuple[float, float], under: str) -> float:
-    loss = distances.loss(margins)
-    lam = loss / distances.norm / distances.norm if loss > NO_LOSS * distances.scale(margins) else 0.0
-    if not 0 < lam < math.inf:
-        reason = f"{under} already meets every margin" if lam == 0 else f"{under} is so small"
-        raise InputError(f"The rule for lam gives {lam:g}, because {reason}. Give lam (--lam L).")
-    return lam
+def _lam_by_rule(scaled: ScaledLoss, under: str) -> float:
+    loss = scaled(1.0)
+    lam = loss / scaled.norm / scaled.norm if loss > NO_LOSS * scaled.problem.scale else 0.0
+    if 0 < lam < math.inf:
+        return lam
+    if lam == 0:
+        reason = "already meets every margin"
+    else:
+        reason = "has an infinite loss" if math.isinf(loss) else "is so small"
+    raise InputError(f"The rule for lam gives {lam:g}, because {under} {reason}. Give lam (--lam L).")

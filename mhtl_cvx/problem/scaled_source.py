@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import heapq
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +16,9 @@ from mhtl_cvx.errors import InputError
 from mhtl_cvx.factors import graded_spectrum
 from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem.problem import Problem
+from mhtl_cvx.problem.terms import PairTerms
+from mhtl_cvx.problem.terms.blocks import distance_factors
+from mhtl_cvx.problem.terms.comparisons import ComparisonTerms
 
 PERCENTILES = (5, 95)
 
@@ -28,16 +34,16 @@ MOST_CUTS = 1200
 CHUNK = 2**20
 """How many distances or breakpoints are worked on at once."""
 
+HELD_COMPARISONS = 2**23
+"""Up to this many, their values under the source are kept between passes. That takes 64 MiB."""
+
 
 class SourceDistances:
     """d_pᵀ M_S d_p for every pair, the similar ones first."""
 
     def __init__(self, problem: Problem, source: Floats) -> None:
         problem.terms.check_size(columns=1)  # One number is held for each pair, however wide X is.
-        self.problem = problem
-        self.weight = float(problem.terms.weight)
-        self.norm = frobenius(source)
-        distances = problem.terms.sorted_distances(_embed(problem.X, source))
+        distances = problem.pair_set.sorted_distances(_embed(problem.X, source))
         self.all = distances.values
         self.same, self.different = np.split(self.all, [len(distances.similar_factors)])
         self.factors = distances.similar_factors, distances.dissimilar_factors
@@ -47,37 +53,95 @@ class SourceDistances:
         near, far = np.percentile(values, PERCENTILES, overwrite_input=True)
         return float(near), float(far)
 
-    def scale(self, margins: tuple[float, float]) -> float:
-        ratio = max(margins) / max(self.problem.margins)
-        return self.problem.scale * ratio**self.problem.loss_function.degree
 
-    def _terms(
-        self, beta: float, margins: tuple[float, float]
-    ) -> Iterator[tuple[Floats, Floats, Floats, float]]:
-        """In chunks: r_p at βM_S, the factors, and the slope and the value at 0 of r_p as a line in β."""
-        kinds = [*zip((1, -1), margins, (self.same, self.different), self.factors, strict=True)]
-        for start in range(0, len(self.all), CHUNK):
-            for sign, margin, distances, factors in kinds:
-                rise = sign * distances[start : start + CHUNK]
-                yield beta * rise - sign * margin, factors[start : start + CHUNK], rise, -sign * margin
+class _Lines(NamedTuple):
+    """Some terms, whose residuals at βM_S are lines in β: r = β · rise − sign · margin."""
 
-    def loss(self, margins: tuple[float, float], beta: float = 1.0) -> float:
-        """L_T(βM_S)."""
-        value = self.problem.loss_function.value
-        return float(self.weight * sum((f * value(r)).sum() for r, f, _, _ in self._terms(beta, margins)))
+    sign: int
+    margin: float
+    rise: Floats
+    factors: Any
 
-    def tangent(self, beta: float, margins: tuple[float, float]) -> tuple[float, float, float]:
-        """The same, with a tangent in β: its slope, and its value at 0, which a subtraction would lose."""
-        sums = np.zeros(3)
+    def residuals(self, beta: float) -> Floats:
+        return beta * self.rise - self.sign * self.margin
+
+
+class ScaledLoss(ABC):
+    """L_T(βM_S) as a function of β ≥ 0. It is convex."""
+
+    pull = 0.0
+    """⟨P, M_S⟩: the pull of the target pairs at β = 1."""
+
+    def __init__(self, problem: Problem, source: Floats) -> None:
+        self.problem = problem
+        self.weight = float(problem.terms.weight)
+        self.norm = frobenius(source)
+
+    @abstractmethod
+    def _lines(self) -> Iterator[_Lines]:
+        """Every term once, in chunks."""
+
+    def __call__(self, beta: float) -> float:
         loss = self.problem.loss_function
-        for r, f, rise, origin in self._terms(beta, margins):
+        total = sum(
+            (lines.factors * loss.of(lines).value(lines.residuals(beta))).sum() for lines in self._lines()
+        )
+        return float(self.weight * total) + beta * self.pull
+
+    def tangent(self, beta: float) -> tuple[float, float, float]:
+        """The value, with a tangent in β: its slope, and its value at 0, which a subtraction would lose."""
+        sums = np.zeros(3)
+        for lines in self._lines():
+            loss = self.problem.loss_function.of(lines)
+            r = lines.residuals(beta)
             alpha = loss.slope(r)
-            sums += [
-                (f * part).sum()
-                for part in (loss.value(r), alpha * rise, alpha * origin - loss.conjugate(alpha))
-            ]
+            at_zero = alpha * (-lines.sign * lines.margin) - loss.conjugate(alpha)
+            sums += [(lines.factors * part).sum() for part in (loss.value(r), alpha * lines.rise, at_zero)]
         value, slope, origin = (self.weight * sums).tolist()
-        return value, slope, origin
+        return value + beta * self.pull, slope + self.pull, origin
+
+
+class _PairLoss(ScaledLoss):
+    def __init__(self, problem: Problem, source: Floats, distances: SourceDistances) -> None:
+        super().__init__(problem, source)
+        self.distances = distances
+
+    def _lines(self) -> Iterator[_Lines]:
+        held = self.distances
+        kinds = [*zip((1, -1), self.problem.margins, (held.same, held.different), held.factors, strict=True)]
+        for start in range(0, len(held.all), CHUNK):
+            chunk = slice(start, start + CHUNK)
+            for sign, margin, distances, factors in kinds:
+                yield _Lines(sign, margin, sign * distances[chunk], factors[chunk])
+
+
+class _ComparisonLoss(ScaledLoss):
+    def __init__(self, problem: Problem, source: Floats, terms: ComparisonTerms) -> None:
+        super().__init__(problem, source)
+        terms.check_size(columns=1)
+        self.margin = terms.margin
+        # With no margin, a residual is the rise itself, and keeps its digits however small the distances are.
+        self.terms = replace(terms, X=_embed(problem.X, source), margin=0.0)
+        self.pull = float(np.trace(self.terms.linear_part))
+        self.held = list(self._computed()) if len(terms) <= HELD_COMPARISONS else None
+
+    def _lines(self) -> Iterator[_Lines]:
+        return self._computed() if self.held is None else iter(self.held)
+
+    def _computed(self) -> Iterator[_Lines]:
+        points = self.terms.centred
+        for batch in self.terms.batches(*distance_factors(points, points)):
+            yield _Lines(1, -self.margin, batch.r, batch.weighed(np.ones(1)))
+
+
+def scaled_loss(problem: Problem, source: Floats, distances: SourceDistances | None = None) -> ScaledLoss:
+    """The problem's loss at the multiples of `source`. Give the `distances` of its pairs if they are known."""
+    terms = problem.terms
+    if isinstance(terms, PairTerms):
+        return _PairLoss(problem, source, distances or SourceDistances(problem, source))
+    if isinstance(terms, ComparisonTerms):
+        return _ComparisonLoss(problem, source, terms)
+    raise InputError(f"The rules cannot take {terms.description}. Give lam, and a number for beta.")
 
 
 def _embed(X: Floats, source: Floats) -> Floats:
@@ -98,25 +162,24 @@ def _embed(X: Floats, source: Floats) -> Floats:
     )
 
 
-def complexity_curve(
-    distances: SourceDistances, lam: float, margins: tuple[float, float]
-) -> _HingeCurve | _Curve:
-    return (_HingeCurve if distances.problem.is_default else _Curve)(distances, lam, margins)
+def complexity_curve(loss: ScaledLoss, lam: float) -> _HingeCurve | _Curve:
+    if isinstance(loss, _PairLoss) and loss.problem.is_default:
+        return _HingeCurve(loss, lam)
+    return _Curve(loss, lam)
 
 
 class _Curve:
     """C(βM_S) = √(L_T(βM_S)/λ) + β‖M_S‖_F for any loss, at the price of a pass for each β."""
 
-    def __init__(self, distances: SourceDistances, lam: float, margins: tuple[float, float]) -> None:
-        self.distances = distances
+    def __init__(self, loss: ScaledLoss, lam: float) -> None:
+        self.loss = loss
         self.lam = lam
-        self.margins = margins
 
     def _of(self, beta: float, loss: float) -> float:
-        return math.sqrt(max(loss, 0) / self.lam) + beta * self.distances.norm
+        return math.sqrt(max(loss, 0) / self.lam) + beta * self.loss.norm
 
     def __call__(self, betas: Floats) -> Floats:
-        values = [self._of(b, self.distances.loss(self.margins, b)) for b in betas.flat]
+        values = [self._of(beta, self.loss(beta)) for beta in betas.flat]
         return np.reshape(values, betas.shape)
 
     def minimiser(self) -> float:
@@ -127,7 +190,7 @@ class _Curve:
         tangents: dict[float, tuple[float, float, float]] = {}
 
         def tried(beta: float) -> tuple[float, float]:
-            tangents[beta] = self.distances.tangent(beta, self.margins)
+            tangents[beta] = self.loss.tangent(beta)
             return self._of(beta, tangents[beta][0]), beta
 
         def bounded(a: float, b: float) -> tuple[float, float, float, float]:
@@ -139,7 +202,14 @@ class _Curve:
             return self._of(cut, high + fall * cut) if a < cut < b else math.inf, a, cut, b
 
         best = tried(0.0)
-        best = min(best, tried(end := best[0] / (self.distances.norm or math.inf)))
+        if math.isinf(best[0]):  # The loss "itml" is infinite where a dissimilar pair is at distance 0.
+            best = tried(1.0)
+        if math.isinf(best[0]):
+            raise InputError(
+                "The loss is infinite at every multiple of the source, so no beta is best. Give a positive "
+                "definite source, or a number for beta (--beta B)."
+            )
+        best = min(best, tried(end := best[0] / (self.loss.norm or math.inf)))
         intervals = [bounded(0.0, end)]
         for _ in range(MOST_CUTS):
             bound, a, cut, b = heapq.heappop(intervals)
@@ -154,10 +224,11 @@ class _Curve:
 class _HingeCurve:
     """C(βM_S) = √(L_T(βM_S)/λ) + β‖M_S‖_F at many β, from one sort. For the default problem."""
 
-    def __init__(self, distances: SourceDistances, lam: float, margins: tuple[float, float]) -> None:
-        self.distances = distances
+    def __init__(self, loss: _PairLoss, lam: float) -> None:
+        self.loss = loss
         self.lam = lam
-        self.margins = margins
+        self.margins = loss.problem.margins
+        self.distances = distances = loss.distances
         distances.same.sort()
         distances.different.sort()
         self.largest_same = _running_sum(distances.same[::-1])
@@ -171,7 +242,7 @@ class _HingeCurve:
             too_near = np.searchsorted(distances.different, far / betas)
         loss = (betas * self.largest_same[too_far] - near * too_far).clip(0)
         loss += (far * too_near - betas * self.smallest_different[too_near]).clip(0)
-        return np.sqrt(distances.weight * loss / self.lam) + betas * distances.norm
+        return np.sqrt(self.loss.weight * loss / self.lam) + betas * self.loss.norm
 
     def minimiser(self) -> float:
         """C is concave between the breakpoints γ_p / d_pᵀM_S d_p, so one of them, or 0, is the minimum."""
@@ -186,7 +257,7 @@ class _HingeCurve:
                     # Rounding must not leave the hinge active: the root would magnify that.
                     active = np.flatnonzero(sign * (q - margin / betas) > 0)
                     betas[active] = np.nextafter(betas[active], -sign * np.inf)
-                    betas = betas[betas * self.distances.norm < least]
+                    betas = betas[betas * self.loss.norm < least]
                 values = self(betas)
                 if len(values) and values.min() < least:
                     best = float(betas[values.argmin()])
