@@ -1,5 +1,6 @@
 """Files that each release wrote open whole, and what comes out of them works."""
 
+import hashlib
 import json
 import shlex
 import sys
@@ -12,6 +13,7 @@ from scipy.io import loadmat, savemat
 import mhtl_cvx as mc
 from mhtl_cvx.certificate import checker
 from mhtl_cvx.data import Preprocessing, load_dataset, read_matrix
+from mhtl_cvx.sdpa import write_sdpa
 from tests.release.cases import ROUNDING, bounds, each, each_release, overlap
 from tests.release.describe import contents, keys, plain, run
 from tests.release.releases import BORROWED, D2DB936, F008ACD
@@ -177,3 +179,22 @@ def test_a_program_may_answer_in_each_format(release, file):
     program = shlex.join([sys.executable, "-S", "-c", script])
     status, printed = run(f"conform --tier own --add weights.cert.json --command {shlex.quote(program)}")
     assert status == 0 and printed["cases"][0]["seconds"] == 0.125
+
+
+RELEASED_EXPORTS = {
+    "alike": "5eb7b56137316c4f",
+    "list": "b5edb10818ea00e8",
+    "norm": "635be83f83b2966f",
+    "prepared": "20ffe096dc4ff2d9",
+    "smooth-hinge": "0219e501b7aa7ae6",
+    "squared-hinge": "d95789f24e0ed612",
+    "weights": "6dd065e0b6c67e03",
+}
+"""How the SHA-256 begins of the file that the release f008acd exports from each of these certificates."""
+
+
+@pytest.mark.parametrize("release", [F008ACD], ids=str)
+def test_an_sdp_is_exported_byte_for_byte_as_it_was(release):
+    for name, digest in RELEASED_EXPORTS.items():
+        write_sdpa(mc.load(f"{name}.cert.json"), "p.dat-s")
+        assert hashlib.sha256(Path("p.dat-s").read_bytes()).hexdigest().startswith(digest), name

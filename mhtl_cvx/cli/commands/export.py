@@ -18,22 +18,26 @@ def command(
     """Write the problem as an SDP in SDPA's sparse format, for CSDP, SDPA, SeDuMi, YALMIP or JuMP.
 
     Its optimal value is the optimum that the certificate bounds, and its first variables are the upper
-    triangle of M, row by row. The logistic loss is no SDP, and is refused.
+    triangle of M, row by row, or the diagonal of a diagonal M. The losses logistic and itml and the penalty
+    logdet make no SDP, and are refused.
     """
     from mhtl_cvx.certificate.solution import load
     from mhtl_cvx.sdpa import write_sdpa
+    from mhtl_cvx.sdpa.metric import describe_entries
 
     output.check_outputs({"--out": out}, inputs=[certificate])
     with output.progress("exporting"):
         solution = load(certificate)
         program = write_sdpa(solution, out)
-    d, variables, blocks = solution.problem.d, len(program.costs), len(program.sizes)
+    problem = solution.problem
+    variables = len(program.costs)
+    blocks = len(program.sizes)
     if as_json:
-        facts = {"lower": solution.lower, "upper": solution.upper}
-        output.print_json({"file": out, "variables": variables, "blocks": blocks, "d": d, **facts})
+        sizes = {"variables": variables, "blocks": blocks, "d": problem.d, "diagonal": problem.diagonal}
+        output.print_json({"file": out, **sizes, "lower": solution.lower, "upper": solution.upper})
     else:
         output.show(
             f"written   {out}: {variables:,} variables, {blocks:,} blocks\n"
-            f"M         variables 1 to {d * (d + 1) // 2} are its upper triangle, row by row\n"
+            f"M         variables {describe_entries(problem)}\n"
             f"optimum   {' <= F* <= '.join(solution.decimal_bounds())}"
         )
