@@ -2,16 +2,28 @@
 
     python checker.py FILE        exit status: 0 valid, 1 refused, 2 no file to read
 
-The problem, over a list of pairs p = (i, j) or over all with i < j, with weights w_p and a loss l:
+The problem, with d(i, j) = (x_i - x_j)' M (x_i - x_j), weights w_t >= 0 and a loss l >= 0:
 
-    F* = min over PSD M of   F(M) = sum_p w_p l(r_p(M)) + lam |M - S|^2         (penalty "norm": lam |M - S|)
-    r_p(M) = s_p (d_p' M d_p - g_p),   d_p = x_i - x_j,   (s_p, g_p) = (1, near) if similar, else (-1, far)
+    F* = inf of   F(M) = sum_t w_t l(r_t(M)) + <P, M> + lam * penalty(M)
+    over PSD M with <A_k, M> <= b_k, and perhaps M diagonal
 
-Upper bound: M = L'L is PSD, so F* <= F(M).
-Lower bound: for any PSD M, Z = R'R and a_p, l(r_p) >= a_p r_p - l*(a_p) and <Z, M> >= 0. Put
-H = sum_p w_p a_p s_p d_p d_p' - Z and c = <H, S> - sum_p w_p (a_p s_p g_p + l*(a_p)). Then
-F(M) >= c + <H, M - S> + penalty. So F* >= c - |H|^2 / (4 lam) for "squared". For "norm", scaling a and Z by
-min(1, lam/|H|) gives F* >= c min(1, lam/|H|). And F* >= 0.
+Each r_t(M) = o_t + <A_t, M> is a constant plus a signed sum of distances:
+
+    a similar pair; a dissimilar one    d(i, j) - near;  far - d(i, j)
+    a comparison                        margin + d(i, j) - d(k, l)
+    a target (i, j)                     margin + d(i, j) - d(i, l), for each l of another class than i
+
+<P, M> is `pull` times the sum of d(i, j) over the targets.
+
+Upper bound: M = L'L is PSD. If it meets the constraints, F* <= F(M).
+Lower bound: for every feasible M, l(r_t) >= a_t r_t - l*(a_t) and 0 >= nu_k (<A_k, M> - b_k). So
+
+    sum_t w_t l(r_t(M)) >= c + <G, M>,  where  G = sum_t w_t a_t A_t + sum_k nu_k A_k
+                                          and  c = sum_t w_t (a_t o_t - l*(a_t)) - sum_k nu_k b_k.
+
+Also <R'R, M> >= 0. With H = G + P - R'R, then, F(M) >= c + <H, M> + lam * penalty(M). The function of each
+penalty, near the end of this file, goes on from there. A diagonal M sees only the diagonals of these
+matrices, so their other entries are set to 0. And always F* >= 0.
 """
 
 import decimal
@@ -22,7 +34,7 @@ import operator
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -42,6 +54,8 @@ MAX_TRIPLETS = 50_000_000  # Behind the targets.
 MAX_WITH_EVERY_ALPHA = 500_000  # Terms, where one that is not listed has a = 0.
 MAX_NARROW_COLUMNS = 100  # With "itml", a penalty of version 3, a diagonal M or constraints.
 MAX_CONSTRAINTS = 100
+
+DIGITS = (60, 200, 800)  # Roots and logarithms are enclosed to each in turn, until the claim is proven.
 
 LOSSES = ("hinge", "squared_hinge", "smooth_hinge", "logistic")
 PAIR_LOSSES = ("contrastive", "itml")  # Since version 3.
@@ -66,6 +80,7 @@ LISTS = ("pairs", "comparisons", "targets")
 
 Number = float | Fraction  # A float stands for its exact value; it never enters arithmetic as a float.
 Matrix = list[list[Number]]
+Key = tuple[int, ...]  # Of a term: (place,), (place of the target, l), or two kinds of rows in order.
 
 
 class Refused(Exception):
@@ -85,9 +100,7 @@ class Certificate(NamedTuple):
     weights: list[Number] | None
     L: Matrix
     R: Matrix
-    alpha: dict[
-        tuple[int, ...], Number
-    ]  # By (place,), (place of the target, l), or two kinds of rows in order.
+    alpha: dict[Key, Number]
     alike: bool
     lower: Number
     upper: Number
@@ -99,6 +112,9 @@ class Certificate(NamedTuple):
     constraints: Sequence[tuple[Matrix, Number]] = ()
     nu: Sequence[Number] = ()
     theta: Number = 1.0
+
+
+# Reading the file.
 
 
 def require(condition: object, reason: str) -> None:
@@ -385,14 +401,14 @@ def unlisted_is_zero(cert: Certificate) -> bool:
     return cert.loss in PAIR_LOSSES or (cert.loss == "logistic" and cert.penalty in ("logdet", "none"))
 
 
-def parse_alpha(rows: Any, cert: Certificate) -> dict[tuple[int, ...], Number]:
+def parse_alpha(rows: Any, cert: Certificate) -> dict[Key, Number]:
     require(type(rows) is list, "alpha is not a list")
     n = len(cert.X)
     y = cert.y or []
     kind = kinds(cert.X, y, cert.alike)
     listed = cert.pairs or cert.comparisons
     form = "[p, value]" if listed else "[p, l, value]" if cert.targets else "[i, j, value]"
-    alpha: dict[tuple[int, ...], Number] = {}
+    alpha: dict[Key, Number] = {}
     for k, row in enumerate(rows):
         require(type(row) is list and len(row) == (2 if listed else 3), f"alpha[{k}] is not {form}")
         key = row[:-1]
@@ -428,10 +444,25 @@ def too_steep(cert: Certificate, a: Number, similar: bool) -> bool:
     return a > 1 and cert.loss != "squared_hinge"
 
 
-def integers(rows: Matrix) -> tuple[list[list[int]], int]:
-    """Integers and one denominator. Every denominator is a power of two, so the largest serves."""
+# Exact matrices.
+
+
+class Exact(NamedTuple):
+    """The matrix `rows` / `unit`, with unit > 0."""
+
+    rows: list[list[int]]
+    unit: int
+
+
+def integers(rows: Matrix) -> Exact:
+    """Every denominator is a power of two, so the largest serves for all."""
     unit = max((value.as_integer_ratio()[1] for row in rows for value in row), default=1)
-    return [[int(Fraction(value) * unit) for value in row] for row in rows], unit
+    ratios = ((value.as_integer_ratio() for value in row) for row in rows)
+    return Exact([[p * (unit // q) for p, q in row] for row in ratios], unit)
+
+
+def identity(d: int) -> Exact:
+    return Exact([[int(a == b) for b in range(d)] for a in range(d)], 1)
 
 
 def dot(u: list[int], v: list[int]) -> int:
@@ -443,16 +474,121 @@ def squared_distance(u: list[int], v: list[int]) -> int:
     return dot(difference, difference)
 
 
-def each_pair(cert: Certificate) -> Any:
-    """Yields i, j, s, the place of its weight, and its a if that is listed."""
-    if cert.pairs is not None:
-        yield from ((i, j, s, p, cert.alpha.get((p,))) for p, (i, j, s) in enumerate(cert.pairs))
-        return
-    y = cert.y or []
-    kind = kinds(cert.X, cert.y, cert.alike)
-    for i, j in itertools.combinations(range(len(y)), 2):
-        listed = cert.alpha.get((min(kind[i], kind[j]), max(kind[i], kind[j])))
-        yield (i, j, 1, 0, listed) if y[i] == y[j] else (i, j, -1, 1, listed)
+def inner(A: Exact, B: Exact) -> Fraction:
+    return Fraction(sum(map(dot, A.rows, B.rows)), A.unit * B.unit)
+
+
+def absolute_sum(A: Exact) -> Fraction:
+    return Fraction(sum(sum(map(abs, row)) for row in A.rows), A.unit)
+
+
+def product(A: Exact, B: Exact) -> Exact:
+    """A B'."""
+    return Exact([[dot(u, v) for v in B.rows] for u in A.rows], A.unit * B.unit)
+
+
+def symmetric_product(A: Exact, B: Exact, d: int) -> Exact:
+    """A'B, where that is symmetric. Both have d columns, and perhaps no rows."""
+    left = [[row[a] for row in A.rows] for a in range(d)]
+    right = [[row[a] for row in B.rows] for a in range(d)]
+    rows = [[0] * d for _ in range(d)]
+    for a, b in itertools.combinations_with_replacement(range(d), 2):
+        rows[a][b] = rows[b][a] = dot(left[a], right[b])
+    return Exact(rows, A.unit * B.unit)
+
+
+def gram(rows: Matrix, d: int) -> Exact:
+    """L'L from L."""
+    L = integers(rows)
+    return symmetric_product(L, L, d)
+
+
+def combination(*parts: tuple[Number, Exact]) -> Exact:
+    """The sum of each number times its matrix."""
+    scales = [Fraction(times) / A.unit for times, A in parts]
+    unit = math.lcm(*(scale.denominator for scale in scales))
+    multiples = [int(scale * unit) for scale in scales]
+    same_rows = zip(*(A.rows for _, A in parts), strict=True)
+    return Exact(
+        [[sum(map(operator.mul, multiples, same)) for same in zip(*rows, strict=True)] for rows in same_rows],
+        unit,
+    )
+
+
+def eliminate(A: list[list[int]], steps: int) -> tuple[int | None, list[list[int]]]:
+    """Symmetric elimination without fractions (Bareiss), in which every division is exact.
+
+    A symmetric matrix with a positive first entry, the pivot, is PSD exactly when the pivot's Schur
+    complement is. With a pivot of 0, its row must be 0 and the rest PSD. With a negative one it is not PSD.
+
+    Gives the determinant of the leading `steps` rows and columns, or None once A is seen not to be PSD; and
+    the upper triangle of their Schur complement, times the last positive pivot.
+    """
+    rows = [row[a:] for a, row in enumerate(A)]
+    previous = 1
+    singular = False
+    for _ in range(steps):
+        pivot, *top = rows.pop(0)
+        if pivot < 0 or (pivot == 0 and any(top)):
+            return None, []
+        if pivot == 0:
+            singular = True
+            continue
+        for a, row in enumerate(rows):
+            rows[a] = [(pivot * x - top[a] * y) // previous for x, y in zip(row, top[a:], strict=True)]
+        previous = pivot
+    return 0 if singular else previous, rows
+
+
+def is_psd(A: Exact) -> bool:
+    return eliminate(A.rows, len(A.rows))[0] is not None
+
+
+def positive_determinant(A: Exact, name: str) -> Fraction:
+    """det A. Refuses a matrix that is not positive definite."""
+    d = len(A.rows)
+    determinant, _ = eliminate(A.rows, d)
+    if not determinant:
+        raise Refused(f"{name} is not positive definite")
+    return Fraction(determinant, A.unit**d)
+
+
+def inverse(A: Exact) -> Exact:
+    """For a positive definite A. The Schur complement of A in [[A, I], [I, 0]] is minus its inverse."""
+    d = len(A.rows)
+    border = identity(d).rows
+    bordered = [A.rows[a] + border[a] for a in range(d)] + [row + [0] * d for row in border]
+    determinant, rest = eliminate(bordered, d)
+    if not determinant:
+        raise Refused("a matrix to invert is not positive definite")
+    rows = [[-A.unit * rest[min(a, b)][abs(a - b)] for b in range(d)] for a in range(d)]
+    return Exact(rows, determinant)
+
+
+# Numbers that are not exact. Each is at most the true one.
+
+
+def rounded_down(x: Fraction, digits: int) -> Fraction:
+    """x, to 4 bits for each digit. Without this, a sum of many fractions would have a huge denominator."""
+    scale = Fraction(2) ** (4 * digits + x.denominator.bit_length() - x.numerator.bit_length())
+    return math.floor(x * scale) / scale
+
+
+def root_below(x: Fraction, digits: int) -> Fraction:
+    unit = x.denominator << 4 * digits
+    return Fraction(math.isqrt(int(x * unit**2)), unit)
+
+
+def log_below(x: Fraction, digits: int) -> Fraction:
+    """For x > 0. `decimal` gives the quotient, and then its logarithm, to one unit in the last digit."""
+    if x == 1:
+        return Fraction(0)
+    context = decimal.Context(digits, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX, clamp=0, traps=[])
+    nearly = Fraction(context.ln(context.divide(x.numerator, x.denominator)))
+    return nearly - (1 + abs(nearly)) * 100 / 10**digits
+
+
+# The losses.
 
 
 def loss_of(name: str, h: Any, r: Any, a: Any, digits: int) -> tuple[Any, Any, Any]:
@@ -489,75 +625,290 @@ def loss_of(name: str, h: Any, r: Any, a: Any, digits: int) -> tuple[Any, Any, A
     return (value, slope, slope * r - value) if a is None else (value, a, conjugate)
 
 
-def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Fraction, Fraction]:
-    """The loss at M = L'L, |M - S|^2, c and |H|^2. What is not exact is moved to the safe side."""
-    X, x_unit = integers(cert.X)
-    L, l_unit = integers(cert.L)
-    R, r_unit = integers(cert.R)
-    ((near, far),), g_unit = integers([cert.margins])
-    n = len(X)
-    d = len(X[0])
-    h = Fraction(cert.h)
-    q_unit = (x_unit * l_unit) ** 2
-    (weights,), w_unit = integers([cert.weights or [1] * (len(cert.pairs) if cert.pairs else 2)])
-    by_default = Fraction(1, len(cert.pairs)) if cert.pairs else Fraction(2, n * n)
-    w = Fraction(1, w_unit) if cert.weights else by_default  # w_p is this times its entry of `weights`.
-    a_unit = integers([list(cert.alpha.values())])[1]  # A denominator for every a.
-    a_unit *= {"hinge": 1, "logistic": 10**digits}.get(cert.loss, q_unit * g_unit * h.numerator)
-    Y = [[dot(x, row) for row in L] for x in X]
-    loss = offset = sizes = Fraction(0)
-    pull = [[0] * d for _ in X]  # sum_p w_p a_p s_p d_p d_p' = sum_i x_i pull_i'
-    for i, j, s, place, listed in each_pair(cert):
-        g = near if s == 1 else far
-        weight = weights[place]
-        excess = s * (squared_distance(Y[i], Y[j]) * g_unit - g * q_unit)
-        if excess <= 0 and listed is None and cert.loss != "logistic":
-            continue
-        r = Fraction(excess, q_unit * g_unit)
-        value, a, conjugate = loss_of(cert.loss, h, r, None if listed is None else Fraction(listed), digits)
-        loss = loss + weight * value
-        offset = offset + weight * (Fraction(a * s * g, g_unit) + conjugate)
-        if cert.loss == "logistic":
-            length = Fraction(squared_distance(X[i], X[j]), x_unit**2)
-            sizes += weight * (length + abs(r) + h + Fraction(g, g_unit))
-        step = int(a * a_unit) * s * weight
-        for k in range(d):
-            change = step * (X[i][k] - X[j][k])
-            pull[i][k] += change
-            pull[j][k] -= change
+def pair_loss_of(name: str, s: int, g: Fraction, r: Fraction, a: Fraction, digits: int) -> tuple[Any, Any]:
+    """At least l(r) and l*(a), for a loss that sees the pair's sign s and its margin g.
 
-    error = w * sizes * 1000 / 10**digits  # Bounds that of the loss, of the offset and of each entry of H.
-    c = -w * offset - error
-    shift = Fraction(0)
-    H_squared = Fraction(0)
-    Xt, Pt, Lt, Rt = ([[row[k] for row in A] for k in range(d)] for A in (X, pull, L, R))
-    for k, m in itertools.combinations_with_replacement(range(d), 2):
-        S = Fraction(cert.source[k][m])
-        times = 1 if k == m else 2  # Every matrix here is symmetric.
-        H = w * Fraction(dot(Xt[k], Pt[m]), a_unit * x_unit**2) - Fraction(dot(Rt[k], Rt[m]), r_unit**2)
-        shift += times * (Fraction(dot(Lt[k], Lt[m]), l_unit**2) - S) ** 2
-        c += times * (H * S - error * abs(S))
-        H_squared += times * (abs(H) + error) ** 2
-    return w * loss + error, shift, c, H_squared
+    The pair's distance is t, and r = s (t - g). Both losses are 0 where r <= 0.
+    """
+    t = g + s * r
+    if name == "contrastive":
+        # l = (sqrt t - sqrt g)^2 = r^2 / (sqrt t + sqrt g)^2.
+        value = -rounded_down(-(r**2) / (t + g + 2 * root_below(t * g, digits)), digits) if r > 0 else 0
+        # l* = g a^2 / (1 - s a), or 0 if g = 0. It is split so that a huge a loses no digits of c.
+        conjugate = -s * a * g - rounded_down(-s * a * g / (1 - s * a), digits) if g > 0 else 0
+    elif name == "itml":
+        require(s == 1 or t > 0, "a dissimilar distance is 0, so the loss 'itml' is infinite")
+        value = t / g - 1 - log_below(t / g, digits) if r > 0 else 0
+        conjugate = -s * a * g - log_below(1 - s * a * g, digits)
+    else:
+        raise Refused("the loss is unknown")
+    return value, conjugate
+
+
+# The sums over the terms.
+
+SignedPairs = tuple[tuple[int, int, int], ...]  # Rows (s, i, j), for the sum of s d(i, j).
+
+
+def each_term(cert: Certificate) -> Iterator[tuple[SignedPairs, int, Number | None]]:
+    """Yields its distances, the place of its weight, and its a if that is listed."""
+    y = cert.y or []
+    if cert.pairs:
+        for p, (i, j, s) in enumerate(cert.pairs):
+            yield ((s, i, j),), p, cert.alpha.get((p,))
+    elif cert.comparisons:
+        for p, (i, j, k, m) in enumerate(cert.comparisons):
+            yield ((1, i, j), (-1, k, m)), p, cert.alpha.get((p,))
+    elif cert.targets:
+        for p, (i, j) in enumerate(cert.targets):
+            for other in range(len(y)):
+                if y[other] != y[i]:
+                    yield ((1, i, j), (-1, i, other)), 0, cert.alpha.get((p, other))
+    else:
+        kind = kinds(cert.X, y, cert.alike)
+        for i, j in itertools.combinations(range(len(y)), 2):
+            listed = cert.alpha.get((kind[i], kind[j]) if kind[i] < kind[j] else (kind[j], kind[i]))
+            yield (((1, i, j),), 0, listed) if y[i] == y[j] else (((-1, i, j),), 1, listed)
+
+
+def constants(cert: Certificate) -> tuple[dict[int, int], int]:
+    """o_t by the sign of the term's first distance, as integers over one denominator."""
+    if cert.margins:
+        ((near, far),), unit = integers([cert.margins])
+        return {1: -near, -1: far}, unit
+    margin, unit = (cert.margin or 0).as_integer_ratio()
+    return {1: margin}, unit
+
+
+def weights_of(cert: Certificate) -> tuple[Fraction, list[int]]:
+    """w_t is the fraction times the integer at the term's place."""
+    if cert.weights:
+        (weights,), unit = integers([cert.weights])
+        return Fraction(1, unit), weights
+    rows = cert.pairs or cert.comparisons or cert.targets
+    if rows:
+        return Fraction(1, term_count(cert)), [1] * len(rows)
+    return Fraction(2, len(cert.X) ** 2), [1, 1]
+
+
+class Scatter:
+    """A sum of multiples of (x_i - x_j)(x_i - x_j)', kept as the sum of x_i v_i' over the rows."""
+
+    def __init__(self, X: Exact) -> None:
+        self.X = X
+        self.d = len(X.rows[0])
+        self.V = [[0] * self.d for _ in X.rows]
+
+    def add(self, times: int, i: int, j: int) -> None:
+        x = self.X.rows
+        for k in range(self.d):
+            change = times * (x[i][k] - x[j][k])
+            self.V[i][k] += change
+            self.V[j][k] -= change
+
+    def total(self) -> Exact:
+        return symmetric_product(self.X, Exact(self.V, self.X.unit), self.d)
+
+
+class Sums(NamedTuple):
+    loss: Fraction  # At least F(L'L) without its penalty.
+    c: Fraction  # At most the true c.
+    G: Exact
+    error: Fraction  # Bounds that of each entry of G. It is 0 with "logdet" and "none".
+    P: Exact
+
+
+def loss_sums(cert: Certificate, digits: int) -> tuple[Fraction, Fraction, Exact, Fraction]:
+    """The share of the losses in `Sums`: at least sum_t w_t l(r_t(L'L)), at most c, G, and G's error."""
+    X = integers(cert.X)
+    Y, y_unit = product(X, integers(cert.L))
+    h = Fraction(cert.h)
+    w, weights = weights_of(cert)
+    constant, o_unit = constants(cert)
+    q_unit = y_unit**2  # Of a distance.
+    a_unit = integers([list(cert.alpha.values())]).unit  # A denominator for every a.
+    unlisted = Fraction(0) if unlisted_is_zero(cert) else None
+    if unlisted is None:
+        a_unit *= {"hinge": 1, "logistic": 10**digits}.get(cert.loss, q_unit * o_unit * h.numerator)
+
+    loss: Any = 0
+    conjugates: Any = 0
+    offset = 0
+    sizes = Fraction(0)
+    G = Scatter(X)
+    for pairs, place, listed in each_term(cert):
+        sign = pairs[0][0]
+        o = constant[sign]
+        excess = o * q_unit
+        for s, i, j in pairs:
+            excess += s * o_unit * squared_distance(Y[i], Y[j])
+        if excess <= 0 and listed is None and cert.loss != "logistic":
+            continue  # Its loss and its a are 0.
+        r = Fraction(excess, q_unit * o_unit)
+        a: Any = unlisted if listed is None else Fraction(listed)
+        if cert.loss in PAIR_LOSSES:
+            value, conjugate = pair_loss_of(cert.loss, sign, Fraction(abs(o), o_unit), r, a, digits)
+        else:
+            value, a, conjugate = loss_of(cert.loss, h, r, a, digits)
+        weight = weights[place]
+        step = weight * int(a * a_unit)
+        loss += weight * value
+        offset += step * o
+        conjugates += weight * conjugate
+        for s, i, j in pairs:
+            G.add(step * s, i, j)
+        if cert.loss == "logistic":
+            length = Fraction(sum(squared_distance(X.rows[i], X.rows[j]) for _, i, j in pairs), X.unit**2)
+            sizes += weight * (length + abs(r) + h + Fraction(abs(o), o_unit))
+
+    error = w * sizes * 1000 / 10**digits  # The logistic loss's: in the loss, in c and in each entry of G.
+    c = w * (Fraction(offset, a_unit * o_unit) - conjugates)
+    G_error = error if unlisted is None else Fraction(0)  # Otherwise every a is exact.
+    return w * loss + error, c - error, combination((w / a_unit, G.total())), G_error
+
+
+def sums(cert: Certificate, digits: int) -> Sums:
+    """Adds the pull and the constraints to the losses."""
+    loss, c, G, error = loss_sums(cert, digits)
+    d = len(cert.X[0])
+    P = Exact([[0] * d] * d, 1)
+    if cert.targets:
+        scatter = Scatter(integers(cert.X))
+        for i, j in cert.targets:
+            scatter.add(1, i, j)
+        P = combination((cert.pull, scatter.total()))
+        loss += inner(P, gram(cert.L, d))
+    for nu, (A, b) in zip(cert.nu, cert.constraints, strict=True):
+        G = combination((1, G), (nu, integers(A)))
+        c -= Fraction(nu) * Fraction(b)
+    return Sums(loss, c, visible(cert, G), error, visible(cert, P))
+
+
+def visible(cert: Certificate, A: Exact) -> Exact:
+    """The part of A that <A, M> depends on."""
+    if not cert.diagonal:
+        return A
+    return Exact([[x if a == b else 0 for b, x in enumerate(row)] for a, row in enumerate(A.rows)], A.unit)
+
+
+def H_of(cert: Certificate, found: Sums) -> Exact:
+    Z = visible(cert, gram(cert.R, len(cert.X[0])))
+    return combination((1, found.G), (1, found.P), (-1, Z))
+
+
+def squared_norm_above(A: Exact, error: Fraction) -> Fraction:
+    """The largest squared norm of a matrix whose entries are within `error` of A's."""
+    return inner(A, A) + 2 * error * absolute_sum(A) + (len(A.rows) * error) ** 2
+
+
+# The penalties. Each function says whether F* >= lower is proven, and whether F(L'L) <= upper is.
+
+
+def terms(cert: Certificate, digits: int = 60) -> tuple[Fraction, Fraction, Fraction, Fraction]:
+    """For a penalty on M - S: the loss, |L'L - S|^2, C = c + <H, S> and |H|^2, each on the safe side.
+
+    With these, F(M) >= C - |H| |M - S| + lam * penalty(M).
+    """
+    found = sums(cert, digits)
+    S = integers(cert.source or [])
+    H = H_of(cert, found)
+    shift = combination((1, gram(cert.L, len(S.rows))), (-1, S))
+    C = found.c + inner(H, S) - found.error * absolute_sum(S)
+    return found.loss, inner(shift, shift), C, squared_norm_above(H, found.error)
+
+
+def squared(cert: Certificate, lower: Fraction, upper: Fraction, digits: int) -> tuple[bool, bool]:
+    """|M - S|^2, with S the source. The least of C - |H| x + lam x^2 is C - |H|^2 / (4 lam)."""
+    lam = Fraction(cert.lam)
+    loss, shift, C, H_squared = terms(cert, digits)
+    return lower <= C - H_squared / (4 * lam), upper >= loss + lam * shift
+
+
+def norm(cert: Certificate, lower: Fraction, upper: Fraction, digits: int) -> tuple[bool, bool]:
+    """|M - S|. The loss is at least 0, and so at least min(1, lam/|H|) times itself.
+
+    Hence F* >= C min(1, lam/|H|). Squares are compared, so that no root is taken.
+    """
+    lam = Fraction(cert.lam)
+    loss, shift, C, H_squared = terms(cert, digits)
+    lower_holds = lower <= C and lower**2 * H_squared <= lam**2 * C**2
+    return lower_holds, upper >= loss and (upper - loss) ** 2 >= lam**2 * shift
+
+
+def trace(cert: Certificate, lower: Fraction, upper: Fraction, digits: int) -> tuple[bool, bool]:
+    """tr M. With K = H + lam I, F(M) >= c - |K| |M|, and |M| <= tr M <= F(M) / lam.
+
+    Hence F* >= c lam / (lam + |K|). That is at least `lower` if lower |K| <= lam (c - lower).
+    """
+    lam = Fraction(cert.lam)
+    found = sums(cert, digits)
+    L = integers(cert.L)
+    K = combination((1, H_of(cert, found)), (lam, identity(len(cert.X[0]))))
+    room = lam * (found.c - lower)
+    lower_holds = room >= 0 and lower**2 * squared_norm_above(K, found.error) <= room**2
+    return lower_holds, upper >= found.loss + lam * inner(L, L)
+
+
+def logdet(cert: Certificate, lower: Fraction, upper: Fraction, digits: int) -> tuple[bool, bool]:
+    """tr(M S^-1) - log det(M S^-1) - d. If K = S^-1 + (G + P)/lam is positive definite, M = K^-1 is best.
+
+    Hence F* >= c + lam log det(S K). The matrix S K S is as definite as K, and has no inverse in it.
+    """
+    lam = Fraction(cert.lam)
+    d = len(cert.X[0])
+    S = integers(cert.source or [])
+    M = gram(cert.L, d)
+    det_S = positive_determinant(S, "the source")
+    det_M = positive_determinant(M, "L'L")
+    found = sums(cert, digits)
+    slope = combination((1 / lam, found.G), (1 / lam, found.P))
+    SKS = combination((1, S), (1, product(product(S, slope), S)))
+    det_SKS = positive_determinant(SKS, "the inverse of the source plus (G + P)/lam")
+    penalty = inner(M, inverse(S)) - log_below(det_M / det_S, digits) - d
+    return lower <= found.c + lam * log_below(det_SKS / det_S, digits), upper >= found.loss + lam * penalty
+
+
+def no_penalty(cert: Certificate, lower: Fraction, upper: Fraction, digits: int) -> tuple[bool, bool]:
+    """The losses are at least theta times themselves, so F(M) >= theta c + <P + theta G, M>.
+
+    Hence F* >= theta c if P + theta G is PSD, as it always is for theta = 0.
+    """
+    theta = Fraction(cert.theta)
+    found = sums(cert, digits)
+    require(is_psd(combination((1, found.P), (theta, found.G))), "P + theta G is not positive semidefinite")
+    return lower <= theta * found.c, upper >= found.loss
+
+
+BOUNDS = {"squared": squared, "norm": norm, "trace": trace, "logdet": logdet, "none": no_penalty}
+
+
+# The verdict.
+
+
+def check_metric(cert: Certificate) -> None:
+    """Refuse an L'L that is not feasible."""
+    if not cert.diagonal and not cert.constraints:
+        return
+    M = gram(cert.L, len(cert.X[0]))
+    require(not cert.diagonal or is_diagonal(M.rows), "L'L is not diagonal")
+    for k, (A, b) in enumerate(cert.constraints):
+        require(inner(integers(A), M) <= Fraction(b), f"L'L breaks constraints[{k}]")
+
+
+def proves(cert: Certificate, digits: int) -> tuple[bool, bool]:
+    """Whether the lower claim is proven, and whether the upper is, with enclosures of so many digits."""
+    require(cert.penalty in BOUNDS, "the penalty is unknown")
+    check_metric(cert)
+    lower = Fraction(cert.lower)
+    lower_holds, upper_holds = BOUNDS[cert.penalty](cert, lower, Fraction(cert.upper), digits)
+    return lower <= 0 or lower_holds, upper_holds
 
 
 def check(cert: Certificate) -> None:
     """Refuse the certificate unless its witness proves lower <= F* <= upper."""
-    extended = cert.comparisons or cert.targets or cert.diagonal or cert.constraints
-    require(not extended and cert.source and cert.loss not in PAIR_LOSSES, "this problem is not checked yet")
-    lam = Fraction(cert.lam)
-    lower = Fraction(cert.lower)
-    upper = Fraction(cert.upper)
-    for digits in (60, 200, 800) if cert.loss == "logistic" else (0,):
-        loss, shift, c, H_squared = terms(cert, digits)
-        if cert.penalty == "squared":
-            lower_holds = lower <= 0 or lower <= c - H_squared / (4 * lam)
-            upper_holds = upper >= loss + lam * shift
-        elif cert.penalty == "norm":
-            lower_holds = lower <= 0 or (lower <= c and lower**2 * H_squared <= lam**2 * c**2)
-            upper_holds = upper >= loss and (upper - loss) ** 2 >= lam**2 * shift
-        else:
-            raise Refused("the penalty is unknown")
+    enclosed = cert.loss in ("logistic", *PAIR_LOSSES) or cert.penalty == "logdet"
+    for digits in DIGITS if enclosed else DIGITS[:1]:
+        lower_holds, upper_holds = proves(cert, digits)
         if lower_holds and upper_holds:
             return
     require(lower_holds, "the claimed lower bound is above what the witness proves")

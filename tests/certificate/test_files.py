@@ -196,7 +196,8 @@ def test_a_missing_file_is_bad_input(tmp_path):
 def test_the_checker_stands_alone(tmp_path):
     source = Path(checker.__file__).read_text()
     imports = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Import | ast.ImportFrom)]
-    assert {getattr(node, "module", node.names[0].name) for node in imports} <= sys.stdlib_module_names
+    modules = {getattr(node, "module", node.names[0].name).partition(".")[0] for node in imports}
+    assert modules <= sys.stdlib_module_names
     (tmp_path / "checker.py").write_text(source)
     command = [sys.executable, "-I", "-S", tmp_path / "checker.py", SAMPLES / "v1-iris.json"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.startswith("valid")
