@@ -1,13 +1,17 @@
-"""Putting the three exact twins together: the sums of a witness, and the objective of any matrix."""
+"""Putting the exact twins together: the sums of a witness, and the objective of any matrix."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from mhtl_cvx import arguments
+from mhtl_cvx.certificate import symmetric
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.feasible import ExactFeasible
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.losses import exact_twin_of_loss
 from mhtl_cvx.certificate.penalties import exact_penalty
@@ -15,7 +19,7 @@ from mhtl_cvx.certificate.rounding import sqrt_up
 from mhtl_cvx.certificate.symmetric import squared_norm
 from mhtl_cvx.certificate.term_sums import TermSums
 from mhtl_cvx.certificate.terms import exact_terms
-from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.certificate.witness import WHOLE, Witness
 from mhtl_cvx.problem import Problem
 
 OBJECTIVE_FLOOR = 1e-6
@@ -33,14 +37,34 @@ class Terms:
 
 
 def term_sums(problem: Problem, witness: Witness) -> TermSums:
-    """One pass over the terms. ValueError if the witness does not suit the problem."""
+    """One pass over the terms. A witness that has no ν at all has ν = 0.
+
+    Raises:
+        ValueError: the witness does not suit the problem.
+        InfeasibleMetric: LᵀL is not feasible, or its loss is infinite.
+    """
     loss = exact_twin_of_loss(problem.loss_function)
     terms = exact_terms(problem)
+    feasible = ExactFeasible(problem.feasible)
     require_width(witness.L, problem)
-    if not loss.allows(witness.alpha):
+    counts = terms.counts(witness)
+    if not loss.of(terms, witness.keys).allows(witness.alpha):
         raise ValueError(f"a witness has an α outside the range of the loss {problem.loss_name!r}")
+    if witness.nu.shape == (0,) and len(problem.feasible.b):
+        witness = replace(witness, nu=Dyadic.of(np.zeros(len(problem.feasible.b))))
+    constraints = feasible.combination(witness.nu)
+    M = witness.L.gram
+    feasible.require(M)
+
+    P = feasible.visible(terms.P)
+    pull = symmetric.inner(P, M) if problem.pull else 0
+    sum_losses = loss.sums_of_listed if problem.lists_every_alpha else loss.sums
     for bits in loss.precisions:
-        sums = loss.sums(problem, terms, witness, bits)
+        found = sum_losses(terms, witness, counts, bits)
+        if witness.nu.ints.any():
+            found = found.plus(constraints)
+        found = replace(found, loss=found.loss + pull, scatter=feasible.visible(found.scatter))
+        sums = TermSums(**vars(found), problem=problem, feasible=feasible, P=P)
         if _is_sharp(sums):
             break
     return sums
@@ -53,12 +77,14 @@ def require_width(factor: Dyadic, problem: Problem) -> None:
 
 
 def _is_sharp(sums: TermSums) -> bool:
-    """Whether the error of G is too small to matter. This only chooses the precision."""
-    if sums.error == 0:
+    """Whether the enclosures are too narrow to matter. This only chooses the precision."""
+    if sums.error == 0 and sums.slack <= ENCLOSURE * sums.loss:
         return True
     L = sums.witness.L
+    upper = exact_penalty(sums.problem).of(sums, L[:0], WHOLE).upper
+    if sums.error == 0:
+        return sums.slack <= ENCLOSURE * upper
     lam = Fraction(sums.problem.lam)
-    upper = exact_penalty(sums.problem).of(sums, L[:0]).upper
     # Roughly the size of M, of M_S and of their difference: the error of G is multiplied by those.
     sizes = sqrt_up(squared_norm(L.gram)) + sqrt_up(squared_norm(sums.source))
     sizes += sqrt_up(upper / lam) + upper / lam
@@ -66,17 +92,22 @@ def _is_sharp(sums: TermSums) -> bool:
 
 
 def enclosed_loss(problem: Problem, M: ArrayLike) -> Interval:
-    """L_T(M) for any (d, d) matrix of doubles, PSD and symmetric or not. It is a point unless logistic."""
+    """L_T(M), with any pull, for any (d, d) matrix of doubles, PSD and symmetric or not.
+
+    It is a point if the loss is rational.
+    """
     matrix = Dyadic.of(arguments.square_matrix("M", M, problem.d))
     loss = exact_twin_of_loss(problem.loss_function)
-    return loss.at_matrix(exact_terms(problem), matrix) * problem.terms.weight
+    terms = exact_terms(problem)
+    pull = symmetric.unfolded(terms.P).dot(matrix) if problem.pull else 0
+    return loss.at_matrix(terms, matrix) * problem.terms.weight + pull
 
 
 def exact_loss(problem: Problem, M: ArrayLike) -> Fraction:
     """The same, for a loss that is rational."""
     loss = enclosed_loss(problem, M)
     if loss.low != loss.high:
-        raise ValueError("the logistic loss has no exact value")
+        raise ValueError(f"the {problem.loss_name} loss has no exact value")
     return loss.low
 
 

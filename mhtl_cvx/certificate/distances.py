@@ -14,6 +14,7 @@ from mhtl_cvx.certificate import limbs
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem.terms.base import first_equal
+from mhtl_cvx.problem.terms.blocks import Block, Grid, LaplacianProduct
 
 PAIRS_PER_ROW = 2
 """With more pairs than this for each row of X, it pays to cut X into limbs."""
@@ -44,6 +45,11 @@ def centred(X: Floats) -> Dyadic:
 def _chunks(count: int, entries: int) -> Iterator[slice]:
     size = max(CHUNK_ENTRIES // max(entries, 1), 16)
     return (slice(start, start + size) for start in range(0, max(count, 1), size))
+
+
+def _serials(i: Indices, j: Indices, n: int) -> Indices:
+    """A number for each pair, whichever row comes first."""
+    return np.minimum(i, j) * n + np.maximum(i, j)
 
 
 class Distances:
@@ -95,6 +101,12 @@ class Distances:
                     found[chosen] = limbs.join(self._from_rows(i[chosen], j[chosen]), self.width)
         return Dyadic(found, self.U.exponent + self.V.exponent)
 
+    def of_kinds(self, i: Indices, j: Indices) -> tuple[Dyadic, Indices]:
+        """The distance of each kind of pair, and each pair's kind. Rows that coincide are of one kind."""
+        firsts = self.first_equal_rows
+        distinct, kind_of = np.unique(_serials(firsts[i], firsts[j], len(firsts)), return_inverse=True)
+        return self.between(*np.divmod(distinct, len(firsts))), kind_of
+
     def _in_integers(self, i: Indices, j: Indices) -> Dyadic:
         sums = []
         for part in _chunks(len(i), self.U.shape[1]):
@@ -129,6 +141,14 @@ def scatter(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
         return _by_laplacian(X, i, j, weights)
     parts = ((X[i[part]] - X[j[part]], weights[part, None]) for part in _chunks(len(i), d // 4))
     return functools.reduce(Dyadic.__add__, (D.upper_product(D * c) for D, c in parts))
+
+
+def merged_scatter(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
+    """The same, for pairs that repeat often."""
+    distinct, place = np.unique(_serials(i, j, len(X)), return_inverse=True)
+    sums = np.zeros(len(distinct), dtype=object)
+    np.add.at(sums, place, weights.ints)
+    return scatter(X, *np.divmod(distinct, len(X)), Dyadic(sums, weights.exponent))
 
 
 def _by_laplacian(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
@@ -166,3 +186,28 @@ def _by_laplacian(X: Dyadic, i: Indices, j: Indices, weights: Dyadic) -> Dyadic:
         pull = limbs.summed(pulls(slice(start, start + step)), width)
         parts.append(limbs.upper_rows(pull, pieces, start, width))
     return Dyadic(np.concatenate(parts), 2 * X.exponent + weights.exponent)
+
+
+class WholeEdges:
+    """A graph on the rows of X whose edges have the weight 1 or −1, given a block at a time.
+
+    A row of its Laplacian Λ sums in size to at most twice `most_at_a_row`, the most edges that meet in one
+    row. That sets the width of the limbs at which the BLAS forms Λ X exactly.
+    """
+
+    def __init__(self, X: Dyadic, most_at_a_row: int) -> None:
+        self._exponent = X.exponent
+        self._width = limbs.EXACT_BITS - (2 * most_at_a_row).bit_length()
+        pieces = limbs.split(X.ints, self._width)
+        self._places = [*pieces]
+        self._product = LaplacianProduct(np.hstack([*pieces.values()]))
+
+    def add(self, block: Block | Grid, weights: Floats) -> None:
+        """A weight of 0 is no edge."""
+        self._product.add(block, weights)
+
+    def laplacian_product(self, factor: float = 1.0) -> Dyadic:
+        """`factor` times Λ X."""
+        parts = zip(self._places, np.hsplit(self._product.result(), len(self._places)), strict=True)
+        product = Dyadic(limbs.join(parts, self._width), self._exponent)
+        return product if factor == 1 else product * Dyadic.of(factor)

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
@@ -36,6 +37,12 @@ DOUBLE_BITS = 48
 
 SPARE_CLAIM_BITS = 16
 """A saved claim has so many bits past the last one that is proven."""
+
+CLAIM_SHARE = Fraction(1, 10**30)
+"""A saved claim that rests on an enclosure is widened by this share, as room for a checker's own error."""
+
+CLAIM_FLOOR = Fraction(1, 2**1100)
+"""It is widened by this amount too, in case the bounds are 0."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,7 +128,7 @@ class Solution:
 
     @cached
     def radius(self) -> float:
-        """A proven bound on ‖M − M*‖_F, the rounding of `M` included. Infinite for penalty="norm"."""
+        """A proven bound on ‖M − M*‖_F, the rounding of `M` included. Infinite where none is proven."""
         to_optimum = self.bounds.radius
         if to_optimum is None or not np.isfinite(self.M).all():
             return math.inf
@@ -141,11 +148,22 @@ class Solution:
 
     @property
     def alpha(self) -> tuple[tuple[Any, ...], ...]:
-        """(i, j, α), or in a list (place, α), for each pair whose α is not the default ℓ′(r_p).
+        """A row for each term whose α is not the default, which is ℓ′(r_t), or 0 if `lists_every_alpha`.
 
+        A row is (i, j, α) among all pairs, (place, α) in a list, and (place of the target, l, α) for targets.
         A value that no double holds is a Fraction.
         """
         return tuple(storage.alpha_rows(exact_terms(self.problem).written_out(self.witness)))
+
+    @property
+    def nu(self) -> tuple[float | Fraction, ...]:
+        """The multiplier of each constraint."""
+        return tuple(storage.plain_numbers(self.witness.nu)) or (0.0,) * len(self.problem.feasible.b)
+
+    @property
+    def theta(self) -> float | Fraction:
+        """The share of G that the lower bound takes without a penalty. With a penalty it is 1."""
+        return storage.plain_numbers(self.witness.theta)[0]
 
     def meets(self, tol: float) -> bool:
         """Whether gap ≤ tol · max(upper, 1e-6 · problem.scale), in exact arithmetic."""
@@ -177,11 +195,15 @@ class Solution:
         """Write the certificate, atomically. `notes` are further top-level keys, as information."""
         if not isinstance(notes, Mapping | None):
             raise InputError(f"notes must be a dict of JSON values, not {type(notes).__name__}.")
-        storage.write(path, self.problem, self.witness, self._claim(), {**self.notes, **(notes or {})})
+        witness = self.bounds.used_part(self.witness)
+        if self.bounds.failed_condition:
+            witness = _without_multipliers(self.problem, witness, self.bounds)
+        storage.write(path, self.problem, witness, self._claim(), {**self.notes, **(notes or {})})
 
     def _claim(self) -> tuple[Fraction, Fraction]:
         """The bounds, rounded outward to as many bits as they are worth."""
-        room = exact_twin_of_loss(self.problem.loss_function).claim_room(self.exact_upper)
+        enclosed = self.bounds.is_enclosed or exact_twin_of_loss(self.problem.loss_function).is_enclosed
+        room = CLAIM_SHARE * self.exact_upper + CLAIM_FLOOR if enclosed else Fraction(0)
         lower = max(self.exact_lower - room, Fraction(0))
         upper = self.exact_upper + room
         bits = self._proven_bits() or 0
@@ -192,32 +214,77 @@ class Solution:
 
 
 class Prover:
-    """Proves a witness's L and α with any number of R, in one pass over the terms.
+    """Proves a witness's L, α and ν with any number of R and θ, in one pass over the terms.
 
     This is the only place that gives a solution its bounds. It takes no number from its caller but a witness.
+    `nu` replaces the witness's own, and a witness that has none has ν = 0.
+
+    Raises:
+        InfeasibleMetric: LᵀL is not feasible, or F is infinite there.
+        ValueError: the witness does not suit the problem.
     """
 
-    def __init__(self, problem: Problem, witness: Witness) -> None:
+    def __init__(self, problem: Problem, witness: Witness, nu: Dyadic | ArrayLike | None = None) -> None:
         self._penalty = exact_penalty(problem)
+        if nu is not None:
+            witness = replace(witness, nu=_exact(nu))
         self._sums = term_sums(problem, witness)
+        self._penalty.require_finite(self._sums)
+        self._last: Bounds | None = None
 
     @property
     def sums(self) -> TermSums:
-        """For a caller who looks for a better R."""
+        """For a caller who looks for a better R or θ."""
         return self._sums
 
-    def solution(self, R: Dyadic) -> Solution:
+    def solution(self, R: Dyadic, theta: Dyadic | float | None = None) -> Solution:
+        """By default θ is the witness's own. What the penalty's bound does not use is left out."""
         problem = self._sums.problem
         require_width(R, problem)
         witness = self._sums.witness
         if R is not witness.R:
             witness = replace(witness, R=R)
-        bounds = self._penalty.of(self._sums, witness.R)
+        if theta is not None:
+            witness = replace(witness, theta=_exact(theta))
+        witness = self._penalty.used_part(witness)
+        solution = Solution(problem, witness)
+        vars(solution)["bounds"] = self._bounds(witness)
+        return solution
+
+    def _bounds(self, witness: Witness) -> Bounds:
+        if self._last is not None and not (self._penalty.uses_R or self._penalty.uses_theta):
+            return self._last
+        bounds = self._penalty.of(self._sums, witness.R, witness.theta)
         if bounds.lower > bounds.upper:
             raise CertificateError("a lower bound is above its upper one. Do not trust this installation.")
-        solution = Solution(problem, witness)
-        vars(solution)["bounds"] = bounds
-        return solution
+        self._last = bounds
+        return bounds
+
+
+def _exact(values: Dyadic | ArrayLike) -> Dyadic:
+    return values if isinstance(values, Dyadic) else Dyadic.of(values)
+
+
+def _without_multipliers(problem: Problem, witness: Witness, bounds: Bounds) -> Witness:
+    """A witness of the same metric that meets the condition of its penalty, and so may be in a file.
+
+    Either θ is 0, or every α and ν is. Then G drops out, and P ⪰ 0.
+    """
+    if bounds.uses_theta:
+        return replace(witness, theta=Dyadic.of(0.0))
+    bare = Witness.of_metric(problem, witness.L)
+    if problem.lists_every_alpha:
+        return bare
+    terms = exact_terms(problem)
+    keys = bare.keys
+    for batch in terms.batches(terms.at_factor(witness.L), only_active=True):
+        keys = np.concatenate([keys, batch])
+        if len(keys) > storage.MOST_ROWS:
+            raise InputError(
+                f"This solution cannot be saved: {bounds.failed_condition}, so its file would have to list "
+                f"over {storage.MOST_ROWS:,} terms. Its lower bound is 0. Solve again with more time."
+            )
+    return replace(bare, keys=keys, alpha=Dyadic.of(np.zeros(len(keys))))
 
 
 def distance_to_optimum(solution: Solution, M: Floats) -> Span:
@@ -247,7 +314,13 @@ def load(path: PathLike) -> Solution:
         CertificateError: it is damaged, or its witness does not prove its claim.
     """
     problem, witness, (lower, upper), notes = storage.read(path)
-    solution = annotated(Solution.prove(problem, witness), notes=notes)
+    try:
+        solution = annotated(Solution.prove(problem, witness), notes=notes)
+    except InputError as error:
+        cause = str(error).split(". ")[0]  # The remedy that follows is for whoever gave the metric.
+        raise CertificateError(f"{path} is refused: {cause}. {storage.REMEDY}") from None
+    if failed := solution.bounds.failed_condition:
+        raise CertificateError(f"{path} is refused: {failed}. {storage.REMEDY}")
     if not solution.bounds.proves_lower(lower):
         failure = f"the claimed lower bound is above the {solution.lower!r}"
     elif not solution.bounds.proves_upper(upper):

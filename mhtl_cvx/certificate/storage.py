@@ -28,6 +28,9 @@ OWN_KEYS = ("classes", "origin", "written_by")
 MAX_CLAIM_BITS = 4000
 """Well inside the checker's limit on digits, and well past the smallest tolerance."""
 
+MOST_ROWS = checker.MAX_LISTS[3]
+"""No file has room for more rows of α."""
+
 REMEDY = "Get an unchanged copy, or solve the problem again."
 
 
@@ -49,7 +52,8 @@ def _are_exact(floats: Floats, array: Dyadic) -> bool:
 
 def in_doubles(witness: Witness) -> bool:
     """Whether the witness needs no "p/q" string."""
-    return all(_are_exact(array.floats(), array) for array in (witness.L, witness.R, witness.alpha))
+    arrays = witness.L, witness.R, witness.alpha, witness.nu, witness.theta
+    return all(_are_exact(array.floats(), array) for array in arrays)
 
 
 def _encode(value: Any) -> Any:
@@ -97,6 +101,9 @@ def write(
 
 def _forms(problem: Problem, witness: Witness) -> Iterator[tuple[int, Witness]]:
     """The versions to try. Version 1 has a list for every pair, where version 2 has one for each kind."""
+    if problem.extension:
+        yield 3, witness
+        return
     narrow = problem.d <= checker.MAX_COLUMNS[1]
     terms = exact_terms(problem)
     if narrow and problem.is_default and terms.counts(witness).sum() < checker.MAX_LISTS[1]:
@@ -112,10 +119,17 @@ def _document(
         given |= {
             "loss": problem.loss_name,
             "smoothing": problem.smoothing,
-            **exact_terms(problem).file_fields(),
+            "pairs": None,
             "weights": problem.weights,
         }
-    listed = {"alpha": alpha_rows(witness)} | ({"alike": True} if witness.alike else {})
+    listed: dict[str, Any] = {"alpha": alpha_rows(witness)} | ({"alike": True} if witness.alike else {})
+    if version > 2:
+        given |= {"comparisons": None, "targets": None}
+        given |= {name: getattr(problem, name) for name in ("margin", "pull", "diagonal", "constraints")}
+        listed["nu"] = plain_numbers(witness.nu) or [0.0] * len(problem.constraints)
+        (listed["theta"],) = plain_numbers(witness.theta)
+    if version > 1:
+        given |= exact_terms(problem).file_fields()
     return {
         "format": "mhtl-certificate",
         "version": version,
@@ -148,7 +162,9 @@ def read(path: PathLike) -> tuple[Problem, Witness, tuple[Fraction, Fraction], d
     L, R = (Dyadic.of_numbers(chain(*rows), (len(rows), problem.d)) for rows in (cert.L, cert.R))
     listed = [row[:-1] for row in document["witness"]["alpha"]]
     keys = np.array(listed, dtype=np.intp).reshape(-1, problem.terms.key_width)
-    witness = Witness(L, R, keys, Dyadic.of_numbers(cert.alpha.values(), (len(keys),)), cert.alike)
+    alpha = Dyadic.of_numbers(cert.alpha.values(), (len(keys),))
+    nu = Dyadic.of_numbers(cert.nu, (len(cert.nu),))
+    witness = Witness(L, R, keys, alpha, cert.alike, nu, Dyadic.of_numbers([cert.theta], (1,)))
     notes = {key: value for key, value in document.items() if key not in PROOF_KEYS + OWN_KEYS}
     return problem, witness, (Fraction(cert.lower), Fraction(cert.upper)), notes
 
@@ -156,14 +172,27 @@ def read(path: PathLike) -> tuple[Problem, Witness, tuple[Fraction, Fraction], d
 def _problem(cert: checker.Certificate, classes: Any) -> Problem:
     """The format allows values too large to solve with, so the constructor's checks are passed over."""
     fields: dict[str, Any] = {
-        "source": np.array(cert.source),
+        "source": None if cert.source is None else np.array(cert.source),
         "lam": float(cert.lam),
         "penalty": cert.penalty,
-        "margins": tuple(cert.margins),
+        "margins": None if cert.margins is None else tuple(cert.margins),
         "loss_name": cert.loss,
         "smoothing": float(cert.h),
         "weights": None if cert.weights is None else np.array(cert.weights),
+        "margin": cert.margin,
+        "pull": float(cert.pull),
+        "diagonal": cert.diagonal,
+        "constraints": (
+            np.array([A for A, _ in cert.constraints]),
+            np.array([b for _, b in cert.constraints]),
+        ),
     }
+    if cert.targets is not None:
+        fields["targets"] = np.array(cert.targets, dtype=np.intp)
+    if cert.comparisons is not None:
+        rows = np.array(cert.comparisons, dtype=np.intp)
+        are_triplets = np.array_equal(rows[:, 0], rows[:, 2])
+        fields |= {"triplets": rows[:, [0, 1, 3]]} if are_triplets else {"quadruplets": rows}
     if cert.pairs is not None:
         y = cert.y
         rows = np.array(cert.pairs, dtype=np.intp)
@@ -187,8 +216,10 @@ def _with_origin(problem: Problem, origin: Any) -> Problem:
     """Take β, the unweighted source and the rules from the file, if they agree with the problem."""
     with contextlib.suppress(InputError, TypeError, KeyError, AttributeError), np.errstate(over="ignore"):
         beta = arguments.number("beta", origin["beta"], positive=False)
-        base = arguments.source_matrix(origin["base_source"], problem.d)
         rules = {name: rule for name, rule in origin["rules"].items() if isinstance(rule, str)}
+        if problem.source is None:
+            return problem.with_origin(problem.beta, problem.base_source, rules)
+        base = arguments.source_matrix(origin["base_source"], problem.d)
         if np.array_equal(beta * base, problem.source):
             return problem.with_origin(beta, base, rules)
     return problem

@@ -36,6 +36,24 @@ def unfolded(triangle: Dyadic) -> Dyadic:
     return Dyadic(full(triangle.ints), triangle.exponent)
 
 
+def columns(triangle: Dyadic) -> int:
+    return math.isqrt(2 * len(triangle))
+
+
+def zeros(d: int) -> Dyadic:
+    return Dyadic(np.zeros(d * (d + 1) // 2, dtype=object))
+
+
+def identity(d: int) -> Dyadic:
+    triangle = zeros(d)
+    triangle.ints[_diagonal(len(triangle))] = 1
+    return triangle
+
+
+def trace(A: Dyadic) -> Fraction:
+    return A[_diagonal(len(A))].total()
+
+
 def parts(size: int) -> Iterator[tuple[Any, int]]:
     """Places in a triangle, with factors that make a sum over them one over the whole matrix."""
     yield from ((slice(start, start + PART_ENTRIES), 2) for start in range(0, size, PART_ENTRIES))

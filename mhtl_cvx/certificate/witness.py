@@ -19,6 +19,8 @@ WHOLE = Dyadic.of(1.0).sealed()
 class Witness:
     """M = LᵀL, Z = RᵀR, and α on the listed terms. Any other term has α = ℓ′(r(M)), which is 0 at a kink.
 
+    In a problem that `lists_every_alpha`, any other term has α = 0.
+
     `keys` has a row for each listed term. With `alike`, a listed pair stands for every pair whose two rows
     equal its own, in values and labels. Whether a witness suits a problem is checked when it is proven.
     """
@@ -42,6 +44,8 @@ class Witness:
         vars(self).update(nu=self.nu.sealed(), theta=self.theta.sealed())
         if self.alpha.shape != keys.shape[:1] or self.alpha.ints.min(initial=0) < 0:
             raise ValueError("a witness has one α ≥ 0 for each listed term")
+        if self.theta.shape != (1,) or not 0 <= self.theta.total() <= 1:
+            raise ValueError("a witness has one θ, from 0 to 1")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The pickles of the first two releases have the keys as `pairs`."""

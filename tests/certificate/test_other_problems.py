@@ -227,7 +227,7 @@ def test_alike_with_weights_in_many_batches(loss, monkeypatch):
     problem = mc.Problem(X, y, loss=loss, weights=(0.3, 0.7))
     keys, alpha = np.array([[1, 2], [2, 4]]), Dyadic.of([0.2, 0.6])
     witness = Witness(Dyadic.of([[1.1]]), Dyadic.of([[0.1]]), keys, alpha, alike=True)
-    monkeypatch.setattr("mhtl_cvx.certificate.terms.BATCH", 1)
+    monkeypatch.setattr("mhtl_cvx.certificate.terms.base.BATCH", 1)
     monkeypatch.setattr("mhtl_cvx.problem.terms.all_pairs.BLOCK_ENTRIES", 1)
     monkeypatch.setattr("mhtl_cvx.problem.terms.all_pairs.FEWEST_ROWS", 2)
     found = mc.Solution.prove(problem, witness).bounds

@@ -61,7 +61,7 @@ class RoundedLoss(ABC):
     def values(self, r: Dyadic) -> list[Fraction]:
         """ℓ of each exact residual, to within `value_error`."""
         exact = exact_twin_of_loss(self.loss)
-        enclosures = [exact.losses(r[at : at + 1], ONE, ARB_BITS).total for at in range(len(r))]
+        enclosures = [exact.values(r[at : at + 1], ONE, ARB_BITS) for at in range(len(r))]
         if any(ends.high - ends.low > self.value_error for ends in enclosures):
             raise FloatingPointError(f"the {self.loss.name} loss could not be enclosed")
         return [ends.low for ends in enclosures]
