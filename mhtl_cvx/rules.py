@@ -146,7 +146,8 @@ def from_rules(
     _check_rules_exist(kind, lam_by_rule=lam is None, beta_by_rule=search)
     if terms.compares and (margins is not None or margin_rule != "distance"):
         raise InputError(
-            f"margins (near, far) and their rule are for pairs. With {terms.listed}, give one margin (--margin)."
+            f"margins (near, far) and their rule are for pairs. With {terms.listed}, give one margin "
+            "(--margin)."
         )
     if not kind.has_source:
         _check_source_is_used(kind, source, weight, for_margins=margins_by_rule)

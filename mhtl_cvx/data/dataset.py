@@ -22,7 +22,7 @@ from mhtl_cvx.data.inference.labels import read_labels
 from mhtl_cvx.data.inference.matching import check_categories, match
 from mhtl_cvx.data.inference.missing import complete_rows
 from mhtl_cvx.data.inference.numbers import decimal_mark
-from mhtl_cvx.data.inference.selection import Selection, categories, select
+from mhtl_cvx.data.inference.selection import Selection, categories, select, shows_label
 from mhtl_cvx.data.limits import SPARE_ROWS
 from mhtl_cvx.data.pairs import PairList, read_pairs
 from mhtl_cvx.data.preprocessing import (
@@ -35,6 +35,7 @@ from mhtl_cvx.data.preprocessing import (
 )
 from mhtl_cvx.data.reading import Reading, naming, split_part
 from mhtl_cvx.data.sampling import stratified_rows
+from mhtl_cvx.data.triplets import TripletList, read_triplets
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.files import PathLike
 
@@ -61,6 +62,7 @@ class Dataset:
     subsample: dict[str, Any] | None = None
     """The `seed`, how many rows it was drawn `from`, and the lines of the file that are its `rows`."""
     pairs: PairList | None = None
+    triplets: TripletList | None = None
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -82,8 +84,9 @@ class Dataset:
             "subsample": self.subsample,
             "layout": {key: getattr(self.preprocessing.layout, key) for key in FileLayout._fields[:3]},
         }
-        if self.pairs is not None:
-            record["pairs"] = {"file": _file_name(self.pairs.name), "counted_from": self.pairs.counted_from}
+        for key, listed in (("pairs", self.pairs), ("triplets", self.triplets)):
+            if listed is not None:
+                record[key] = {"file": _file_name(listed.name), "counted_from": listed.counted_from}
         return {NOTES_KEY: {**record, **self.preprocessing.to_json()}}
 
 
@@ -94,6 +97,7 @@ def load_dataset(
     label_file: PathLike | None = None,
     no_label: bool = False,
     pairs: PathLike | None = None,
+    triplets: PathLike | None = None,
     pairs_from: int | None = None,
     drop: Sequence[str | int] = (),
     one_hot: Sequence[str | int] = (),
@@ -111,6 +115,7 @@ def load_dataset(
     decimal: str | None = None,
     encoding: str | None = None,
     solvable: bool = False,
+    for_targets: bool = False,
     prepared_as: Preprocessing | Solved | None = None,
     features_only: bool = False,
 ) -> Dataset:
@@ -119,7 +124,8 @@ def load_dataset(
     `prepared_as` is a loaded certificate, or the `preprocessing` of other data. Its feature columns are
     taken, by name where both have names, with its categories, scales and PCA axes; `standardize` then gives
     these rows their own means and scales. With it, `features_only` passes over any label column.
-    With `solvable`, data too large for a `Problem` are refused as early as possible.
+    With `solvable`, data too large for a `Problem` are refused as early as possible. Add `for_targets`
+    if it is to have target pairs, which allow more rows than all pairs do.
     Raises `InputError` rather than guess; a likely guess gives an `MhtlWarning`.
     """
     valued = {
@@ -129,7 +135,8 @@ def load_dataset(
         "--pairs-from": pairs_from,
     }
     flags = {"--no-label": no_label and not features_only, "--drop-missing": drop_missing}
-    _check_pair_options(pairs, flags | {option: value is not None for option, value in valued.items()})
+    list_option = _list_option(pairs, triplets)
+    _check_list_options(list_option, flags | {option: value is not None for option, value in valued.items()})
     dropped, encoded = _listed(drop), _listed(one_hot)
     if features_only and (prepared_as is None or subsample is not None):
         raise InputError(
@@ -137,7 +144,7 @@ def load_dataset(
         )
     earlier = None if prepared_as is None else _earlier(prepared_as, standardize=standardize, pca=pca)
     wanted = None if label is None else str(label)
-    all_rows = not drop_missing and subsample is None and pairs is None
+    all_rows = not drop_missing and subsample is None and list_option is None and not for_targets
     reading = Reading(
         label=wanted if label_file is None else None,
         features=features,
@@ -154,11 +161,15 @@ def load_dataset(
     )
     with naming(data):
         frame = _open(data, reading)
-    listed = None
-    if pairs is not None:
-        named = label is not None or label_file is not None
-        listed = _pairs_of(frame, pairs, pairs_from, no_label=no_label, named=named)
+    named = label is not None or label_file is not None
+    pair_list = None if pairs is None else _pairs_of(frame, pairs, pairs_from, no_label=no_label, named=named)
+    triplet_list = None if triplets is None else _triplets_of(frame, triplets, pairs_from)
     with naming(data):
+        if triplet_list and not (no_label or named or shows_label(frame, drop=dropped, one_hot=encoded)):
+            raise InputError(
+                "triplets need no labels, and no column is plainly one. Give --no-label if every column is "
+                "a feature, or name the label with --label."
+            )
         try:
             given = wanted if label_file is None else _read_label_file(label_file, wanted, frame, reading)
             parts: dict[str, Any] = {
@@ -177,12 +188,14 @@ def load_dataset(
                 chosen.features,
                 chosen.label,
                 drop_missing=drop_missing,
-                listed=bool(listed),
+                list_option=list_option,
                 droppable=not earlier,
             )
             if earlier:
                 check_categories(frame, chosen.features, earlier, kept)
-            dataset = replace(_gather(os.fspath(data), frame, chosen, kept), pairs=listed)
+            dataset = replace(
+                _gather(os.fspath(data), frame, chosen, kept), pairs=pair_list, triplets=triplet_list
+            )
         finally:
             frame.warn(data)
         if subsample is not None:
@@ -190,10 +203,8 @@ def load_dataset(
         if earlier:
             dataset, pca = _inherit(dataset, earlier, standardize=standardize), None
         size = len(dataset.X), len(dataset.feature_names) if pca is None else pca
-        if solvable and listed:
-            limits.check_list_size(*size, len(listed.pairs))
-        elif solvable:
-            limits.check_size(*size)
+        if solvable:
+            _check_solvable(dataset, *size, for_targets=for_targets)
         return _prepare(dataset, standardize=standardize, pca=pca)
 
 
@@ -218,13 +229,38 @@ def _file_name(path: PathLike) -> str:
     return os.path.basename(path).encode(errors="replace").decode()
 
 
-def _check_pair_options(pairs: PathLike | None, given: dict[str, bool]) -> None:
+def _check_solvable(dataset: Dataset, n: int, d: int, *, for_targets: bool) -> None:
+    if dataset.pairs:
+        limits.check_list_size(n, d, len(dataset.pairs.pairs))
+    elif dataset.triplets:
+        limits.check_list_size(n, d, len(dataset.triplets.rows), dataset.triplets.keyword)
+    elif for_targets:
+        limits.check_list_size(n, d, n, "target pairs")
+    else:
+        limits.check_size(n, d)
+
+
+def _list_option(pairs: PathLike | None, triplets: PathLike | None) -> str | None:
+    """The option whose file names rows of the data, if there is one."""
+    if pairs is not None and triplets is not None:
+        raise InputError("--pairs and --triplets exclude each other. Give one of them.")
+    if pairs is not None:
+        return "--pairs"
+    return None if triplets is None else "--triplets"
+
+
+def _check_list_options(list_option: str | None, given: dict[str, bool]) -> None:
     """Refuse options that do not go together. `given` says of each whether it was."""
     for option in (option for option in given if given[option]):
-        if pairs is None and option in ("--no-label", "--pairs-from"):
-            raise InputError(f"{option} is for a list of pairs. Give --pairs FILE too, or leave it out.")
-        if pairs is not None and option in ("--drop-missing", "--subsample"):
-            raise InputError(f"--pairs names the rows of DATA, and {option} drops some. Leave {option} out.")
+        if list_option is None and option in ("--no-label", "--pairs-from"):
+            raise InputError(
+                f"{option} is for a list of pairs or triplets. Give --pairs FILE or --triplets FILE too, or "
+                "leave it out."
+            )
+        if list_option is not None and option in ("--drop-missing", "--subsample"):
+            raise InputError(
+                f"{list_option} names the rows of DATA, and {option} drops some. Leave {option} out."
+            )
         if given["--no-label"] and option in ("--label", "--label-file"):
             raise InputError(f"--no-label and {option} contradict each other. Give one of them.")
 
@@ -242,14 +278,25 @@ def _pairs_of(frame: Frame, path: PathLike, first: int | None, *, no_label: bool
             f"{path} says which pairs are similar, so DATA may have no label column. Give --no-label if "
             "every column is a feature, or name the label with --label."
         )
+    _doubt_skipped_lines(frame, "pairs", listed.counted_from)
+    return listed
+
+
+def _triplets_of(frame: Frame, path: PathLike, first: int | None) -> TripletList:
+    listed = read_triplets(path, len(frame.lines), counted_from=first)
+    _doubt_skipped_lines(frame, listed.keyword, listed.counted_from)
+    return listed
+
+
+def _doubt_skipped_lines(frame: Frame, items: str, counted_from: int) -> None:
     steps = np.diff(frame.lines)
     if len(set(steps)) > 1:
-        row, word = int((steps > steps.min()).argmax()), frame.line_word
+        row = int((steps > steps.min()).argmax())
+        word = frame.line_word
         frame.doubts.append(
-            f"{word} {frame.lines[row] + steps.min()} is no row of data, so the pairs do not count it: their "
-            f"row {row + 1 + listed.counted_from} is {word} {frame.lines[row + 1]}."
+            f"{word} {frame.lines[row] + steps.min()} is no row of data, so the {items} do not count it: "
+            f"their row {row + 1 + counted_from} is {word} {frame.lines[row + 1]}."
         )
-    return listed
 
 
 def _listed(given: Sequence[str | int] | str | float) -> tuple[str, ...]:

@@ -135,7 +135,7 @@ class _ComparisonLoss(ScaledLoss):
 
 
 def scaled_loss(problem: Problem, source: Floats, distances: SourceDistances | None = None) -> ScaledLoss:
-    """The problem's loss at the multiples of `source`. Give the `distances` of its pairs if they are known."""
+    """The problem's loss at the multiples of `source`. Give its pairs' `distances` if they are known."""
     terms = problem.terms
     if isinstance(terms, PairTerms):
         return _PairLoss(problem, source, distances or SourceDistances(problem, source))

@@ -17,12 +17,12 @@ def complete_rows(
     label: Column | None,
     *,
     drop_missing: bool,
-    listed: bool = False,
+    list_option: str | None = None,
     droppable: bool = True,
 ) -> np.ndarray:
     """Which rows have every value. Unless `drop_missing` is set, all must.
 
-    Pairs may have `listed` the rows, and an earlier metric needs every column, so none is `droppable`.
+    The file of `list_option` names the rows. An earlier metric needs every column, so none is `droppable`.
     """
     gaps = {column: column.unnamed if column.encoded else column.missing for column in features}
     gaps |= {label: label.unnamed} if label else {}
@@ -44,8 +44,8 @@ def complete_rows(
         column = next(column for column, absent in gaps.items() if absent[row])
         shown = quoted(column.cell(row)) if column.cell(row) else "an empty cell"
         remedy = (
-            f"{_advise_marks(gaps, label)} No row can be dropped with --pairs, so fill the value in."
-            if listed
+            f"{_advise_marks(gaps, label)} No row can be dropped with {list_option}, so fill the value in."
+            if list_option
             else f"{advice} {'Or give' if advice else 'Give'} --drop-missing to leave out the {count} that "
             f"lack a value{loss}."
         )

@@ -70,6 +70,17 @@ def select(
     return Selection(columns, chosen, reason, tuple(left_out))
 
 
+def shows_label(frame: Frame, *, drop: Sequence[str], one_hot: Sequence[str]) -> bool:
+    """Whether a column is declared or named as the label, or is text and so cannot be a feature."""
+    encoded, every = one_hot_columns(frame, one_hot)
+    set_aside = [frame.index, *frame.unused, *encoded, *(frame.find(name, "--drop") for name in drop)]
+    return any(
+        column in frame.labels or names.is_label(column.name) or (column.kind == "text" and not every)
+        for column in (*frame.labels, *frame.columns)
+        if column not in set_aside
+    )
+
+
 def one_hot_columns(frame: Frame, one_hot: Sequence[str]) -> tuple[list[Column], bool]:
     """The columns that `--one-hot` names, and whether it also says all."""
     every = "all" in one_hot and not any(column.name == "all" for column in frame.columns)

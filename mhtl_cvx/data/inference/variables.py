@@ -77,8 +77,13 @@ def readable(variables: Variables, name: str) -> np.ndarray:
     return value
 
 
+def own_name(name: str) -> str:
+    """The name of a variable, or of a field without its struct's, in lower case."""
+    return name.rpartition(".")[2].lower()
+
+
 def _called(variables: Variables, usual: Collection[str]) -> list[str]:
-    return [name for name in variables if name.rpartition(".")[2].lower() in usual]
+    return [name for name in variables if own_name(name) in usual]
 
 
 def _shape(value: np.ndarray | Unreadable) -> tuple[int, ...]:

@@ -158,7 +158,7 @@ def _rows(name: str, value: Any, n: int) -> Indices:
     arguments.refuse(name, rows % 1 != 0, rows, "give a whole row number.")
     outside = (rows < 0) | (rows >= n)
     shown = np.char.mod("%g", rows) if outside.any() else rows
-    arguments.refuse(name, outside, shown, f"the rows of X are 0 to {n - 1}.")
+    arguments.refuse(name, outside, shown, f"the rows of X are 0 to {n - 1}. Give one of those.")
     return rows.astype(np.intp)
 
 
