@@ -1,8 +1,10 @@
-"""From exact numbers to Arb's balls, and back to intervals."""
+"""Roots and logarithms of exact numbers, enclosed by way of Arb's balls."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections import defaultdict
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -35,10 +37,38 @@ def enclosure(ball: arb) -> Interval:
     return Interval(*ends)
 
 
-def weighted_sum(weights: Dyadic, values: Iterable[arb]) -> Interval:
-    """This too."""
-    total = sum((value * weight for value, weight in zip(values, weights.ints.tolist(), strict=True)), arb(0))
-    return enclosure(total * arb((1, weights.exponent)))
+def sum_of_roots(weights: Dyadic, values: Dyadic, bits: int) -> Interval:
+    """Σ w √v, for values that are at least 0."""
+    with arb_precision(bits):
+        total = _weighted(weights, values, lambda ints: sum(map(arb.sqrt, map(arb, ints)), arb(0)))
+        return enclosure(total * arb((1, values.exponent)).sqrt())
+
+
+def sum_of_reciprocals(weights: Dyadic, values: Dyadic, bits: int) -> Interval:
+    """Σ w/v, for positive values."""
+    with arb_precision(bits):
+        one = arb(1)
+        total = _weighted(weights, values, lambda ints: sum((one / value for value in ints), arb(0)))
+        return enclosure(total * arb((1, -values.exponent)))
+
+
+def sum_of_logarithms(weights: Dyadic, values: Dyadic, bits: int) -> Interval:
+    """Σ w log v, for positive values. Those of one weight are multiplied, and share one logarithm."""
+
+    def of_product(ints: list[int]) -> arb:
+        return math.prod(ints, start=arb((1, values.exponent * len(ints)))).log()  # type: ignore
+
+    with arb_precision(bits):
+        return enclosure(_weighted(weights, values, of_product))
+
+
+def _weighted(weights: Dyadic, values: Dyadic, total_of: Callable[[list[int]], arb]) -> arb:
+    """The sum, over the distinct weights, of each times `total_of` the integers of its values."""
+    groups = defaultdict(list)
+    for weight, value in zip(weights.ints.tolist(), values.ints.tolist(), strict=True):
+        groups[weight].append(value)
+    total = sum((total_of(ints) * weight for weight, ints in groups.items()), arb(0))
+    return total * arb((1, weights.exponent))
 
 
 def logarithm(value: Fraction, bits: int) -> Interval:

@@ -1,4 +1,4 @@
-"""The loss ℓ(r) of one term, in floating point. Each class has an exact twin in `certificate/losses.py`.
+"""The loss ℓ(r) of one term, in floating point. Each class has an exact twin in `certificate/losses/`.
 
 Every loss is convex and never falls. So it is the largest αr − ℓ*(α) over α ≥ 0, where ℓ* is its conjugate.
 """

@@ -71,7 +71,7 @@ class Multipliers:
 
     def __init__(self, solution: Solution) -> None:
         self.slopes = Slopes(solution.problem, solution.witness.L)
-        self._terms = solution.problem.terms
+        self._terms = solution.problem.pair_set
         self._listed = ListedAlpha(solution.problem, solution.witness)
         # A lower bound that was raised to 0 is that of another witness: α = 0 and Z = 0.
         self._all_zero = solution.bounds.dual < 0
