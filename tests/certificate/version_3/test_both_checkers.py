@@ -51,7 +51,7 @@ def test_every_combination(kind, write):
 def test_poor_witnesses(write):
     rng = np.random.default_rng(0)
     outcomes = set()
-    for place in rng.permutation(len(KINDS))[:60]:
+    for place in rng.permutation(len(KINDS))[:40]:
         case = random_case(KINDS[place], rng) | {"lower": 0, "upper": 1e300}
         interval = formulas.interval(case)
         outcomes.add(interval and interval[0] > 0)

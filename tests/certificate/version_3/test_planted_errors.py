@@ -3,6 +3,7 @@
 import functools
 import inspect
 import itertools
+import random
 
 import pytest
 
@@ -152,8 +153,8 @@ IN_A_FORMULA = {
     "no_penalty": [("theta * found.c", "found.c")],
 }
 
-STRIDE = 3
-"""Every third combination still has each part with several others."""
+SOME_KINDS = random.Random(0).sample(KINDS, 80)
+"""In this order each part comes early, so a planted error is soon found."""
 
 FEW_DIGITS = 8
 """With so few, an enclosure that errs on the wrong side proves a false claim."""
@@ -185,7 +186,7 @@ def accepts_what_is_true():
 def just_true_and_just_false():
     """Two claims on each case, one either side of the formulas' interval."""
     cases = [by_hand.FAINT_SLOPE | {"interval": formulas.interval(by_hand.FAINT_SLOPE)}]
-    cases += map(telling_case, KINDS[::STRIDE])
+    cases += map(telling_case, SOME_KINDS)
     rooms = CHECKER_ROOM, -CHECKER_ROOM
     return [[checker.parse(document(claiming(case, room))) for room in rooms] for case in cases]
 
