@@ -35,7 +35,7 @@ class Feasible:
 
     def values(self, M: Floats) -> Floats:
         """⟨A_k, M⟩."""
-        return np.tensordot(self.A, M, 2)
+        return self.A.reshape(len(self.b), M.size) @ M.ravel()
 
     def excess(self, M: Floats) -> Floats:
         """⟨A_k, M⟩ − b_k, which is above 0 where M breaks a constraint."""

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from mhtl_cvx.arguments import Floats
+from mhtl_cvx.arguments import Floats, Mask
 
 LOGISTIC_REACH = 40
 """Beyond this many h from 0, the logistic loss is a line, to the last bit of a double."""
@@ -59,6 +59,10 @@ class Loss(ABC):
     def in_range(self, alpha: Floats) -> Floats:
         """The nearest α at which ℓ* is finite."""
         return alpha.clip(0, self.max_slope)
+
+    def is_steep_at_no_distance(self) -> Mask | bool:
+        """Which terms have an infinite slope where their distances are 0."""
+        return False
 
     @abstractmethod
     def value(self, r: Floats) -> Floats: ...
@@ -271,6 +275,9 @@ class DistanceLoss(Loss):
 
     def in_range(self, alpha: Floats) -> Floats:
         return alpha.clip(0, np.where(self.sign > 0, self.ceiling * NEARLY_ONE, np.inf))
+
+    def is_steep_at_no_distance(self) -> Mask | bool:
+        return self.sign < 0
 
     def _distance(self, r: Floats) -> Floats:
         """t, or γ where the margin is met."""

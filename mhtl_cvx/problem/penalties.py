@@ -86,6 +86,10 @@ class NewtonPenalty(Penalty):
     def linear_part(self) -> Floats:
         """C."""
 
+    def mapped_linear_part(self, W: Floats) -> Floats:
+        """Wᵀ C W."""
+        return W.T @ self.linear_part @ W
+
     @property
     @abstractmethod
     def curvature(self) -> float: ...
@@ -219,6 +223,10 @@ class FlatPenalty(NewtonPenalty):
     @property
     def linear_part(self) -> Floats:
         return symmetric_part(self.linear_factor.T @ self.linear_factor)
+
+    def mapped_linear_part(self, W: Floats) -> Floats:
+        factor = self.linear_factor @ W
+        return factor.T @ factor
 
     def residual_gap(self, E: Floats) -> float:
         """What E costs depends on M, so the method has to work that out."""

@@ -59,8 +59,8 @@ class Answer(NamedTuple):
     """How a conic solver ended, and the point that it reached, if any."""
 
     status: str
-    values: tuple[Floats, Floats, Floats | None] | None = None
-    """M, and the dual values of the cone and of the hinges. Neither they nor the status are evidence."""
+    values: tuple[Floats, Floats, Floats | None, Floats] | None = None
+    """M, and the dual values of the cone, the hinges and the inequalities. None of it is evidence."""
 
 
 def solver_name(name: Any) -> str:
@@ -152,9 +152,11 @@ def _here(call: ConicCall) -> Answer:
     M = model.M.value
     Z = model.cone.dual_value
     pull = 0 if model.hinges is None else model.hinges.dual_value
-    if not all(value is not None and np.isfinite(value).all() for value in (M, Z, pull)):
+    nu = [] if model.inequalities is None else model.inequalities.dual_value
+    if not all(value is not None and np.isfinite(value).all() for value in (M, Z, pull, nu)):
         return Answer(status)
-    return Answer(status, (np.asarray(M), np.asarray(Z), None if model.hinges is None else np.ravel(pull)))
+    of_hinges = None if model.hinges is None else np.ravel(pull)
+    return Answer(status, (np.asarray(M), np.asarray(Z), of_hinges, np.ravel(nu)))
 
 
 class _Filter:

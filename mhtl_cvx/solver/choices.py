@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.penalties import FlatPenalty
 from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.data_span import DataSpan
+from mhtl_cvx.solver.dependence import Dependence
 from mhtl_cvx.solver.screening.policy import policy_for
 from mhtl_cvx.solver.systems import system_for
 
@@ -18,14 +23,43 @@ class Choices:
         self.system = system_for(problem)
         self.policy = policy_for(problem)
 
+    @property
+    def unknowns(self) -> int:
+        d = self.problem.d
+        return d if self.problem.feasible.diagonal else d * (d + 1) // 2
+
     @cached
     def coordinates(self) -> Coordinates:
+        penalty = self.problem.penalty_function
+        if isinstance(penalty, FlatPenalty):
+            return Coordinates.of_flat(self.problem, penalty, self.dependence)
         return Coordinates.of(self.problem)
+
+    @cached
+    def dependence(self) -> Dependence:
+        return Dependence(self.problem)
+
+    @cached
+    def anchor(self) -> Floats:
+        """F, such that adding ⟨FᵀF, M⟩ to the objective changes no optimal value, but holds M in place.
+
+        It has rows only where there is no penalty, for the columns that nothing needs.
+        """
+        problem = self.problem
+        if problem.penalty_function.has_lam:
+            return np.zeros((0, problem.d))
+        return self.dependence.rows_of(self.dependence.needless) * np.sqrt(problem.scale / problem.terms.margin_unit)
 
     @cached
     def data_span(self) -> DataSpan:
         return DataSpan.of(self.problem)
 
+    def witness_factor(self, F: Floats) -> Dyadic:
+        """L or R as a witness holds it."""
+        if self.problem.feasible.diagonal:
+            F = np.diag(np.linalg.norm(F, axis=0))[F.any(axis=0)]
+        return self.system.witness_factor(F)
+
     def witness_of_metric(self, L: Floats) -> Witness:
         """LᵀL alone. The driver finds it a Z."""
-        return Witness.of_metric(self.problem, self.system.witness_factor(L))
+        return Witness.of_metric(self.problem, self.witness_factor(L))

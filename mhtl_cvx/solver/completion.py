@@ -1,33 +1,30 @@
-"""Completing a witness whose metric is chosen: the best Z for its α, or another solution's multipliers."""
+"""Completing a witness whose metric is chosen: the best Z or θ for its α."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import eigh, solve_triangular
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import allowed_gap
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.signs import Signs
+from mhtl_cvx.certificate.precision import arb_precision
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.symmetric import unfolded
 from mhtl_cvx.certificate.term_sums import TermSums
-from mhtl_cvx.certificate.terms import exact_terms
-from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.factors import psd_factor
 from mhtl_cvx.matrices import symmetric_part
-from mhtl_cvx.problem.penalties import Squared
+from mhtl_cvx.problem.penalties import Squared, Trace
 from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.stage import Needs
 from mhtl_cvx.solver.systems import Dense
+from mhtl_cvx.solver.systems.precise import cholesky_rows, from_dyadic, midpoints, to_dyadic
 
-MOST_LISTED = 1_000_000
-"""A certificate that lists more pairs than this would pass the limit on its size."""
-
-REPAIR_NEEDS = Needs(penalty=Squared, system=Dense)
+REPAIR_NEEDS = Needs(penalty=Squared, system=Dense, whole_cone=False)
 
 REPAIRS = 3
 """Each gains about ten digits."""
@@ -35,18 +32,71 @@ REPAIRS = 3
 LARGEST_CUT = 0.9
 """A repair takes at most this share off Z in any direction, so that Z stays positive definite."""
 
+SPARE_BITS = 80
+"""A long R has so many bits more than the ratio of G to λ takes."""
 
-def better_factors(sums: TermSums, own: Solution, tol: float, choices: Choices) -> Iterator[Dyadic]:
-    """Factors R that may prove more with the witness's L and α than its `own` does, the cheapest first."""
+THETA_MARGINS = (1e-14, 1e-11)
+"""θ is tried this far below where doubles put the largest that serves, each in turn."""
+
+
+class Completion(NamedTuple):
+    R: Dyadic
+    theta: float | None = None
+
+
+def completions(sums: TermSums, own: Solution, tol: float, choices: Choices) -> Iterator[Completion]:
+    """What may prove more with the witness's L, α and ν than its `own` does, the cheapest first."""
+    penalty = sums.problem.penalty_function
+    if penalty.takes_cone_multiplier:
+        yield from map(Completion, _factors(sums, own, tol, choices))
+    elif not penalty.has_lam and own.bounds.failed_condition and sums.P.ints.any():
+        largest = _largest_theta(sums, choices.coordinates.W)
+        yield from (Completion(sums.witness.R, largest * (1 - margin)) for margin in THETA_MARGINS)
+
+
+def _slope(sums: TermSums) -> tuple[Dyadic, int]:
+    """G + P, over a denominator which keeps it dyadic."""
+    numerator, denominator = sums.weight.as_integer_ratio()
+    return unfolded(sums.scatter) * numerator + unfolded(sums.P) * denominator, denominator
+
+
+def _largest_theta(sums: TermSums, W: Floats) -> float:
+    """P + θG = θ(G + P) + (1 − θ)P, so the pull makes up for what G + P lacks of being PSD."""
+    basis = Dyadic.of(W)
+    slope, denominator = _slope(sums)
+    P = (basis.T @ unfolded(sums.P) @ basis).floats()
+    P += np.eye(len(P)) * (np.trace(P) * 1e-12)  # P is singular where the target pairs span too little.
+    least = eigh((basis.T @ slope @ basis).floats() / denominator, P, eigvals_only=True, check_finite=False)[0]
+    if not np.isfinite(least):
+        raise FloatingPointError("G is beyond the range of doubles")
+    return 1 / (1 + 1.01 * max(-least, 0.0))
+
+
+def _factors(sums: TermSums, own: Solution, tol: float, choices: Choices) -> Iterator[Dyadic]:
     problem = sums.problem
-    G = unfolded(sums.scatter).floats() * float(sums.weight)
+    G = unfolded(sums.scatter).floats() * float(sums.weight) + unfolded(sums.P).floats()
     Z = problem.penalty_function.best_cone_multiplier(G, sums.witness.L.floats())
     if np.isfinite(Z).all():
-        yield choices.system.witness_factor(psd_factor(Z))
+        yield choices.witness_factor(psd_factor(Z))
+        if isinstance(problem.penalty_function, Trace):
+            yield _long_factor(sums, float(np.abs(Z).max()), tol)
     if len(sums.witness.R) == problem.d and REPAIR_NEEDS.are_met(choices):
         for R in _repaired(sums, allowed_gap(problem, own.exact_upper, tol), choices.coordinates.V):
             yield Dyadic.of(R.floats())
             yield R
+
+
+def _long_factor(sums: TermSums, size: float, tol: float) -> Dyadic:
+    """For the trace, whose bound divides by λ what RᵀR misses of G + P + λI. Even its rounding may be too much.
+
+    LinAlgError unless that matrix is positive definite, but for a share of λ that the tolerance allows.
+    """
+    problem = sums.problem
+    slope, denominator = _slope(sums)
+    identity = Dyadic.of(problem.lam * np.eye(problem.d))
+    Z = slope + (identity + identity * Dyadic.of(tol / 4 / np.sqrt(problem.d))) * denominator
+    with arb_precision(SPARE_BITS + int(max(np.log2(size) - np.log2(problem.lam), 0))):
+        return to_dyadic(midpoints(cholesky_rows(from_dyadic(Z) / denominator, problem.d)))
 
 
 def _repaired(sums: TermSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
@@ -59,10 +109,10 @@ def _repaired(sums: TermSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
     R = sums.witness.R
     basis = Dyadic.of(V)
     # The gradient, E and `harmless` are all multiplied by this denominator, which keeps them dyadic.
-    numerator, denominator = sums.weight.as_integer_ratio()
-    shift = unfolded(sums.witness.L.gram) - Dyadic.of(problem.source)
+    slope, denominator = _slope(sums)
+    shift = unfolded(sums.witness.L.gram) - Dyadic.of(problem.penalty_function.source)
     of_penalty = shift * Dyadic.of(problem.lam).scaled(1)
-    gradient = unfolded(sums.scatter) * numerator + of_penalty * denominator
+    gradient = slope + of_penalty * denominator
     harmless = np.sqrt(problem.lam) * np.sqrt(float(allowed)) / problem.d * denominator
     for _ in range(REPAIRS):
         E = basis.T @ (gradient - (R.T @ R) * denominator) @ basis
@@ -75,32 +125,3 @@ def _repaired(sums: TermSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
         values = values.clip(-LARGEST_CUT)
         R += Dyadic.of((vectors * (values / (1 + np.sqrt(1 + values)))) @ vectors.T) @ R  # √(I + KᵀEK) R
         yield R
-
-
-def with_multipliers_of(choices: Choices, L: Dyadic, other: Solution) -> Witness | None:
-    """LᵀL with the α and R of a solution on the same pairs. Each pair whose default differs is listed.
-
-    None if those are too many.
-    """
-    terms = choices.problem.terms
-    theirs = other.witness
-    here = exact_terms(choices.problem).at_factor(L)
-    Y = exact_terms(other.problem).X @ theirs.L.T
-    there = Signs(terms, Y, Y)
-    alike = terms.merges_alike
-    already_listed = terms.serials(*theirs.keys.T, alike=alike)
-    keys = [theirs.keys]
-    alpha = [theirs.alpha]
-    for block, similar in terms.blocks():
-        chosen = choices.policy.other_defaults(here, there, block, similar)
-        key = block.keys(chosen)
-        serials = terms.serials(*key, alike=alike)
-        is_first_of_its_like = serials == terms.serials(*key)
-        is_new = is_first_of_its_like & ~np.isin(serials, already_listed)
-        keys.append(np.column_stack(key)[is_new])
-        if sum(map(len, keys)) > MOST_LISTED:
-            return None
-        if is_new.any():
-            chosen[chosen.copy()] = is_new
-            alpha.append(Dyadic.of(choices.policy.exact_defaults(there, block, similar, chosen)))
-    return Witness(L, theirs.R, np.concatenate(keys), Dyadic.stack(alpha), alike)

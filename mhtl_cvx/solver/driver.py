@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
+
+from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Prover, Solution
 from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.errors import InfeasibleMetric
 from mhtl_cvx.factors import graded_factor
 from mhtl_cvx.solver import completion, plan
 from mhtl_cvx.solver.choices import Choices
+from mhtl_cvx.solver.inside import moved_inside
 from mhtl_cvx.solver.log import Log, Run
 from mhtl_cvx.solver.screening.point import Point
 from mhtl_cvx.solver.screening.working_set import WorkingSet
@@ -27,8 +34,8 @@ class Driver:
         """The last point of each step."""
         self._best_unproven: Point | None = None
 
-    def solve(self) -> Solution:
-        """The narrowest interval that the plan and the time allow."""
+    def solve(self) -> Solution | None:
+        """The narrowest interval that the plan and the time allow. None if no feasible M is found."""
         for step in plan.PLAN:
             if not step.stage.needs.are_met(self.choices):
                 continue
@@ -43,11 +50,16 @@ class Driver:
             **vars(self.request),
             choices=self.choices,
             seconds_left=self.log.seconds_left,
-            subsolve=lambda request: Driver(request, self.log).solve(),
+            subsolve=self._subsolve,
             reached=tuple((step.stage.reaches, point) for step, point in self._reached.items()),
             best=self.best,
             budget=budget,
         )
+
+    def _subsolve(self, request: Request) -> Solution:
+        if (solution := Driver(request, self.log).solve()) is None:
+            raise FloatingPointError("no feasible metric was found")
+        return solution
 
     def _is_done(self, enough: float = 0.0) -> bool:
         return self.best is not None and self._suffices(self.best, enough)
@@ -82,7 +94,8 @@ class Driver:
                     if event.status:  # The solver's answer comes next, and is taken even if time is up.
                         continue
                 elif witness := self._witness_to_prove(step, task, event):
-                    yield self.prove(witness)
+                    if (proof := self.try_to_prove(witness)) is not None:
+                        yield proof
                 task.check_time()
         except (OutOfTime, *BREAKDOWNS) as error:
             yield Note(error=error)
@@ -109,32 +122,63 @@ class Driver:
         if self._best_unproven is None or point.gap < self._best_unproven.gap:
             self._best_unproven = point
 
+    def try_to_prove(self, witness: Witness) -> Solution | None:
+        """None if its metric is not feasible, or F is infinite there. That goes into the trace."""
+        try:
+            return self.prove(witness)
+        except InfeasibleMetric as error:
+            self._record("feasibility", error)
+            return None
+
+    def _record(self, name: str, error: Exception) -> None:
+        self.log.runs.append(Run(name))
+        self.log.runs[-1].record(error)
+
+    def _prover(self, witness: Witness) -> Prover:
+        """Of the witness, or of one a rounding error away if that is what it takes to be feasible."""
+        problem = self.request.problem
+        try:
+            return Prover(problem, witness)
+        except InfeasibleMetric:
+            for L in moved_inside(problem.feasible, witness.L):
+                with contextlib.suppress(InfeasibleMetric):
+                    return Prover(problem, replace(witness, L=L))
+            raise
+
     def prove(self, witness: Witness) -> Solution:
-        """Prove what the witness proves, with the best Z that can be found for it."""
-        prover = Prover(self.request.problem, witness)
+        """Prove what the witness proves, with the best Z or θ that can be found for it."""
+        prover = self._prover(witness)
         proofs = [prover.solution(witness.R)]
         try:
             tol = max(self.request.tol, DOUBLES)
-            factors = completion.better_factors(prover.sums, proofs[0], tol, self.choices)
-            while not self._suffices(proofs[-1], DOUBLES) and (R := next(factors, None)) is not None:
-                proofs.append(prover.solution(R))
+            others = completion.completions(prover.sums, proofs[0], tol, self.choices)
+            while not self._suffices(proofs[-1], DOUBLES) and (other := next(others, None)) is not None:
+                proofs.append(prover.solution(*other))
         except BREAKDOWNS as error:
-            self.log.runs.append(Run("completion"))
-            self.log.runs[-1].record(error)
+            self._record("completion", error)
         proof = min(proofs, key=lambda proof: proof.exact_gap)
         if self.best is None or proof.exact_gap < self.best.exact_gap:
             self.best = proof
         return proof
 
-    def finish(self) -> Solution:
+    def finish(self) -> Solution | None:
         """The best proof. If that falls short, one more is made: of the best point that has none."""
         if not self._is_done() and (point := self._most_promising()) is not None:
-            self.prove(point.witness(4 * point.gap / point.value))
+            self.try_to_prove(point.witness(4 * point.gap / point.value))
+        for L in self._last_resorts():
+            if self.best is not None:
+                break
+            self.try_to_prove(self.choices.witness_of_metric(L))
+        return self.best
+
+    def _last_resorts(self) -> Iterator[Floats]:
+        """Factors of metrics that need no search. The last is positive definite, so F is finite there."""
         if self.best is not None:
-            return self.best
-        start = self.request.start
-        L = graded_factor(self.request.problem.source) if start is None else start
-        return self.prove(self.choices.witness_of_metric(L))
+            return
+        if self.request.start is not None:
+            yield self.request.start
+        yield graded_factor(self.request.problem.penalty_function.source)
+        yield np.eye(self.request.problem.d)
 
     def _most_promising(self) -> Point | None:
         """The best point that has no proof, if it may be better than the best proof. Later ones win ties."""

@@ -4,67 +4,87 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mhtl_cvx.arguments import Indices
 from mhtl_cvx.certificate.bounds import term_sums
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.certificate.precision import arb_precision
 from mhtl_cvx.certificate.symmetric import unfolded
 from mhtl_cvx.certificate.terms import exact_terms
-from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.certificate.witness import NO_NU, Witness
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.terms import PairTerms
+from mhtl_cvx.problem.penalties import NewtonPenalty
+from mhtl_cvx.problem.terms import PairTerms, Terms
 from mhtl_cvx.problem.terms.base import first_equal_rows
+from mhtl_cvx.solver.screening.policy import STEEP
+from mhtl_cvx.solver.systems.precise import from_dyadic, inverse, to_dyadic
+
+INVERSE_BITS = 600
+"""The one number that is not exact, the inverse of a source, has so many."""
 
 
 @dataclass(frozen=True)
 class ExactRelaxation:
-    """Minimise over M ⪰ 0:  Σ_p count_p ℓ(r_p(M)) + ⟨C, M⟩ + (curvature/2) ‖M‖².
+    """Minimise  Σ_t count_t ℓ(r_t(M)) + ⟨C, M⟩ + (curvature/2) ‖M‖² − barrier · log det M.
 
-    That is F with the squared penalty, less a constant, and over `w`, which keeps every number dyadic. Each
-    pair outside `keys` is fixed to the slope that it has at a reference metric.
+    That is F less a constant, and over `w`, which keeps every number dyadic. Each term outside `keys` is
+    fixed to the default α that it has at a reference metric.
     """
 
     problem: Problem
     w: Fraction
     D: Dyadic
+    """The difference of each row's pair. Of a comparison's two pairs, that is the nearer one."""
+    farther: Dyadic | None
+    """That of a comparison's other pair."""
     sign: Indices
     margin: Dyadic
     count: Dyadic
     C: Dyadic
     curvature: Dyadic
+    barrier: Dyadic
     keys: Indices
     row_of: Indices
+    """For the first of `keys`. Any others are steep, and have no row."""
     alike: bool
 
     @staticmethod
-    def of(problem: Problem, reference: Witness) -> ExactRelaxation:
-        """The pairs that the reference lists are open."""
+    def of(problem: Problem, reference: Witness, steep: int = 0) -> ExactRelaxation:
+        """The terms that the reference lists are open, but for the last `steep` of them."""
         terms = problem.terms
+        penalty = problem.penalty_function
+        assert isinstance(penalty, NewtonPenalty)
         exact = exact_terms(problem)
-        keys = reference.keys
-        outside = term_sums(problem, replace(reference, alpha=reference.alpha * 0))
-        w = outside.weight
-        curvature = Dyadic.of_numbers([2 * Fraction(problem.lam) / w], (1,))
+        w, scatter = _outside(problem, reference)
 
-        first, row_of = np.unique(_first_equal_pairs(terms, *keys.T), return_inverse=True)
-        each = exact.factors(keys) * exact.counts(reference) * Dyadic.of_numbers([terms.weight / w], (1,))
+        def over_w(value: Fraction | float) -> Dyadic:
+            return Dyadic.of_numbers([Fraction(value) / w], (1,))
+
+        keys = reference.keys[: len(reference.keys) - steep]
+        first, row_of = np.unique(_first_equal(terms, *keys.T), return_inverse=True)
+        each = exact.factors(keys) * exact.counts(reference)[: len(keys)] * over_w(terms.weight)
         count = Dyadic(np.zeros(len(first), object), each.exponent)
         np.add.at(count.ints, row_of, each.ints)
 
         key = keys[first].T
-        i, j = terms.ends(*key)
+        i, j, *others = terms.ends(*key)
+        held = terms.take(*key)
+        C = scatter + (unfolded(exact.P) + _linear_part(penalty)) * over_w(1)
         return ExactRelaxation(
             problem=problem,
             w=w,
             D=exact.X[i] - exact.X[j],
-            sign=terms.signs(*key),
-            margin=Dyadic.of(terms.margins_of(terms.similar(*key))),
+            farther=exact.X[others[0]] - exact.X[others[1]] if others else None,
+            sign=held.sign.astype(np.intp),
+            margin=Dyadic.of(held.margin),
             count=count,
-            C=unfolded(outside.scatter) - curvature * Dyadic.of(problem.source),
-            curvature=curvature,
-            keys=keys,
+            C=problem.feasible.visible(C),
+            curvature=over_w(penalty.curvature),
+            barrier=over_w(penalty.barrier),
+            keys=reference.keys,
             row_of=row_of,
             alike=reference.alike,
         )
@@ -72,17 +92,46 @@ class ExactRelaxation:
     def __len__(self) -> int:
         return len(self.count)
 
-    def witness(self, L: Dyadic, R: Dyadic, alpha: Dyadic) -> Witness:
+    def witness(self, L: Dyadic, R: Dyadic, alpha: Dyadic, nu: Dyadic = NO_NU) -> Witness:
         """From one α a row, which is clipped to its range here."""
-        exponent = min(alpha.exponent, 0)
-        clipped = np.maximum(alpha.at(exponent), 0)
-        if self.problem.loss_function.max_slope == 1:
-            clipped = np.minimum(clipped, np.array(1 << -exponent, dtype=object))
-        return Witness(L, R, self.keys, Dyadic(clipped[self.row_of], exponent), self.alike)
+        loss = self.problem.loss_function.of(Margins(self.sign, self.margin.floats()))
+        most = Dyadic.of(loss.in_range(np.full(len(self), np.finfo(float).max)))
+        exponent = min(alpha.exponent, most.exponent, 0)
+        clipped = Dyadic(np.minimum(np.maximum(alpha.at(exponent), 0), most.at(exponent)), exponent)
+        steep = Dyadic.of(np.full(len(self.keys) - len(self.row_of), STEEP))
+        return Witness(L, R, self.keys, Dyadic.stack([clipped[self.row_of], steep]), self.alike, nu)
 
 
-def _first_equal_pairs(terms: PairTerms, *key: Indices) -> Indices:
-    """For each pair, the first that has exactly the same ±d_p and s_p."""
+class Margins(NamedTuple):
+    sign: Any
+    margin: Any
+
+
+def _outside(problem: Problem, reference: Witness) -> tuple[Fraction, Dyadic]:
+    """A weight w, and the G of the terms that the reference does not list, over w."""
+    if problem.lists_every_alpha:
+        return problem.terms.weight, Dyadic.of(np.zeros((problem.d, problem.d)))
+    if not problem.feasible.is_whole_cone:  # The reference need not be feasible.
+        problem = problem.with_changes(constraints=(), diagonal=False)
+    sums = term_sums(problem, replace(reference, alpha=reference.alpha * 0, nu=NO_NU))
+    return sums.weight, unfolded(sums.scatter)
+
+
+def _linear_part(penalty: NewtonPenalty) -> Dyadic:
+    """That of the penalty, without the rounding of doubles."""
+    if penalty.curvature:
+        return Dyadic.of(penalty.source) * Dyadic.of(-penalty.curvature)
+    if not penalty.barrier:
+        return Dyadic.of(penalty.linear_part)
+    with arb_precision(INVERSE_BITS):
+        inverse_source = to_dyadic(inverse(from_dyadic(Dyadic.of(penalty.source))))
+    return (inverse_source + inverse_source.T).scaled(-1) * Dyadic.of(penalty.barrier)
+
+
+def _first_equal(terms: Terms, *key: Indices) -> Indices:
+    """For each pair, the first that has exactly the same ±d_p and s_p. Other terms stand for themselves."""
+    if not isinstance(terms, PairTerms):
+        return np.arange(len(key[0]))
     i, j = terms.ends(*key)
     a = terms.X[i]
     b = -terms.X[j]

@@ -6,28 +6,28 @@ import math
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mhtl_cvx import arguments
-from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.rounding import to_decimal
+from mhtl_cvx.certificate.feasible import ExactFeasible
 from mhtl_cvx.certificate.solution import Solution, annotated
 from mhtl_cvx.errors import InputError, MhtlWarning, NotCertifiedError
 from mhtl_cvx.factors import graded_factor
 from mhtl_cvx.limits import check_full_model
 from mhtl_cvx.problem import Problem, check_solvable, require_problem
-from mhtl_cvx.solver import completion, threads
+from mhtl_cvx.problem.terms.differences import triangle
+from mhtl_cvx.solver import given, shortfall, threads
 from mhtl_cvx.solver.backends import solver_name
+from mhtl_cvx.solver.borrowing import with_multipliers_of
 from mhtl_cvx.solver.driver import Driver
 from mhtl_cvx.solver.log import Log
 from mhtl_cvx.solver.stages import conic
-from mhtl_cvx.solver.systems import FACTORED_COLUMNS, system_for
-from mhtl_cvx.solver.task import DOUBLES, Ball, Request
+from mhtl_cvx.solver.task import Ball, Request
 
 METHODS = ("auto", "full")
 
@@ -55,13 +55,14 @@ def solve(
         progress: called with a short phrase as each stage begins.
 
     Raises:
-        NotCertifiedError: the tolerance was not reached. Its `solution` has true but wider bounds.
+        NotCertifiedError: the tolerance was not reached. Its `solution` has true but wider bounds, or is
+            None if no M was found that meets the constraints.
     """
     log = _log(time_limit, progress)
     request = _request(problem, solver, method, tol, start)
     solution = _run(request, log)
     if not solution.meets(request.tol):
-        raise NotCertifiedError(_shortfall(solution, request.tol, log), solution)
+        raise NotCertifiedError(shortfall.of_tolerance(solution, request.tol, log), solution)
     return solution
 
 
@@ -120,25 +121,11 @@ def _request(
 def _run(request: Request, log: Log) -> Solution:
     with threads.alone(log.seconds_left()) as in_time, np.errstate(all="ignore"):
         driver = Driver(request, log)
+        shortfall.warn_of_collinear_columns(driver.choices)
         solution = driver.solve() if in_time else driver.finish()
+    if solution is None:
+        raise NotCertifiedError(shortfall.of_feasibility(log), None)
     return annotated(solution, info=log.info("full" if request.full_model else "auto", request.tol))
-
-
-def _shortfall(solution: Solution, tol: float, log: Log) -> str:
-    """Why the tolerance was not reached, and what to do."""
-    if tol < DOUBLES and not system_for(solution.problem).beyond_doubles:
-        reason = f"with more than {FACTORED_COLUMNS} columns the witness has only the precision of doubles"
-        remedy = f"Ask for tol={DOUBLES:g} or more, or reduce the columns by PCA."
-    elif log.seconds_left() <= 0:
-        reason = f"the time limit of {log.limit:g} s ran out"
-        remedy = "Allow more time, ask for a wider tolerance, or standardise the columns."
-    else:
-        reason = "every stage has run"
-        remedy = "Ask for a wider tolerance, or standardise the columns."
-    return (
-        f"Not certified to tol={tol:g}: {reason}. What is proven is {solution.lower!r} ≤ F* ≤ "
-        f"{solution.upper!r} (gap {to_decimal(solution.exact_gap, 2, up=True)}). {remedy}"
-    )
 
 
 def solve_path(problem: Problem, lams: Iterable[float], **options: Any) -> tuple[Solution, ...]:
@@ -153,29 +140,44 @@ def solve_path(problem: Problem, lams: Iterable[float], **options: Any) -> tuple
     return tuple(path)
 
 
-def certify(problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None) -> Solution:
+def certify(
+    problem: Problem, M: ArrayLike, alpha: Iterable[Any] | None = None, nu: ArrayLike | None = None
+) -> Solution:
     """Prove what can be proven of someone else's answer, however little, without a conic solve.
 
     The upper bound is the objective at the PSD projection of `M`, which is also the solution's `M`. The
-    lower bound comes from `alpha`: rows (i, j, value) with i < j, or for a list (place, value). A pair that
-    is not listed has the slope of its loss at M. Without `alpha`, a dual method looks for them.
+    lower bound comes from `alpha` and `nu`. Without either, the package's own methods look for them.
+
+    Args:
+        alpha: rows (i, j, value) with i < j; for a list (place, value); for targets (place, l, value).
+            A term that is not listed has its default, which in most problems is the slope of its loss at M.
+        nu: one multiplier, at least 0, for each constraint.
+
+    Raises:
+        InputError: M breaks a constraint, or F is infinite there.
     """
     check_solvable(problem)
     L = _factor("M", M, problem)
+    if not (isinstance(M, Solution) or problem.feasible.is_whole_cone):
+        exact = Dyadic.of(arguments.square_matrix("M", M, problem.d))
+        ExactFeasible(problem.feasible).require((exact + exact.T).scaled(-1)[triangle(problem.d)])
     tol = problem.penalty_function.default_tolerance
     request = Request(problem, tol, solver=None, start=L, may_raise_precision=False)
     log = Log()
     driver = Driver(request, log)
     witness = driver.choices.witness_of_metric(L)
     if alpha is not None:
-        keys, values = _multipliers(alpha, problem)
+        keys, values = given.checked_alpha(alpha, problem)
         witness = replace(witness, keys=keys, alpha=values)
+    if nu is not None:
+        witness = replace(witness, nu=given.checked_nu(nu, problem))
     with threads.alone(), np.errstate(all="ignore"):
-        if not driver.prove(witness).meets(tol) and alpha is None:
+        proof = driver.prove(witness)
+        if not proof.meets(tol) and alpha is None and nu is None:
             optimum = Driver(request, log).solve()
-            if borrowed := completion.with_multipliers_of(driver.choices, witness.L, optimum):
+            if optimum and (borrowed := with_multipliers_of(driver.choices, proof.witness.L, optimum)):
                 driver.prove(borrowed)
-        return annotated(driver.finish(), info=log.info("certify", tol))
+        return annotated(driver.best or proof, info=log.info("certify", tol))
 
 
 def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:
@@ -183,28 +185,3 @@ def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:
     if isinstance(value, Solution):
         return value.L[value.L.any(axis=1)]
     return graded_factor((M + M.T) / 2)
-
-
-def _multipliers(rows: Any, problem: Problem) -> tuple[Indices, Dyadic]:
-    """The keys and the values of the caller's rows of α."""
-    terms = problem.terms
-    most = problem.loss_function.max_slope
-    values: dict[tuple[int, ...], float | Fraction] = {}
-    for k, row in enumerate(arguments.items("alpha", rows, f"rows {terms.key_form}")):
-        try:
-            *places, value = row
-            key = tuple(map(int, places))
-            value = Fraction(value) if isinstance(value, str | Fraction) else float(value)
-            names_a_term = list(key) == places and len(key) == terms.key_width and terms.exist(*np.array(key))
-            usable = names_a_term and 0 <= value <= most and math.isfinite(value)
-        except (TypeError, ValueError, ArithmeticError):
-            usable = False
-        if not usable:
-            raise InputError(f"alpha[{k}] is {row!r}. Give rows {terms.key_form} and value in [0, {most:g}].")
-        if key in values:
-            shown = key if len(key) > 1 else key[0]
-            raise InputError(f"alpha[{k}] repeats the pair {shown}. List each pair once.")
-        is_dyadic = value.as_integer_ratio()[1].bit_count() == 1
-        values[key] = value if is_dyadic else float(value)
-    keys = np.array(list(values), dtype=np.intp).reshape(-1, terms.key_width)
-    return keys, Dyadic.of_numbers(values.values(), (len(keys),))

@@ -18,7 +18,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.problem.terms.differences import Differences
+from mhtl_cvx.problem.terms.held import Operator
 from mhtl_cvx.solver.linalg import projection_slopes
 from mhtl_cvx.solver.screening.point import Point
 from mhtl_cvx.solver.screening.relaxation import Relaxation
@@ -44,7 +44,7 @@ class Scaled:
         rows = relaxation.rows
         self.relaxation = relaxation
         self.lam = relaxation.problem.lam
-        self.lengths = rows.differences.lengths()
+        self.lengths = rows.differences.sizes()
         self.lengths[self.lengths == 0] = 1.0
         self.U = rows.differences.scaled(1 / self.lengths)
         self.sign = rows.sign
@@ -86,7 +86,7 @@ class Lagrangian(Scaled, ABC):
     def __init__(self, start: Point) -> None:
         super().__init__(start.relaxation)
         self.system = start.relaxation.choices.system
-        self.loss = start.relaxation.problem.loss_function
+        self.loss = start.relaxation.loss
         self.a = self.cap * start.alpha
         self.Z = start.R.T @ start.R / (2 * self.lam)
         self.sigma = 1.0
@@ -110,7 +110,7 @@ class Lagrangian(Scaled, ABC):
         """a⁺."""
 
     @abstractmethod
-    def bending(self, r: Floats, a: Floats) -> Differences:
+    def bending(self, r: Floats, a: Floats) -> Operator:
         """Rows for which the pairs' part of the Hessian is σ AᵀA."""
 
     @abstractmethod
@@ -204,7 +204,7 @@ class OfHinge(Lagrangian):
     def multipliers(self, r: Floats) -> Floats:
         return np.minimum(np.maximum(self.a + self.sigma * r, 0), self.cap)
 
-    def bending(self, r: Floats, a: Floats) -> Differences:
+    def bending(self, r: Floats, a: Floats) -> Operator:
         return self.U.take((a > 0) & (a < self.cap))
 
     def first_sigma(self, r: Floats) -> float:
@@ -255,14 +255,14 @@ class OfSmoothLoss(Lagrangian):
     def multipliers(self, r: Floats) -> Floats:
         return self.cap * self.loss.slope(r * self.lengths)
 
-    def bending(self, r: Floats, a: Floats) -> Differences:
+    def bending(self, r: Floats, a: Floats) -> Operator:
         stiffness = self.cap * self.lengths * self.loss.curvature(r * self.lengths) / self.sigma
         return self.U.take(stiffness > 0).scaled(np.sqrt(stiffness[stiffness > 0]))
 
     def first_sigma(self, r: Floats) -> float:
         """So that the cone is about as stiff as the loss."""
         rows = self.bending(r, self.multipliers(r))
-        return float(np.clip(np.sum(rows.lengths() ** 2) / self.B.size, 10, 1e6))
+        return float(np.clip(np.sum(rows.sizes() ** 2) / self.B.size, 10, 1e6))
 
     def movement(self, state: State) -> float:
         return float(np.sum((state.Z - self.Z) ** 2))

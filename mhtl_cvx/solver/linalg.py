@@ -15,7 +15,8 @@ from scipy.linalg.lapack import dpotrf, dpotrs, dtpqrt
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.matrices import symmetric_part
-from mhtl_cvx.problem.terms.differences import Differences, products, triangle
+from mhtl_cvx.problem.terms.differences import triangle
+from mhtl_cvx.problem.terms.held import Operator
 
 Array = NDArray[Any]
 """Of doubles, or of FLINT's numbers."""
@@ -70,10 +71,10 @@ def cholesky_solver(system: Floats, ridge: Floats | float, more: Floats | None =
     return lambda right: dpotrs(factor, right)[0]
 
 
-def multiplier_solver(U: Differences, kernel: Floats, ridge: float) -> Solver:
+def multiplier_solver(U: Operator, kernel: Floats, ridge: float) -> Solver:
     """Factor A ∘ kernel ∘ Aᵀ + ridge · I, where `kernel` multiplies entry by entry."""
     a, b = triangle(len(kernel))
-    F = products(U.rows())
+    F = U.triangles()
     F *= np.sqrt(kernel[a, b] * np.where(a == b, 1, 2))
     if len(F) <= F.shape[1]:
         return cholesky_solver(F @ F.T, ridge)

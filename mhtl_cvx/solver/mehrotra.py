@@ -1,10 +1,10 @@
 """A primal-dual interior-point method (Mehrotra's), for any terms and in any arithmetic.
 
-    minimise    Σ w_t ξ_t + ⟨C, N⟩ + (curvature/2) ⟨N, P N P⟩
-    subject to  η_t = ξ_t − r_t(N) ≥ 0,   ξ_t ≥ 0,   N ⪰ 0
+    minimise    Σ w_t ξ_t + ⟨C, N⟩ + (curvature/2) ⟨N, P N P⟩ − barrier · log det N
+    subject to  η_t = ξ_t − r_t(N) ≥ 0,   ξ_t ≥ 0,   room_k = b_k − ⟨A_k, N⟩ ≥ 0,   N ⪰ 0
 
-The multipliers are a = w α, b = w − a and Z. On the central path a η = b ξ = w μ, and N Z = cone · μ I.
-A smooth loss has r_t − ℓ*′(α_t) in place of r_t. Where α has no upper limit, b is just huge.
+The multipliers are a = w α, b = w − a, ν and Z. On the central path a η = b ξ = w μ, each ν · room is a
+multiple of μ, and N Z = (cone · μ + barrier) I. That is for the hinge: `slacks.py` has the other losses.
 """
 
 from __future__ import annotations
@@ -17,16 +17,15 @@ import numpy as np
 
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.matrices import frobenius, symmetric_part
+from mhtl_cvx.problem.feasible import Feasible
 from mhtl_cvx.problem.losses import Loss
 from mhtl_cvx.solver.linalg import Array
+from mhtl_cvx.solver.slacks import Slacks, gap_over_floor, slacks_for
 from mhtl_cvx.solver.systems.base import NewtonSystem
 from mhtl_cvx.solver.systems.linearised import Aims, Linearised, Variables
 
 TO_BOUNDARY = 0.97
 """A step goes this share of the way to the boundary. From nearer, the next step is short."""
-
-HUGE = 1e30
-"""No step changes a b that is so many times its a, and its ξ is below rounding."""
 
 LEAST_SHRINKAGE = 1e-6
 """A step aims at no less than this share of the present gap."""
@@ -53,15 +52,39 @@ class StandardForm:
     curvature: Any
     cone: float
     """The weight of the cone's barrier. With 0, N need not be PSD."""
+    feasible: Feasible
+    barrier: Any = 0
+
+    @cached
+    def slacks(self) -> Slacks:
+        return slacks_for(self.weight, self.loss)
+
+    @cached
+    def constraint_weight(self) -> float:
+        """Together, the constraints weigh no more than the cone."""
+        return self.cone * min(1.0, len(self.C) / max(len(self.feasible.b), 1))
 
     @cached
     def degree(self) -> float:
-        """The gap on the central path is this times μ."""
-        return 2 * float(self.weight.sum()) + self.cone * len(self.C)
+        """The gap on the central path is at most this times μ."""
+        of_constraints = self.constraint_weight * len(self.feasible.b)
+        return 2 * float(self.weight.sum()) + self.cone * len(self.C) + of_constraints
 
-    def slope(self, N: Array, a: Array) -> Array:
-        """The part of the Lagrangian's gradient that is linear in N and a."""
-        return symmetric_part(self.P @ N @ self.P) * self.curvature + self.system.combination(a)
+    def slope(self, N: Array, a: Array, nu: Array) -> Array:
+        """The part of the Lagrangian's gradient that is linear in N, a and ν."""
+        slope = symmetric_part(self.P @ N @ self.P) * self.curvature + self.system.combination(a)
+        return slope + self.feasible.combination(nu) if len(nu) else slope
+
+    def gap(self, x: Variables) -> Any:
+        """The duality gap, once the conditions on the slacks and on the gradient hold."""
+        return self._gap_of_cone(x) + self.slacks.gap(x) + np.sum(x.nu * x.room)
+
+    def _gap_of_cone(self, x: Variables) -> Any:
+        if not self.barrier:
+            return np.sum(x.N * x.Z)
+        d = len(x.N)
+        off = x.N @ x.Z - np.eye(d) * self.barrier
+        return gap_over_floor(np.sqrt(abs(np.sum(off * off.T)) / d), self.barrier) * d
 
 
 def cone_weight(weight: Array, d: int) -> float:
@@ -77,6 +100,8 @@ class Iterate:
     """Of the step that led here."""
     error: float = 0.0
     """Of that step's direction, as a share of Z."""
+    left: float = 1.0
+    """The share that is left of what the first iterate missed of the linear conditions."""
 
     @staticmethod
     def first(form: StandardForm, unit: float, *, central: bool = False) -> Iterate:
@@ -85,32 +110,34 @@ class Iterate:
         `central` widens the slacks to match that Z. It takes more steps, but withstands any scale.
         """
         N = np.eye(len(form.C))
-        w = form.weight
         loss = form.loss
         r = form.system.residuals(N)
-        pull = frobenius(form.C + form.slope(N, 0 * w)) / np.sqrt(len(N))
+        excess = form.feasible.excess(N)
+        pull = frobenius(form.C + form.slope(N, 0 * form.weight, 0 * excess)) / np.sqrt(len(N))
         if central:
-            unit = max(unit, (4 * pull / form.cone) ** (1 / loss.degree), np.abs(r).max(initial=0))
-        Z = N * max(form.cone * unit**loss.degree / 4, pull) * (form.cone > 0)
-        if loss.max_slope > 1:
-            a = w * loss.slope(r.clip(0) + unit / 2)
-            eta = (-r).clip(0) + unit / 2
-            return Iterate(form, Variables(N, Z, eta / HUGE, eta, a, a * HUGE))
-        r -= loss.conjugate_derivatives(w / 2, w / 2, w)[0]
-        return Iterate(form, Variables(N, Z, r.clip(0) + unit / 2, (-r).clip(0) + unit / 2, w / 2, w / 2))
+            matching = (4 * pull / form.cone) ** (1 / max(loss.degree, 1))
+            unit = max(unit, matching, np.abs(r).max(initial=0))
+        product = max(form.cone * unit**loss.degree / 4, pull)
+        Z = N * max(product, form.barrier) * (form.cone > 0)
+        room = np.abs(excess) + np.linalg.norm(form.feasible.A, axis=(1, 2))
+        room[room == 0] = 1
+        nu = product * (form.constraint_weight / form.cone) / room if len(room) else room
+        return Iterate(form, Variables(N, Z, *form.slacks.first(r, unit / 2), room, nu))
 
     @property
     def alpha(self) -> Array:
-        x = self.x
-        return x.a / (x.a + x.b if self.form.loss.max_slope == 1 else self.form.weight)
+        return self.form.slacks.alpha(self.x)
 
     @cached
     def gap(self) -> Any:
-        """The duality gap, once the conditions on the slacks and on the gradient hold."""
-        return self.x.complementarity()
+        return self.form.gap(self.x)
+
+    @property
+    def mu(self) -> Any:
+        return self.gap / self.form.degree
 
     def gap_with_shortfalls(self) -> Any:
-        """The same, or more while a smooth loss's conditions, which are not linear, do not hold yet."""
+        """The gap, or more while a smooth loss's conditions, which are not linear, do not hold yet."""
         form = self.form
         if not form.loss.smooth:
             return self.gap
@@ -118,7 +145,12 @@ class Iterate:
 
     @cached
     def stationarity(self) -> Array:
-        return self.form.C + self.form.slope(self.x.N, self.x.a) - self.x.Z
+        return self.form.C + self.form.slope(self.x.N, self.x.a, self.x.nu) - self.x.Z
+
+    @cached
+    def room_miss(self) -> Array:
+        """By how much `room` overstates what the constraints have."""
+        return self.x.room + self.form.feasible.excess(self.x.N)
 
     @cached
     def inverse_factors(self) -> list[Array]:
@@ -143,9 +175,8 @@ class Iterate:
             step = trial
             longest = further
         length = min(1.0, TO_BOUNDARY * longest)
-        moved = Iterate(
-            self.form, Variables(*map(system.tidy, self.x.moved(step, length))), length, conditions.error
-        )
+        x = Variables(*map(system.tidy, self.x.moved(step, length)))
+        moved = Iterate(self.form, x, length, conditions.error, self.left * (1 - length))
         if not (length > 0 and math.isfinite(float(moved.gap))):
             raise np.linalg.LinAlgError("the step is not finite")
         _ = moved.inverse_factors  # So that leaving the cone is a breakdown of this step, not of the next.
@@ -155,17 +186,12 @@ class Iterate:
         """Mehrotra's predictor: the next μ is chosen by how far a step towards μ = 0 would get."""
         x = self.x
         form = self.form
-        affine = conditions.direction(Aims(-x.Z, -x.eta, -x.xi))
+        affine = conditions.direction(conditions.aims(0))
         reach = min(conditions.reach(affine), 1.0)
-        shrinkage = float(x.moved(affine, reach).complementarity() / self.gap)
+        shrinkage = float(form.gap(x.moved(affine, reach)) / self.gap)
         aim = self.gap * max(shrinkage**2, LEAST_SHRINKAGE)
         damping = 1.0 if reach > SHORT_PREDICTOR else reach
         if not aim > least_gap:  # μ is not to fall, so the predictor says nothing about this step.
             damping = 0.0
         mu = max(aim, least_gap) / form.degree
-        aims = Aims(
-            conditions.N_inverse * (mu * form.cone) - x.Z - conditions.second_order(affine) * damping,
-            (form.weight * mu - affine.a * affine.eta * damping) / x.a - x.eta,
-            (form.weight * mu - affine.b * affine.xi * damping) / x.b - x.xi,
-        )
-        return aims, mu
+        return conditions.aims(mu, affine, damping), mu

@@ -92,6 +92,11 @@ def has_conic_answer(task: Task) -> bool:
     return task.has_reached(Reached.CONIC_ANSWER)
 
 
+def no_dual_method(task: Task) -> bool:
+    takers = dual.dense, dual.iterative
+    return has_point(task) and not any(stage.needs.are_met(task.choices) for stage in takers)
+
+
 def asked_for(task: Task) -> bool:
     return task.full_model
 
@@ -137,6 +142,7 @@ PLAN = (
     Step("active set",       warm.run,                 warm_guess,       16,     DOUBLES),
     Step("dual method",      dual.dense,               only_a_guess,     16,     DOUBLES),
     Step("dual method",      dual.iterative,           has_point,        24,     DOUBLES),
+    Step("interior point",   interior.on_few_terms,    no_dual_method,   80,     DOUBLES),
     Step("exact Newton",     newton.quick,             near_and_large,   4),
     Step("interior point",   interior.run,             all_columns,      80,     DOUBLES),
     Step("exact Newton",     newton.dense,             near_optimum,     4),

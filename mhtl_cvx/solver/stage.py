@@ -21,6 +21,8 @@ class Needs:
     penalty: Classes = object
     system: Classes = object
     most_columns: int = MAX_COLUMNS
+    whole_cone: bool = True
+    """Whether it takes neither constraints nor a diagonal M."""
 
     def unmet(self, choices: Choices) -> str | None:
         """What this problem has that the method does not take, if there is anything."""
@@ -31,6 +33,8 @@ class Needs:
             return f"the loss {problem.loss_name!r}"
         if not isinstance(problem.penalty_function, self.penalty):
             return f"the penalty {problem.penalty!r}"
+        if self.whole_cone and not problem.feasible.is_whole_cone:
+            return problem.feasible.description
         if problem.d > self.most_columns or not issubclass(choices.system, self.system):
             return f"{problem.d} columns"
         return None

@@ -60,6 +60,10 @@ class Terms(ABC):
     def margin_unit(self) -> float:
         """The size of the constants in the residuals. It is above 0."""
 
+    def yardstick(self, margin: Floats) -> Floats | float:
+        """What the residuals of terms with these γ_t are measured against. With 0, one is never negative."""
+        return self.margin_unit
+
     @property
     @abstractmethod
     def key_form(self) -> str:
@@ -68,6 +72,10 @@ class Terms(ABC):
     @abstractmethod
     def exist(self, *key: Indices) -> Mask:
         """Which of these keys name a term."""
+
+    @abstractmethod
+    def ends(self, *key: Indices) -> tuple[Indices, ...]:
+        """Two rows of X for each distance that these terms have."""
 
     @abstractmethod
     def indices(self) -> tuple[Indices, ...]:

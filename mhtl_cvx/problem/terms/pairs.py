@@ -68,6 +68,9 @@ class PairTerms(Terms):
     def margin_unit(self) -> float:
         return max(self.margins)
 
+    def yardstick(self, margin: Floats) -> Floats | float:
+        return margin
+
     @property
     def distinct(self) -> PairTerms:
         return self

@@ -1,4 +1,4 @@
-"""The band of pairs that are nearest their margins, found without ever holding all pairs."""
+"""The band of terms that are nearest their margins, found without ever holding all terms."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ TIE_WIDTH = 1e-9
 """No band is narrower than this share of the margin, so that rounding does not cut through a tie."""
 
 THINNED = 2 / 3
-"""A band that has grown half as large again as it may be keeps this share of its pairs."""
+"""A band that has grown half as large again as it may be keeps this share of its terms."""
 
 
 class Band(Relaxation):
-    """The pairs near their margins at some metric. Every other pair is its tangent there.
+    """The terms near their margins at some metric. Every other term is its tangent there.
 
     Where the near ones are too many, the rows are a sample of them. The linear term then corrects the
     gradient at that metric, so that the band's optimum is much nearer to M* than the metric is.
@@ -31,7 +31,7 @@ class Band(Relaxation):
 
 
 def band_size(d: int) -> int:
-    """How many pairs a narrow band has: many for each of the d(d+1)/2 unknowns."""
+    """How many terms a narrow band has: many for each of the d(d+1)/2 unknowns."""
     return max(30_000, 10 * d * (d + 1))
 
 
@@ -40,14 +40,14 @@ def fits_in_memory(choices: Choices) -> bool:
 
 
 def widest_band(choices: Choices, L: Floats, check_time: Callable[[], None]) -> Relaxation:
-    """All pairs if they fit, and otherwise a band of a quarter as many as would."""
+    """All terms if they fit, and otherwise a band of a quarter as many as would."""
     if fits_in_memory(choices):
         return Whole.of(choices)
     return band_around(choices, L, policy.MOST_HELD // 4, check_time)
 
 
 def band_around(choices: Choices, L: Floats, size: int, check_time: Callable[[], None]) -> Relaxation:
-    """About `size` pairs: those nearest their margins at LᵀL."""
+    """About `size` terms: those nearest their margins at LᵀL."""
     total = len(choices.problem.terms.distinct)
     if total <= size:
         return Whole.of(choices)
@@ -59,7 +59,7 @@ def band_around(choices: Choices, L: Floats, size: int, check_time: Callable[[],
 
 
 def width_for(sample: Relaxation, L: Floats, share: float) -> float:
-    """The |r_p|/γ_p below which about this share of all pairs lies."""
+    """The |r_p|/γ_p below which about this share of all terms lies."""
     rows = sample.rows
     beyond = sample.problem.loss_function.beyond(rows.residuals_at(L))
     relative = beyond / sample.choices.policy.yardstick(rows.margin)
@@ -80,7 +80,7 @@ def scan(
     rng: np.random.Generator,
     check_time: Callable[[], None],
 ) -> tuple[Band, float]:
-    """One pass. Gives the pairs with |r_p| ≤ width · γ_p, thinned at random to `most`, and their number."""
+    """One pass. Gives the terms with |r_p| ≤ width · γ_p, thinned at random to `most`, and their number."""
     terms = choices.problem.terms.distinct
     loss = choices.problem.loss_function
     Y = terms.centred @ L.T
@@ -89,30 +89,27 @@ def scan(
     offset = 0.0
     kept: list[Indices] = []
     held = 0
-    share = 1.0  # Of the near pairs that are kept.
-    for block, similar in terms.blocks():
+    share = 1.0  # Of the near terms that are kept.
+    for batch in terms.batches(A, B):
         check_time()
-        r = terms.residuals_of(block.products(A, B), similar)
-        margin = terms.margins_of(similar)
-        alpha = block.unpad(choices.policy.slopes(r, margin))
-        pull = terms.weighed(block, similar, ((2 * similar.view(np.int8) - 1) * alpha).astype(np.float64))
-        product.add(block, pull)
-        offset += np.vdot(pull, margin)
-        offset += choices.policy.conjugates(block, similar, alpha)
+        alpha = batch.unpad(choices.policy.slopes(batch.r, batch))
+        offset += batch.add_tangents(product, alpha)
+        offset += choices.policy.conjugates(batch, alpha)
 
-        near = block.unpad(loss.beyond(r) < width * (1 + TIE_WIDTH) * choices.policy.yardstick(margin))
+        reach = width * (1 + TIE_WIDTH) * choices.policy.yardstick(batch.margin)
+        near = batch.unpad(loss.beyond(batch.r) < reach)
         if share < 1:
             near[near] = rng.random(np.count_nonzero(near)) < share
-        kept.append(np.column_stack(block.keys(near)))
+        kept.append(np.column_stack(batch.keys(near)))
         held += len(kept[-1])
         while held > 1.5 * most:
             kept = [np.concatenate(kept)[rng.random(held) < THINNED]]
             share *= THINNED
             held = len(kept[0])
 
-    # The sums above have the tangents of all pairs, so those of the band's own rows are taken out.
+    # The sums above have the tangents of all terms, so those of the band's own rows are taken out.
     band = Band.of_keys(choices, tuple(np.concatenate(kept).T), 1 / share)
     own_G, own_offset = band.tangents(band.slopes(L))
     w = float(terms.weight)
-    G = symmetric_part(w * terms.centred.T @ product.result())
+    G = symmetric_part(w * terms.centred.T @ product.result()) + terms.linear_part
     return replace(band, G=G - own_G, offset=w * offset - own_offset), held / share

@@ -1,4 +1,4 @@
-"""The one loop that chooses the open pairs, and takes in more until every other slope is as assumed.
+"""The one loop that chooses the open terms, and takes in more until every other slope is as assumed.
 
 The inner ring grows the working set within the band. The outer ring finds a new band.
 """
@@ -23,7 +23,7 @@ MOST_ROUNDS = 12
 """The working set grows by half or more in a round, so by then it is the band."""
 
 ROUNDING = 1e-11
-"""Far above the error of a sum over all pairs, and far below the weight of one of them."""
+"""Far above the error of a sum over all terms, and far below the weight of one of them."""
 
 SHORTEST_MOVE = -20
 """The binary logarithm of the least share of a move that is taken."""
@@ -38,12 +38,11 @@ Method = Callable[[Point], Events]
 def solve_growing(task: Task, method: Method, start: Point, size: int) -> Events:
     """Run `method` on about `size` open rows of the start's band. Only right slopes make a point final."""
     policy = task.choices.policy
-    size = policy.working_size(size)
     for _ in range(policy.most_bands):
         outside = yield from _solve_band(task, method, start, size)
         if outside is None:
             return
-        L = best_between(task.problem, start.L, outside.L)
+        L = best_between(task.problem, start.L, outside)
         held = policy.next_band_size(len(start.relaxation.keys), size)
         start = band_around(task.choices, L, held, task.check_time).at(L)
         size *= 2
@@ -87,7 +86,7 @@ def _solve_band(task: Task, method: Method, first: Point, size: int) -> Generato
 
 
 def _turns_slopes_outside(task: Task, point: Point) -> bool:
-    """Whether the tangents of all pairs differ from what the band assumes, by enough to matter."""
+    """Whether the tangents of all terms differ from what the band assumes, by enough to matter."""
     band = point.relaxation
     if band.holds_every_term:
         return False
@@ -100,14 +99,17 @@ def _turns_slopes_outside(task: Task, point: Point) -> bool:
     moved = bool(np.any(np.abs(change) > rounding))
     if task.choices.policy.settles_terms:  # One turned sign is enough.
         return moved or bool(abs(found.offset - (band.offset + own_offset)) > ROUNDING * problem.scale)
-    return moved and bool(np.sum(change**2) / problem.lam > task.tol * point.value / 4)
+    if growth := problem.penalty_function.growth:
+        return moved and bool(np.sum(change**2) / growth > task.tol * point.value / 4)
+    return moved
 
 
-def best_between(problem: Problem, L: Floats, other: Floats) -> Floats:
-    """A factor of the best metric on the segment from LᵀL to that of `other`.
+def best_between(problem: Problem, L: Floats, end: Point) -> Floats:
+    """A factor of the best metric on the segment from LᵀL to `end`, whose ν price the constraints.
 
-    A relaxation that lacks pairs overshoots, but F is convex, so the way to its optimum leads downhill.
+    A relaxation that lacks terms overshoots, but F is convex, so the way to its optimum leads downhill.
     """
+    other = end.L
 
     def factor(exponent: float) -> Floats:
         share = 2.0**exponent
@@ -115,7 +117,9 @@ def best_between(problem: Problem, L: Floats, other: Floats) -> Floats:
 
     def value(K: Floats) -> float:
         M = K.T @ K
-        return problem.objective(M) if np.isfinite(M).all() else np.inf
+        if not np.isfinite(M).all():
+            return np.inf
+        return problem.objective(M) + 2 * float(end.nu @ problem.feasible.excess(M).clip(0))
 
     if value(other) <= value(factor(-MOVE_ACCURACY)):
         return other

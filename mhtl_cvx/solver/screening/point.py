@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,12 +21,13 @@ SETTLED = 1e4
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """M = LᵀL, Z = RᵀR, and one α for each row of a relaxation, in doubles."""
+    """M = LᵀL, Z = RᵀR, one α for each row of a relaxation and one ν for each constraint, in doubles."""
 
     relaxation: Relaxation
     L: Floats
     R: Floats
     alpha: Floats
+    nu: Floats = field(default_factory=lambda: np.zeros(0))
     final: bool = False
     """Whether the method holds it worth a proof."""
     stated_gap: float | None = None
@@ -43,24 +44,34 @@ class Point:
         return self.relaxation.rows.residuals_at(self.L)
 
     @cached
-    def value(self) -> float:
-        """The relaxation's objective, floored as in the tolerance."""
+    def objective(self) -> float:
+        """That of the relaxation."""
         relaxation = self.relaxation
-        problem = relaxation.problem
-        value = relaxation.rows.weight @ problem.loss_function.value(self.residuals) - relaxation.offset
-        value += np.vdot(relaxation.G, self.M) + problem.penalty_function.rough_value(self.M)
-        return max(_finite_or_infinite(value), OBJECTIVE_FLOOR * problem.scale)
+        value = relaxation.rows.weight @ relaxation.loss.value(self.residuals) - relaxation.offset
+        value += np.vdot(relaxation.G, self.M) + relaxation.problem.penalty_function.rough_value(self.M)
+        return _finite_or_infinite(value)
+
+    @property
+    def value(self) -> float:
+        """The same, floored as in the tolerance."""
+        return max(self.objective, OBJECTIVE_FLOOR * self.relaxation.problem.scale)
 
     @cached
     def gap(self) -> float:
-        """The relaxation's duality gap, as a sum of three parts that are each at least 0."""
+        """The relaxation's duality gap, as a sum of parts that are each at least 0."""
         if self.stated_gap is not None:
             return self.stated_gap
         relaxation = self.relaxation
         problem = relaxation.problem
         H = relaxation.G + relaxation.rows.linear(self.alpha)[0] - self.R.T @ self.R
-        of_terms = relaxation.rows.weight @ problem.loss_function.shortfall(self.residuals, self.alpha)
+        of_terms = relaxation.rows.weight @ relaxation.loss.shortfall(self.residuals, self.alpha)
         of_cone = np.sum((self.L @ self.R.T) ** 2)
+        if not (feasible := problem.feasible).is_whole_cone:
+            excess = feasible.excess(self.M)
+            if excess.max(initial=0) > 0:
+                return np.inf
+            H = feasible.visible(H + feasible.combination(self.nu))
+            of_cone -= self.nu @ excess
         of_penalty = problem.penalty_function.stationarity_gap(H, self.M)
         return _finite_or_infinite(of_terms + (of_cone + of_penalty))
 
@@ -68,15 +79,15 @@ class Point:
         return self.gap <= tol * self.value < np.inf
 
     def is_finite(self) -> bool:
-        return all(np.isfinite(part).all() for part in (self.L, self.R, self.alpha))
+        return all(np.isfinite(part).all() for part in (self.L, self.R, self.alpha, self.nu))
 
     def with_alpha(self, alpha: Floats) -> Point:
-        return Point(self.relaxation, self.L, self.R, alpha)
+        return Point(self.relaxation, self.L, self.R, alpha, self.nu)
 
     def settled(self) -> Mask:
         """The rows whose α is far nearer to its default than r_p is to where the loss bends."""
         relaxation = self.relaxation
-        loss = relaxation.problem.loss_function
+        loss = relaxation.loss
         departure = np.abs(self.alpha - loss.slope(self.residuals)) / relaxation.alpha_unit
         yardstick = relaxation.choices.policy.yardstick(relaxation.rows.margin)
         return SETTLED * departure * yardstick < loss.beyond(self.residuals)
@@ -86,7 +97,7 @@ class Point:
         return self.relaxation.lift(self)
 
     def witness(self, tol: float = 0.0) -> Witness:
-        """It lists the pairs whose α might not be the default. The proof settles which really are not."""
+        """It lists the terms whose α might not be the default. The proof settles which really are not."""
         if self.exact is not None:
             return self.exact
         point = self.lifted()

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from mhtl_cvx.arguments import Floats, Mask
+from mhtl_cvx.arguments import Floats, Indices, Mask
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.certificate.signs import Signs
+from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.terms.blocks import Block
+from mhtl_cvx.problem.losses import HasMargins
+from mhtl_cvx.problem.terms.batches import Batch
 from mhtl_cvx.problem.terms.differences import squared_rows
 
 if TYPE_CHECKING:
@@ -29,6 +30,9 @@ CLEAR = 1e-10
 TIE_BREAKER = 2.0**-540
 """Its square is 0 as a double, and positive in the proof."""
 
+STEEP = 2.0**200
+"""Stands for an infinite α. The bound then misses a share of 1/STEEP of that term's loss."""
+
 FEW_LISTED = 30_000
 """A certificate that lists this many pairs has about a megabyte."""
 
@@ -44,12 +48,12 @@ class Policy(ABC):
         self.loss = problem.loss_function
 
     @abstractmethod
-    def slopes(self, r: Floats, margin: Floats) -> Floats | Mask:
+    def slopes(self, r: Floats, terms: HasMargins) -> Floats | Mask:
         """The α that terms with these residuals are assumed to have."""
 
     @abstractmethod
-    def conjugates(self, block: Block, similar: Mask, alpha: Floats | Mask) -> float:
-        """Σ ℓ*(α_p) times the factor, over a block of the distinct pairs."""
+    def conjugates(self, batch: Batch, alpha: Floats | Mask) -> float:
+        """Σ ℓ*(α_t) times the factor, over a batch."""
 
     @abstractmethod
     def yardstick(self, margin: Floats) -> Floats | float:
@@ -72,16 +76,25 @@ class Policy(ABC):
         """The rows whose α a witness lists, since it might not be the default in exact arithmetic."""
 
     @abstractmethod
-    def other_defaults(self, here: Signs, there: Signs, block: Block, similar: Mask) -> Mask:
-        """The block's pairs whose default α may differ between two metrics."""
+    def other_defaults(self, here: Mask, there: Mask) -> Mask:
+        """The terms whose default α may differ between two metrics, given where r > 0 at each."""
 
     @abstractmethod
-    def exact_defaults(self, signs: Signs, block: Block, similar: Mask, chosen: Mask) -> Floats | Mask:
-        """The doubles nearest to the default α that a proof gives the chosen pairs of a block."""
+    def exact_defaults(self, r: Dyadic) -> Floats | Mask:
+        """The doubles nearest to the default α that a proof gives terms with these residuals."""
 
     def with_ties_broken(self, L: Dyadic) -> Dyadic:
         """A factor of nearly the same metric, at which fewer α need listing."""
         return L
+
+    def is_steep(self, *key: Indices) -> Mask:
+        """The distinct terms whose loss is constant, but has an infinite slope. No method is given them."""
+        return np.zeros(len(key[0]), dtype=bool)
+
+    @cached
+    def steep_keys(self) -> Indices:
+        """All of those. A witness lists them, with α = `STEEP`."""
+        return np.zeros((0, self.problem.terms.key_width), dtype=np.intp)
 
 
 class BySigns(Policy):
@@ -90,15 +103,15 @@ class BySigns(Policy):
     settles_terms = True
     most_bands = 5  # Each is twice the last, and memory sets the limit.
 
-    def slopes(self, r: Floats, margin: Floats) -> Floats | Mask:
-        """A hinge with a margin of 0 is linear on the whole cone, with the slope 1."""
-        return (r > 0) | (margin == 0)
+    def slopes(self, r: Floats, terms: HasMargins) -> Floats | Mask:
+        """The hinge of a residual that is never negative is linear on the whole cone, with the slope 1."""
+        return (r > 0) | (self.yardstick(terms.margin) == 0)
 
-    def conjugates(self, block: Block, similar: Mask, alpha: Floats | Mask) -> float:
+    def conjugates(self, batch: Batch, alpha: Floats | Mask) -> float:
         return 0.0
 
     def yardstick(self, margin: Floats) -> Floats | float:
-        return margin
+        return self.problem.terms.yardstick(margin)
 
     def band_capacity(self, size: int) -> int:
         return size + MOST_TIES
@@ -113,19 +126,20 @@ class BySigns(Policy):
         rows = point.relaxation.rows
         r = point.residuals
         point_sizes = squared_rows(np.abs(point.relaxation.terms.centred) @ np.abs(point.L.T))
-        sizes = point_sizes[rows.differences.i] + point_sizes[rows.differences.j] + rows.margin
+        sizes = rows.sum_over_ends(point_sizes) + np.abs(rows.margin)
         return (point.alpha != self.loss.slope(r)) | (np.abs(r) <= CLEAR * sizes)
 
-    def other_defaults(self, here: Signs, there: Signs, block: Block, similar: Mask) -> Mask:
-        return here.of_block(block, similar) != there.of_block(block, similar)
+    def other_defaults(self, here: Mask, there: Mask) -> Mask:
+        return here != there
 
-    def exact_defaults(self, signs: Signs, block: Block, similar: Mask, chosen: Mask) -> Floats | Mask:
-        return signs.of_block(block, similar)[chosen]
+    def exact_defaults(self, r: Dyadic) -> Floats | Mask:
+        return r.ints > 0
 
     def with_ties_broken(self, L: Dyadic) -> Dyadic:
         """A hinge with a margin of 0 has α = 1. Vanishing extra rows make that the default."""
         problem = self.problem
-        if problem.margins[0] > 0 or len(L) >= problem.d or len(problem.terms.distinct) <= FEW_LISTED:
+        has_such = problem.margins is not None and problem.margins[0] == 0
+        if not has_such or len(L) >= problem.d or len(problem.terms.distinct) <= FEW_LISTED:
             return L
         return Dyadic.stack([L, Dyadic.of(TIE_BREAKER * np.eye(problem.d))])
 
@@ -136,12 +150,12 @@ class BySamples(Policy):
     settles_terms = False
     most_bands = 15  # Each gains about two digits.
 
-    def slopes(self, r: Floats, margin: Floats) -> Floats | Mask:
-        return self.loss.slope(r)
+    def slopes(self, r: Floats, terms: HasMargins) -> Floats | Mask:
+        return self.loss.of(terms).slope(r)
 
-    def conjugates(self, block: Block, similar: Mask, alpha: Floats | Mask) -> float:
-        values = self.loss.conjugate(np.asarray(alpha, dtype=np.float64))
-        return float(self.problem.terms.distinct.weighed(block, similar, values).sum())
+    def conjugates(self, batch: Batch, alpha: Floats | Mask) -> float:
+        values = self.loss.of(batch).conjugate(np.asarray(alpha, dtype=np.float64))
+        return float(batch.weighed(values).sum())
 
     def yardstick(self, margin: Floats) -> Floats | float:
         return self.problem.terms.margin_unit
@@ -163,13 +177,38 @@ class BySamples(Policy):
             return np.zeros(len(r), dtype=bool)
         return (point.alpha != defaults) | (self.loss.beyond(r) == 0)
 
-    def other_defaults(self, here: Signs, there: Signs, block: Block, similar: Mask) -> Mask:
+    def other_defaults(self, here: Mask, there: Mask) -> Mask:
         bends_when_met = self.loss.curved[0] < 0
-        return block.unpad(here.of_block(block, similar) | there.of_block(block, similar) | bends_when_met)
+        return here | there | bends_when_met
 
-    def exact_defaults(self, signs: Signs, block: Block, similar: Mask, chosen: Mask) -> Floats | Mask:
-        return self.loss.slope(signs.residuals(np.column_stack(block.keys(chosen))).floats())
+    def exact_defaults(self, r: Dyadic) -> Floats | Mask:
+        return self.loss.slope(r.floats())
+
+
+class ListingAll(BySamples):
+    """Where a term that is not listed has α = 0. The limits leave so few terms that all are held."""
+
+    def slopes(self, r: Floats, terms: HasMargins) -> Floats | Mask:
+        """A slope that is 0 but for rounding is taken as 0, so that it need not be listed."""
+        return super().slopes(r, terms) * (r > self.loss.curved[0])
+
+    def to_list(self, point: Point, tol: float) -> Mask:
+        return point.alpha > 0
+
+    def is_steep(self, *key: Indices) -> Mask:
+        terms = self.problem.terms.distinct
+        steep = terms.is_constant(*key)
+        held = terms.take(*(part[steep] for part in key))
+        steep[steep] = self.loss.of(held).is_steep_at_no_distance()
+        return steep
+
+    @cached
+    def steep_keys(self) -> Indices:
+        key = self.problem.terms.distinct.indices()
+        return np.column_stack(key)[self.is_steep(*key)]
 
 
 def policy_for(problem: Problem) -> Policy:
+    if problem.lists_every_alpha:
+        return ListingAll(problem)
     return BySamples(problem) if problem.loss_function.smooth else BySigns(problem)

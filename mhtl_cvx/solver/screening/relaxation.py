@@ -10,12 +10,14 @@ import numpy as np
 from mhtl_cvx.arguments import Floats, Indices, Mask
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.losses import Loss
-from mhtl_cvx.problem.terms import PairTerms
-from mhtl_cvx.problem.terms.held import HeldPairs
+from mhtl_cvx.problem.terms import Terms
+from mhtl_cvx.problem.terms.held import HeldTerms
 from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.screening.point import Point
+from mhtl_cvx.solver.screening.policy import STEEP
 from mhtl_cvx.solver.screening.ties import group_equal_pairs
 
 SLOPE_ROUNDING = 1e-15
@@ -24,20 +26,20 @@ SLOPE_ROUNDING = 1e-15
 
 @dataclass(frozen=True, eq=False)
 class Relaxation:
-    """Minimise over M ⪰ 0:  Σ_p w_p ℓ(r_p(M)) + ⟨G, M⟩ − offset + the penalty, with p over `rows`.
+    """Minimise over the feasible M:  Σ_t w_t ℓ(r_t(M)) + ⟨G, M⟩ − offset + the penalty, with t over `rows`.
 
-    A row stands for the pairs that share its d_p and s_p. Every other pair's loss is replaced by a tangent,
+    A row stands for the terms that have the same residual. Every other term's loss is replaced by a tangent,
     and summed into G and `offset`. Tangents lie below the loss, so the optimum is that of the whole problem
-    as soon as it gives those pairs the slopes that were assumed.
+    as soon as it gives those terms the slopes that were assumed. G also has the pull of target pairs.
     """
 
     choices: Choices
-    terms: PairTerms
-    rows: HeldPairs
+    terms: Terms
+    rows: HeldTerms
     G: Floats
     offset: float
     keys: Indices
-    """Those, in `terms`, of the pairs behind the rows."""
+    """Those, in `terms`, of the terms behind the rows."""
     row_of: Indices
     """The row of each of `keys`."""
 
@@ -45,9 +47,9 @@ class Relaxation:
 
     @classmethod
     def of_keys(cls, choices: Choices, key: tuple[Indices, ...], stands_for: float = 1.0) -> Self:
-        """These of the distinct pairs, if they have any weight. Each weight is times `stands_for`."""
+        """These of the distinct terms, if they have any weight. Each weight is times `stands_for`."""
         terms = choices.problem.terms.distinct
-        factors = terms.factors(*key)
+        factors = terms.factors(*key) * ~choices.policy.is_steep(*key)
         if not factors.all():
             key = tuple(part[factors > 0] for part in key)
             factors = factors[factors > 0]
@@ -58,18 +60,23 @@ class Relaxation:
             key = tuple(part[members] for part in key)
             factors = np.bincount(row_of, factors, len(members)).astype(np.float64)
         rows = replace(terms.take(*key), weight=float(terms.weight) * factors * stands_for)
-        return cls(choices, terms, rows, np.zeros((rows.d, rows.d)), 0.0, keys, row_of)
+        return cls(choices, terms, rows, terms.linear_part, 0.0, keys, row_of)
 
     @property
     def problem(self) -> Problem:
         return self.choices.problem
+
+    @cached
+    def loss(self) -> Loss:
+        """That of the rows."""
+        return self.problem.loss_function.of(self.rows)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def slopes(self, L: Floats) -> Floats:
         """The α that each row would be assumed to have at LᵀL."""
-        slopes = self.choices.policy.slopes(self.rows.residuals_at(L), self.rows.margin)
+        slopes = self.choices.policy.slopes(self.rows.residuals_at(L), self.rows)
         return np.asarray(slopes, dtype=np.float64)
 
     def turned(self, L: Floats, assumed: Floats) -> Mask:
@@ -79,28 +86,27 @@ class Relaxation:
     def tangents(self, alpha: Floats) -> tuple[Floats, float]:
         """G and c with Σ w_p (α_p r_p(M) − ℓ*(α_p)) = ⟨G, M⟩ − c, over the rows."""
         G, offset = self.rows.linear(alpha)
-        return G, offset + float(self.rows.weight @ self.problem.loss_function.conjugate(alpha))
+        return G, offset + float(self.rows.weight @ self.loss.conjugate(alpha))
 
     def nearest(self, L: Floats, W: Floats, count: int) -> Mask:
         """Of the rows whose slopes can change, the `count` that need the least move of the factor L W."""
-        rows = self.rows
-        differences = rows.differences
-        low, high = self.problem.loss_function.curved
-        shortest = rows.margin + np.where(rows.sign > 0, low, -high)  # The distances at which the loss bends.
-        longest = rows.margin + np.where(rows.sign > 0, high, -low)
-        apart = self.terms.places[differences.i] != self.terms.places[differences.j]
-        keep = (longest > 0) & (rows.weight > 0) & apart
+        way = self.rows.way_to_bend(self.loss, L, W)
+        keep = np.isfinite(way) & self._varies
         if count < keep.sum():
-            root = np.sqrt(differences.lengths(L))
-            way = np.maximum(np.sqrt(shortest.clip(0)) - root, root - np.sqrt(longest))
-            way = np.nan_to_num(way / np.sqrt(differences.lengths(W.T)))
             keep[np.argpartition(np.where(keep, way, np.inf), count)[count:]] = False
         return keep
 
-    def normalised(self, W: Floats) -> tuple[HeldPairs, Loss]:
+    @cached
+    def _varies(self) -> Mask:
+        """The rows whose share of the objective depends on M."""
+        varies = self.rows.weight > 0
+        varies[self.row_of[self.terms.is_constant(*self.keys.T)]] = False
+        return varies
+
+    def normalised(self, W: Floats) -> tuple[HeldTerms, Loss]:
         """The rows and the loss for M = W N Wᵀ, with the larger margin 1 and F over the problem's scale."""
         unit = self.terms.margin_unit
-        loss = self.problem.loss_function
+        loss = self.loss
         rows = self.rows.mapped(W / np.sqrt(unit))
         factor = unit**loss.degree / self.problem.scale
         return replace(rows, margin=rows.margin / unit, weight=rows.weight * factor), loss.in_units(unit)
@@ -111,21 +117,23 @@ class Relaxation:
         return self.terms.margin_unit ** (self.problem.loss_function.degree - 1)
 
     def at(self, L: Floats) -> Point:
-        """The point LᵀL, with Z = 0 and each α at its default."""
-        return Point(self, L, L[:0], self.slopes(L))
+        """The point LᵀL, with Z = 0, ν = 0 and each α at the slope of its loss."""
+        return Point(self, L, L[:0], self.slopes(L), np.zeros(len(self.problem.feasible.b)))
 
     def lift(self, point: Point) -> Point:
         """A point of this relaxation, on all the terms that are held."""
         return point
 
     def witness(self, point: Point, listed: Mask) -> Witness:
-        """With the α of the `listed` rows given to each of the pairs behind them."""
+        """With the α of the `listed` rows given to each of the terms behind them."""
+        choices = self.choices
         members = (listed & (self.rows.weight > 0))[self.row_of]
-        keys, alike = self.terms.original(self.keys[members])
-        alpha = point.alpha[self.row_of[members]].clip(0, self.problem.loss_function.max_slope)
-        system = self.choices.system
-        L = self.choices.policy.with_ties_broken(system.witness_factor(point.L))
-        return Witness(L, system.witness_factor(point.R), keys, Dyadic.of(alpha), alike)
+        steep = choices.policy.steep_keys
+        keys, alike = self.terms.original(np.concatenate([self.keys[members], steep]))
+        alpha = np.r_[self.loss.in_range(point.alpha)[self.row_of[members]], np.full(len(steep), STEEP)]
+        L = choices.policy.with_ties_broken(choices.witness_factor(point.L))
+        R = choices.witness_factor(point.R if self.problem.penalty_function.takes_cone_multiplier else point.R[:0])
+        return Witness(L, R, keys, Dyadic.of(alpha), alike, Dyadic.of(point.nu.clip(0)))
 
 
 class Whole(Relaxation):
@@ -139,9 +147,10 @@ class Whole(Relaxation):
 
     @staticmethod
     def term_by_term(choices: Choices) -> Whole:
-        """With a row for every pair, even where pairs are equal."""
+        """With a row for every term, even where terms are equal."""
         terms = choices.problem.terms
+        if len(choices.policy.steep_keys):  # Those are named among the distinct terms.
+            return Whole.of(choices)
         key = terms.indices()
         rows = terms.take(*key)
-        G = np.zeros((rows.d, rows.d))
-        return Whole(choices, terms, rows, G, 0.0, np.column_stack(key), np.arange(len(rows)))
+        return Whole(choices, terms, rows, terms.linear_part, 0.0, np.column_stack(key), np.arange(len(rows)))

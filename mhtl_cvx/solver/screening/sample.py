@@ -1,4 +1,4 @@
-"""Random pairs that stand for all."""
+"""Random terms that stand for all."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from mhtl_cvx.solver.screening.relaxation import Relaxation
 
 
 class Sample(Relaxation):
-    """Its objective is an estimate of F, and has no linear term."""
+    """Its objective is an estimate of F, with no tangents."""
 
     @staticmethod
     def draw(choices: Choices, size: int, rng: np.random.Generator) -> Sample:

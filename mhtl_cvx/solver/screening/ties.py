@@ -7,7 +7,7 @@ import functools
 import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
-from mhtl_cvx.problem.terms import PairTerms
+from mhtl_cvx.problem.terms import PairTerms, Terms
 
 SAME = 4e-15
 """Differences whose fingerprints agree to this share of the range are the same but for rounding."""
@@ -18,11 +18,13 @@ def _directions(d: int) -> Floats:
     return np.random.default_rng(0).uniform(1, 2, (2, d))
 
 
-def group_equal_pairs(terms: PairTerms, *key: Indices) -> tuple[Indices, Indices] | None:
-    """A member of each group, and the group of each pair. None if no two are equal.
+def group_equal_pairs(terms: Terms, *key: Indices) -> tuple[Indices, Indices] | None:
+    """A member of each group, and the group of each pair. None if no two are equal, or for other terms.
 
     A pair's fingerprints are two projections of ±d_p. A false match only costs a later stage its time.
     """
+    if not isinstance(terms, PairTerms):
+        return None
     i, j = terms.ends(*key)
     spread = np.abs(terms.centred).max(axis=0)
     directions = _directions(len(spread)) / np.where(spread > 0, spread, 1)

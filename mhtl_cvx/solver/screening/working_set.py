@@ -26,7 +26,7 @@ class WorkingSet(Relaxation):
         lifted = replace(point, relaxation=self.held, alpha=alpha)
         if point.stated_gap is None:
             return lifted
-        missed = self.problem.loss_function.shortfall(lifted.residuals, self.assumed) * ~self.is_open
+        missed = self.held.loss.shortfall(lifted.residuals, self.assumed) * ~self.is_open
         return replace(lifted, stated_gap=point.stated_gap + float(self.held.rows.weight @ missed))
 
 
@@ -63,4 +63,4 @@ def narrowed_point(point: Point, keep: Mask, slopes: Floats) -> Point:
     """The same point, on its relaxation `narrowed`."""
     if keep.all():
         return point
-    return Point(narrowed(point.relaxation, keep, slopes), point.L, point.R, point.alpha[keep])
+    return Point(narrowed(point.relaxation, keep, slopes), point.L, point.R, point.alpha[keep], point.nu)

@@ -41,7 +41,7 @@ FINAL_ACCURACY = 1e-9
 """For the full model, where none can."""
 
 
-@stage(Needs(terms=PairTerms, penalty=NewtonPenalty), Reached.CONIC_ANSWER)
+@stage(Needs(penalty=NewtonPenalty, whole_cone=False), Reached.CONIC_ANSWER)
 def rough(task: Task) -> Events:
     return _on_every_term(task, ROUGH_ACCURACY)
 
@@ -51,7 +51,7 @@ def rough_by_other(task: Task) -> Events:
     return _on_every_term(_with_other_solver(task), ROUGH_ACCURACY)
 
 
-@stage(Needs(terms=PairTerms), Reached.CONIC_ANSWER)
+@stage(Needs(whole_cone=False), Reached.CONIC_ANSWER)
 def accurate(task: Task) -> Events:
     return _on_every_term(task, FINAL_ACCURACY)
 
@@ -105,24 +105,25 @@ def solve_model(
     G = W.T @ relaxation.G @ W / problem.scale / typical
     penalty = replace(problem.penalty_function, lam=problem.lam / problem.scale / typical)
     penalty = penalty.in_coordinates(coordinates.V, coordinates.scale)
-    sizes = (rows.differences.lengths() + rows.weight + 1) / (loss.h or 1)
+    feasible = problem.feasible.mapped(W)
+    sizes = (rows.differences.sizes() + rows.weight + 1) / (loss.h or 1)
     of_penalty = [number for number in vars(penalty).values() if number is not None]
-    if not all(np.isfinite(part).all() for part in (sizes, G, *of_penalty)):
+    if not all(np.isfinite(part).all() for part in (sizes, G, feasible.A, *of_penalty)):
         raise FloatingPointError("the model's data overflow")
 
     yield Note(f"{task.solver} on {len(rows):,} slacks", solver=task.solver, slacks=len(rows))
     call = backends.ConicCall(
-        (rows, loss, penalty, G, problem.feasible), task.solver, accuracy, steps, task.seconds_left()
+        (rows, loss, penalty, G, feasible), task.solver, accuracy, steps, task.seconds_left()
     )
     answer = backends.solve(call)
     yield Note(status=answer.status)
     if answer.values is None:
         task.check_time()
         raise ArithmeticError(f"{task.solver} gave no answer: {answer.status}")
-    N, Z, pull = answer.values
+    N, Z, pull, nu = answer.values
     L = psd_factor(N) @ W.T
     R = psd_factor(Z * typical * problem.scale) @ coordinates.W_inverse
+    point = replace(relaxation.at(L), R=R, nu=nu * typical * problem.scale)
     if pull is None:
-        return replace(relaxation.at(L), R=R)
-    alpha = np.nan_to_num(pull / rows.weight, posinf=0).clip(0, loss.max_slope)
-    return Point(relaxation, L, R, alpha * relaxation.alpha_unit)
+        return point
+    return point.with_alpha(loss.in_range(np.nan_to_num(pull / rows.weight, posinf=0)) * relaxation.alpha_unit)

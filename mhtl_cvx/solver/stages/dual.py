@@ -16,7 +16,6 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.problem.penalties import Squared
-from mhtl_cvx.problem.terms import PairTerms
 from mhtl_cvx.solver.lagrangian import Lagrangian, OfHinge, OfSmoothLoss, State
 from mhtl_cvx.solver.screening.growing import solve_growing
 from mhtl_cvx.solver.screening.point import Point
@@ -62,12 +61,12 @@ MOST_INNER_STEPS = 12
 """A subproblem that takes more is left unfinished: the next multipliers make it easier."""
 
 
-@stage(Needs(terms=PairTerms, penalty=Squared, system=Dense))
+@stage(Needs(penalty=Squared, system=Dense))
 def dense(task: Task) -> Events:
     return _run(task)
 
 
-@stage(Needs(terms=PairTerms, penalty=Squared, system=Iterative))
+@stage(Needs(penalty=Squared, system=Iterative))
 def iterative(task: Task) -> Events:
     return _run(task)
 
@@ -103,7 +102,7 @@ def _run(task: Task) -> Events:
     size = working_size(task.problem.d)
     if task.target is not None:  # Its few steps cost less than a second round, for pairs that were missed.
         size *= 2
-    return solve_growing(task, method, task.point.lifted(), size)
+    return solve_growing(task, method, task.point.lifted(), task.choices.policy.working_size(size))
 
 
 def _descend(task: Task, best: Point, lagrangian: Lagrangian, work: _Allowance) -> Iterator[Point | Note]:

@@ -29,7 +29,7 @@ LEAST_MOVE = 1e-6
 """A new λ′ keeps this share of the bracket from each of its ends."""
 
 
-@stage(Needs(penalty=Norm))
+@stage(Needs(penalty=Norm, whole_cone=False))
 def run(task: Task) -> Events:
     """The budget counts solves."""
     problem = task.problem

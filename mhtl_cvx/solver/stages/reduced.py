@@ -6,14 +6,13 @@ from dataclasses import replace
 
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.problem.penalties import Norm, Squared
-from mhtl_cvx.problem.terms import PairTerms
-from mhtl_cvx.solver import completion
+from mhtl_cvx.solver.borrowing import with_multipliers_of
 from mhtl_cvx.solver.stage import Needs, stage
 from mhtl_cvx.solver.stages.newton import DOUBLE_RANGE
 from mhtl_cvx.solver.task import Events, Note, Request, Task
 
 
-@stage(Needs(terms=PairTerms, penalty=(Squared, Norm)))
+@stage(Needs(penalty=(Squared, Norm)))
 def run(task: Task) -> Events:
     choices = task.choices
     span = choices.data_span
@@ -31,6 +30,6 @@ def run(task: Task) -> Events:
     L = choices.policy.with_ties_broken(L)
     witness = inner.witness
     if choices.policy.settles_terms:  # The rounding on the way back can turn the sign of a tie.
-        witness = completion.with_multipliers_of(choices, L, inner) or witness
+        witness = with_multipliers_of(choices, L, inner) or witness
     R = choices.system.witness_factor(witness.R.floats() @ span.inside)
     yield replace(witness, L=L, R=R, alpha=Dyadic.of(witness.alpha.floats()))

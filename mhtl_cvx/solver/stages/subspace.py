@@ -15,7 +15,6 @@ from mhtl_cvx.certificate.listed import ListedAlpha
 from mhtl_cvx.factors import psd_factor
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.penalties import Squared
-from mhtl_cvx.problem.terms import PairTerms
 from mhtl_cvx.solver.data_span import DataSpan, row_basis
 from mhtl_cvx.solver.screening.band import widest_band
 from mhtl_cvx.solver.screening.point import Point
@@ -38,7 +37,7 @@ def is_small(problem: Problem) -> bool:
     return 4 * len(_basis_of_differences(problem)) <= problem.d
 
 
-@stage(Needs(terms=PairTerms, penalty=Squared, system=Iterative))
+@stage(Needs(penalty=Squared, system=Iterative))
 def run(task: Task) -> Events:
     problem = task.problem
     Q = _basis(problem)

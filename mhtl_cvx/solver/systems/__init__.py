@@ -3,6 +3,7 @@
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver.systems.base import SystemInDoubles
 from mhtl_cvx.solver.systems.dense import Dense
+from mhtl_cvx.solver.systems.diagonal import Diagonal
 from mhtl_cvx.solver.systems.iterative import Iterative
 
 __all__ = ["FACTORED_COLUMNS", "Dense", "Iterative", "SystemInDoubles", "system_for"]
@@ -12,4 +13,6 @@ FACTORED_COLUMNS = 100
 
 
 def system_for(problem: Problem) -> type[SystemInDoubles]:
+    if problem.feasible.diagonal:
+        return Diagonal
     return Dense if problem.d <= FACTORED_COLUMNS else Iterative

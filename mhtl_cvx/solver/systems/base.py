@@ -13,8 +13,7 @@ from scipy.linalg import solve_triangular
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.matrices import symmetric_part
-from mhtl_cvx.problem.terms.differences import Differences
-from mhtl_cvx.problem.terms.held import HeldPairs
+from mhtl_cvx.problem.terms.held import HeldTerms, Operator
 from mhtl_cvx.solver.linalg import Array
 
 if TYPE_CHECKING:
@@ -62,7 +61,7 @@ def _no_limit() -> None:
 class SystemInDoubles(NewtonSystem):
     """One subclass is chosen for a problem. It also answers for what follows from that choice."""
 
-    terms: HeldPairs
+    terms: HeldTerms
     check_time: Callable[[], None] = _no_limit
 
     beyond_doubles: ClassVar[bool]
@@ -80,7 +79,7 @@ class SystemInDoubles(NewtonSystem):
     @staticmethod
     @abstractmethod
     def dual_direction(
-        U: Differences,
+        U: Operator,
         values: Floats,
         kernel: Floats,
         sigma: float,

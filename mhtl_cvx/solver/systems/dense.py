@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.matrices import symmetric_part
-from mhtl_cvx.problem.terms.differences import Differences, newton_work, products, triangle
+from mhtl_cvx.problem.terms.differences import newton_work, triangle
+from mhtl_cvx.problem.terms.held import Operator
 from mhtl_cvx.solver import linalg
-from mhtl_cvx.solver.linalg import Array, KroneckerPairs, Solver
+from mhtl_cvx.solver.linalg import Solver
 from mhtl_cvx.solver.systems.base import SystemInDoubles
 from mhtl_cvx.solver.systems.iterative import Iterative
-from mhtl_cvx.solver.systems.linearised import Factored, Linearised
+from mhtl_cvx.solver.systems.linearised import Factored, Linearised, NewtonParts
 from mhtl_cvx.solver.systems.multipliers import CALL_WORK
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Dense(SystemInDoubles):
 
     @staticmethod
     def dual_direction(
-        U: Differences,
+        U: Operator,
         values: Floats,
         kernel: Floats,
         sigma: float,
@@ -69,10 +70,12 @@ class Dense(SystemInDoubles):
     def linearised(self, iterate: Iterate) -> Linearised:
         return Factored(iterate, self.factor)
 
-    def factor(self, kronecker: KroneckerPairs, stiffness: Array, N: Array, mu: Any) -> Solver:
-        system = linalg.add_kronecker(self.terms.newton_matrix(stiffness), kronecker)
-        solve = linalg.cholesky_solver(system, RIDGE * system.diagonal())
-        return lambda right: linalg.unpack(solve(right[triangle(len(N))]), len(N))
+    def factor(self, parts: NewtonParts) -> Solver:
+        d = len(parts.N)
+        a, b = triangle(d)
+        system = linalg.add_kronecker(self.terms.newton_matrix(parts.stiffness), parts.kronecker)
+        solve = linalg.cholesky_solver(system, RIDGE * system.diagonal(), parts.constraints[:, a, b])
+        return lambda right: linalg.unpack(solve(right[a, b]), d)
 
     def more_careful(self) -> SystemInDoubles | None:
         return Careful(self.terms, self.check_time)
@@ -86,18 +89,20 @@ class Careful(Dense):
 
     refinements = 4
 
-    def factor(self, kronecker: KroneckerPairs, stiffness: Array, N: Array, mu: Any) -> Solver:
+    def factor(self, parts: NewtonParts) -> Solver:
+        N = parts.N
         K = np.linalg.cholesky(N)
         upper = triangle(len(N))
         rows = self.terms.differences.mapped(K)
-        sizes = stiffness * rows.lengths() ** 2
-        heavy_count = min(np.sum(sizes > HEAVY * mu), 2 * len(upper[0]))
+        sizes = parts.stiffness * rows.sizes() ** 2
+        heavy_count = min(np.sum(sizes > HEAVY * parts.mu), 2 * len(upper[0]))
         heavy = np.argsort(sizes)[::-1][:heavy_count]
-        light = stiffness.copy()
+        light = parts.stiffness.copy()
         light[heavy] = 0
-        mapped = [(K.T @ A @ K, K.T @ B @ K) for A, B in kronecker]
+        mapped = [(K.T @ A @ K, K.T @ B @ K) for A, B in parts.kronecker]
         system = linalg.add_kronecker(rows.newton_matrix(light), mapped)
-        heavy_rows = products(rows.rows(heavy) * stiffness[heavy, None] ** 0.25)
+        heavy_terms = rows.triangles(heavy) * np.sqrt(parts.stiffness[heavy, None])
+        heavy_rows = np.vstack([heavy_terms, (K.T @ parts.constraints @ K)[:, *upper]])
         solve = linalg.cholesky_solver(system, RIDGE * system.diagonal(), heavy_rows)
 
         def solve_mapped(right: Array) -> Array:

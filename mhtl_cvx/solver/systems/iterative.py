@@ -11,11 +11,12 @@ from scipy.linalg import qr
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.matrices import symmetric_part
-from mhtl_cvx.problem.terms.differences import GATHER_COST, Differences
+from mhtl_cvx.problem.terms.differences import GATHER_COST
+from mhtl_cvx.problem.terms.held import Operator
 from mhtl_cvx.solver.linalg import Array
 from mhtl_cvx.solver.systems import multipliers
 from mhtl_cvx.solver.systems.base import SystemInDoubles
-from mhtl_cvx.solver.systems.linearised import Linearised, Variables
+from mhtl_cvx.solver.systems.linearised import Changes, Linearised, Variables
 
 if TYPE_CHECKING:
     from mhtl_cvx.solver.mehrotra import Iterate
@@ -50,7 +51,7 @@ class Iterative(SystemInDoubles):
 
     @staticmethod
     def dual_direction(
-        U: Differences,
+        U: Operator,
         values: Floats,
         kernel: Floats,
         sigma: float,
@@ -113,7 +114,7 @@ class _InMultipliers(Linearised):
         scaled = (product + product.T) / np.add.outer(self.values, self.values)
         return self.G_inverse.T @ scaled @ self.G_inverse
 
-    def solve(self, for_Z: Array, for_r: Array) -> tuple[Array, Array, Array]:
+    def solve(self, for_Z: Array, for_r: Array, for_excess: Array) -> Changes:
         B = self.B
         free = self.kernel * symmetric_part(B.T @ (for_Z - self.iterate.stationarity) @ B)
         right = self.U.distances(free) + self.scale * self.sign * for_r
@@ -121,4 +122,5 @@ class _InMultipliers(Linearised):
         self.last_solution = v
         dN = symmetric_part(B @ (free - self.kernel * self.U.scatter(v)) @ B.T)
         da = self.sign * self.scale * v
-        return dN, self.iterate.stationarity + self.iterate.form.slope(dN, da), da
+        no_nu = self.iterate.x.nu  # A wide problem has no constraints.
+        return Changes(dN, self.iterate.stationarity + self.iterate.form.slope(dN, da, no_nu), da, no_nu)

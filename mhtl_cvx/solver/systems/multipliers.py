@@ -9,13 +9,16 @@ way round. On each side the kernel has about rank one, and across them it varies
 from __future__ import annotations
 
 import bisect
+import itertools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.problem.terms.differences import Differences
+from mhtl_cvx.problem.terms.held import Operator
 from mhtl_cvx.solver.linalg import Solver, cholesky_solver
 
 CALL_WORK = 1e6
@@ -43,6 +46,28 @@ STRIP = 128
 """The preconditioner's matrix is formed so many rows at a time."""
 
 
+class _Rows(NamedTuple):
+    """The rows that one part of some terms has in two sets of points."""
+
+    sign: int
+    left: Floats
+    right: Floats
+
+    @staticmethod
+    def of(sign: int, part: Differences, A: Floats, B: Floats) -> _Rows:
+        left = part.between(A)
+        return _Rows(sign, left, left if B is A else part.between(B))
+
+    def add_products(self, other: _Rows, system: Floats) -> None:
+        """Add ±(a_p·a_q)(b_p·b_q) above the diagonal, for p here and q in `other`."""
+        add = np.add if self.sign == other.sign else np.subtract
+        for start in range(0, len(system), STRIP):
+            strip = slice(start, start + STRIP)
+            part = self.left[strip] @ other.left[start:].T
+            part *= part if self.right is self.left else self.right[strip] @ other.right[start:].T
+            add(system[strip, start:], part, out=system[strip, start:])
+
+
 class System:
     """The preconditioner factors the stiffest pairs, and has the diagonal for the others.
 
@@ -50,7 +75,7 @@ class System:
     """
 
     def __init__(
-        self, U: Differences, kernel: Floats, split: int, ridge: Floats, check_time: Callable[[], None]
+        self, U: Operator, kernel: Floats, split: int, ridge: Floats, check_time: Callable[[], None]
     ) -> None:
         self.U = U.among_own_points()
         self.kernel = kernel
@@ -60,8 +85,9 @@ class System:
         self.thin, self.thick = sides if 2 * split < len(kernel) else sides[::-1]
         self.point_sets = self._point_sets()
         own = np.zeros(len(U))
-        for A, B in self.point_sets:
-            own += self.U.inner(A, A).clip(0) * self.U.inner(B, B).clip(0)
+        self.parts = self.U.parts()
+        for (_, part), (A, B) in itertools.product(self.parts, self.point_sets):
+            own += part.inner(A, A).clip(0) * part.inner(B, B).clip(0)
         self.diagonal = own + ridge
         self.stiffest = np.argsort(-own / ridge)[: min(np.count_nonzero(own > LIGHT * ridge), MOST_FACTORED)]
         self.factor: Solver = np.asarray
@@ -132,24 +158,20 @@ class System:
 
     def _factor_work(self, size: int) -> float:
         an_entry = sum(A.shape[1] + B.shape[1] + PASS_WORK for A, B in self.point_sets)
-        return size * size * (size / 6 + an_entry / 2)
+        return size * size * (size / 6 + len(self.parts) ** 2 * an_entry / 2)
 
     def _factor(self, size: int) -> None:
         if size == 0:
             return
         self.factor = np.asarray  # The old factor's memory is freed first.
         chosen = self.stiffest[:size]
-        U = self.U.take(chosen)
+        parts = [(sign, part.take(chosen)) for sign, part in self.parts]
         system = np.zeros((size, size))
         for A, B in self.point_sets:
             self.check_time()
-            left = U.between(A)
-            right = left if B is A else U.between(B)
-            for start in range(0, size, STRIP):
-                strip = slice(start, start + STRIP)
-                part = left[strip] @ left[start:].T
-                part *= part if B is A else right[strip] @ right[start:].T
-                system[strip, start:] += part
+            rows = [_Rows.of(sign, part, A, B) for sign, part in parts]
+            for one, other in itertools.product(rows, rows):
+                one.add_products(other, system)
         self.factor = cholesky_solver(system, self.ridge[chosen] + 1e-14 * system.diagonal())
         self.factored = size
         self.work += self._factor_work(size)
@@ -162,7 +184,7 @@ class ThinSystem(System):
     """
 
     def __init__(
-        self, U: Differences, kernel: Floats, split: int, ridge: Floats, check_time: Callable[[], None]
+        self, U: Operator, kernel: Floats, split: int, ridge: Floats, check_time: Callable[[], None]
     ) -> None:
         super().__init__(U, kernel, split, ridge, check_time)
         P = self.U.points

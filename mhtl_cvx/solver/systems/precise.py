@@ -6,17 +6,18 @@ Only the midpoints of the balls are used: the proof does not rest on them. Every
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from flint import arb, arb_mat
 
 from mhtl_cvx.certificate.dyadic import Dyadic
-from mhtl_cvx.problem.terms.differences import Differences, products, squared_rows, triangle
+from mhtl_cvx.matrices import symmetric_part
+from mhtl_cvx.problem.terms.differences import squared_rows, triangle
 from mhtl_cvx.solver import linalg
 from mhtl_cvx.solver.linalg import Array, KroneckerPairs, Solver
 from mhtl_cvx.solver.systems.base import NewtonSystem
-from mhtl_cvx.solver.systems.linearised import Factored, Linearised
+from mhtl_cvx.solver.systems.linearised import Factored, Linearised, NewtonParts
 
 if TYPE_CHECKING:
     from mhtl_cvx.solver.mehrotra import Iterate
@@ -74,18 +75,23 @@ def cholesky_rows(S: Array, rank: int) -> Array:
 
 
 class Precise(NewtonSystem):
-    """For the pairs whose differences are the rows of D."""
+    """For the terms whose v_t is the squared distance of a row of D, less that of a row of `farther`."""
 
     refinements = 0  # Each solve costs a factorisation here.
     correctors = 0
 
-    def __init__(self, D: Dyadic, sign: Dyadic, margin: Dyadic) -> None:
-        self.D = D.floats()
+    def __init__(self, D: Dyadic, farther: Dyadic | None, sign: Dyadic, margin: Dyadic, diagonal: bool) -> None:
+        self.d = D.shape[1]
         self.sign = from_dyadic(sign)
         self.margin = from_dyadic(margin)
-        self.upper = triangle(D.shape[1])
-        self.products = products(from_dyadic(D))
-        self.A = _matrix(self.products)
+        self.diagonal = diagonal
+        self.unknowns = a, b = np.diag_indices(self.d) if diagonal else triangle(self.d)
+        rows = D[:, a] * D[:, b]
+        if farther is not None:
+            rows = rows - farther[:, a] * farther[:, b]
+        self.rounded_rows = rows.floats()
+        self.rows = from_dyadic(rows)
+        self.A = _matrix(self.rows)
         self.A_transposed = self.A.transpose()
 
     def tidy(self, values: Array) -> Array:
@@ -98,14 +104,13 @@ class Precise(NewtonSystem):
         return self.sign * self._distances(T)
 
     def _distances(self, T: Array) -> Array:
-        a, b = self.upper
+        a, b = self.unknowns
         x = T[a, b] * np.where(a == b, 1, 2).astype(object)
         return _entries(self.A * _matrix(x[:, None]))
 
     def combination(self, v: Array) -> Array:
-        d = self.D.shape[1]
-        T = np.empty((d, d), object)
-        T[self.upper] = T.T[self.upper] = _entries(self.A_transposed * _matrix((self.sign * v)[:, None]))
+        T = np.full((self.d, self.d), arb(0))
+        T[self.unknowns] = T.T[self.unknowns] = _entries(self.A_transposed * _matrix((self.sign * v)[:, None]))
         return T
 
     def inverse_factor(self, S: Array) -> Array:
@@ -114,20 +119,28 @@ class Precise(NewtonSystem):
     def linearised(self, iterate: Iterate) -> Linearised:
         return Factored(iterate, self.factor)
 
-    def factor(self, kronecker: KroneckerPairs, stiffness: Array, N: Array, mu: Any) -> Solver:
+    def factor(self, parts: NewtonParts) -> Solver:
         """Rows that weigh little more than the cone's least curvature need few digits."""
-        least = mu / np.trace(N) ** 2
-        relative = (stiffness / least).astype(float)
-        heavy = ~(relative * squared_rows(self.D) ** 2 < LIGHT)
-        light = Differences.of_rows(self.D[~heavy]).newton_matrix(relative[~heavy])
-        system = _matrix(linalg.mirrored(linalg.add_kronecker(light.astype(object) * least, kronecker)))
-        if heavy.any():
-            rows = self.products[heavy]
-            system += _matrix(rows.T) * _matrix(rows * stiffness[heavy, None])
+        least = parts.mu / np.trace(parts.N) ** 2
+        relative = (parts.stiffness / least).astype(float)
+        heavy = ~(relative * squared_rows(self.rounded_rows) < LIGHT)
+        light = self.rounded_rows[~heavy] * np.sqrt(relative[~heavy, None])
+        system = _matrix(self._with_kronecker((light.T @ light).astype(object) * least, parts.kronecker))
+        constraints = parts.constraints[:, *self.unknowns]
+        rows = np.vstack([self.rows[heavy], constraints])
+        if len(rows):
+            weighed = np.vstack([self.rows[heavy] * parts.stiffness[heavy, None], constraints])
+            system += _matrix(rows.T) * _matrix(weighed)
         system = system.mid()
 
         def solve(right: Array) -> Array:
-            x = system.solve(_matrix(right[self.upper][:, None]), algorithm="approx")
-            return linalg.unpack(_entries(x), len(N))
+            T = np.full((self.d, self.d), arb(0))
+            T[self.unknowns] = _entries(system.solve(_matrix(right[self.unknowns][:, None]), algorithm="approx"))
+            return symmetric_part(T)
 
         return solve
+
+    def _with_kronecker(self, system: Array, kronecker: KroneckerPairs) -> Array:
+        if self.diagonal:
+            return system + sum(A * B for A, B in kronecker)
+        return linalg.mirrored(linalg.add_kronecker(system, kronecker))

@@ -42,6 +42,7 @@ def unconstrained_optimum(problem: Problem) -> np.ndarray:
         P=P,
         curvature=2 * problem.lam,
         cone=0.0,
+        feasible=problem.feasible.mapped(W),
     )
     iterate = Iterate.first(form, problem.terms.margin_unit)
     for _ in range(MAX_STEPS):
