@@ -30,7 +30,7 @@ class NotCertifiedError(MhtlError):
     It is None if no metric was found that meets the constraints.
     """
 
-    def __init__(self, message: str, solution: Solution) -> None:
+    def __init__(self, message: str, solution: Solution | None) -> None:
         super().__init__(message)
         self.solution = solution
 

@@ -48,7 +48,9 @@ class Choices:
         problem = self.problem
         if problem.penalty_function.has_lam:
             return np.zeros((0, problem.d))
-        return self.dependence.rows_of(self.dependence.needless) * np.sqrt(problem.scale / problem.terms.margin_unit)
+        return self.dependence.rows_of(self.dependence.needless) * np.sqrt(
+            problem.scale / problem.terms.margin_unit
+        )
 
     @cached
     def data_span(self) -> DataSpan:

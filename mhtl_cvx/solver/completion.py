@@ -66,7 +66,9 @@ def _largest_theta(sums: TermSums, W: Floats) -> float:
     slope, denominator = _slope(sums)
     P = (basis.T @ unfolded(sums.P) @ basis).floats()
     P += np.eye(len(P)) * (np.trace(P) * 1e-12)  # P is singular where the target pairs span too little.
-    least = eigh((basis.T @ slope @ basis).floats() / denominator, P, eigvals_only=True, check_finite=False)[0]
+    least = eigh((basis.T @ slope @ basis).floats() / denominator, P, eigvals_only=True, check_finite=False)[
+        0
+    ]
     if not np.isfinite(least):
         raise FloatingPointError("G is beyond the range of doubles")
     return 1 / (1 + 1.01 * max(-least, 0.0))
@@ -87,7 +89,7 @@ def _factors(sums: TermSums, own: Solution, tol: float, choices: Choices) -> Ite
 
 
 def _long_factor(sums: TermSums, size: float, tol: float) -> Dyadic:
-    """For the trace, whose bound divides by λ what RᵀR misses of G + P + λI. Even its rounding may be too much.
+    """For the trace, whose bound divides by λ what RᵀR misses of G + P + λI. Rounding may be too much.
 
     LinAlgError unless that matrix is positive definite, but for a share of λ that the tolerance allows.
     """

@@ -36,7 +36,9 @@ class Dependence:
     def _ends(self) -> tuple[Indices, Indices]:
         """The rows that are in some term, and for each of them the first row that terms connect it to."""
         groups = _groups(self.problem.terms.distinct)
-        _, first, group_of, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+        _, first, group_of, sizes = np.unique(
+            groups, return_index=True, return_inverse=True, return_counts=True
+        )
         rows = np.flatnonzero(sizes[group_of] > 1)
         return rows, first[group_of[rows]]
 
@@ -113,4 +115,6 @@ def _groups(terms: Terms) -> Indices:
     counts = (terms.factors(*key) > 0) | bool(terms.linear_part.any())
     ends = np.array(terms.ends(*key))[:, counts]
     i, j = ends[0::2].ravel(), ends[1::2].ravel()
-    return connected_components(coo_array((np.ones(len(i), dtype=bool), (i, j)), shape=(n, n)), directed=False)[1]
+    return connected_components(
+        coo_array((np.ones(len(i), dtype=bool), (i, j)), shape=(n, n)), directed=False
+    )[1]

@@ -94,7 +94,8 @@ class Driver:
                     if event.status:  # The solver's answer comes next, and is taken even if time is up.
                         continue
                 elif witness := self._witness_to_prove(step, task, event):
-                    if (proof := self.try_to_prove(witness)) is not None:
+                    proof = self.try_to_prove(witness)
+                    if proof is not None:
                         yield proof
                 task.check_time()
         except (OutOfTime, *BREAKDOWNS) as error:

@@ -58,8 +58,9 @@ def _check_ceilings(problem: Problem, keys: Indices, alpha: Dyadic) -> None:
     if not allows(slice(None)):
         k = next(k for k in range(len(keys)) if not allows(slice(k, k + 1)))
         raise InputError(
-            f"alpha[{k}] has the value {float(alpha.floats()[k])!r}, which is too large for a similar pair with the "
-            f"loss {problem.loss_name!r}. Give one below 1 for 'contrastive', and below 1/near for 'itml'."
+            f"alpha[{k}] has the value {float(alpha.floats()[k])!r}, which is too large for a similar pair "
+            f"with the loss {problem.loss_name!r}. Give one below 1 for 'contrastive', and below 1/near for "
+            "'itml'."
         )
 
 
@@ -67,7 +68,9 @@ def checked_nu(value: ArrayLike, problem: Problem) -> Dyadic:
     nu = np.atleast_1d(arguments.real_array("nu", value))
     count = len(problem.feasible.b)
     if nu.shape != (count,):
-        raise InputError(f"nu has shape {nu.shape}, and there are {count} constraints. Give one number for each.")
+        raise InputError(
+            f"nu has shape {nu.shape}, and there are {count} constraints. Give one number for each."
+        )
     if len(negative := np.flatnonzero(nu < 0)):
         raise InputError(f"nu[{negative[0]}] is {nu[negative[0]]}. Give numbers of at least 0.")
     return Dyadic.of(nu)

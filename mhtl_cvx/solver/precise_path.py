@@ -84,7 +84,9 @@ class PrecisePath:
             P=convert(self.W.T @ self.W),
             curvature=convert(relaxation.curvature)[0],
             cone=cone_weight(relaxation.count.floats(), self.problem.d),
-            feasible=Feasible(feasible.diagonal, np.reshape(A, feasible.A.shape), convert(Dyadic.of(feasible.b))),
+            feasible=Feasible(
+                feasible.diagonal, np.reshape(A, feasible.A.shape), convert(Dyadic.of(feasible.b))
+            ),
             barrier=convert(relaxation.barrier)[0] if relaxation.barrier.ints.any() else 0,
         )
 
@@ -112,7 +114,13 @@ class PrecisePath:
     def go_precise(self) -> None:
         relaxation = self.relaxation
         with arb_precision(DATA_BITS):
-            system = Precise(self.D, self.farther, Dyadic.of(relaxation.sign), relaxation.margin, self.problem.feasible.diagonal)
+            system = Precise(
+                self.D,
+                self.farther,
+                Dyadic.of(relaxation.sign),
+                relaxation.margin,
+                self.problem.feasible.diagonal,
+            )
             variables = Variables(*map(midpoints, self.iterate.x))
             self.iterate = Iterate(self._standard_form(system, from_dyadic), variables)
 

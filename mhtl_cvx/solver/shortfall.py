@@ -44,7 +44,7 @@ def of_tolerance(solution: Solution, tol: float, log: Log) -> str:
 def of_feasibility(log: Log) -> str:
     found = "No M was found that meets the constraints exactly"
     if log.seconds_left() <= 0:
-        return f"{found} before the time limit of {log.limit:g} s ran out, so nothing is proven. Allow more time."
+        return f"{found} within the time limit of {log.limit:g} s, so nothing is proven. Allow more time."
     return (
         f"{found}, so nothing is proven, not even that there is none. Check that they leave some room: an "
         "equality is two inequalities a little apart, such as ⟨A, M⟩ ≤ b + 1e-9 and ⟨−A, M⟩ ≤ −b + 1e-9."
@@ -65,5 +65,9 @@ def _collinear(choices: Choices) -> str | None:
     if choices.problem.penalty_function.has_lam or len(columns := choices.dependence.nearly_dependent) == 0:
         return None
     named = ", ".join(map(str, columns[:MOST_NAMED])) + (", …" if len(columns) > MOST_NAMED else "")
-    subject = f"column {named} of X (counted from 0) is" if len(columns) == 1 else f"columns {named} of X (counted from 0) are"
+    subject = (
+        f"column {named} of X (counted from 0) is"
+        if len(columns) == 1
+        else f"columns {named} of X (counted from 0) are"
+    )
     return f"{subject} nearly, but not exactly, collinear with the others"

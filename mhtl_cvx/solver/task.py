@@ -94,7 +94,11 @@ class Task(Request):
     def best_factor(self) -> Floats:
         """L of whichever of those points has the least objective. Without any, that of the source."""
         points = [point.lifted() for _, point in reversed(self.reached)]
-        return min(points, key=lambda point: point.value).L if points else psd_factor(self.problem.penalty_function.source)
+        return (
+            min(points, key=lambda point: point.value).L
+            if points
+            else psd_factor(self.problem.penalty_function.source)
+        )
 
     def gap_for_target(self, M: Floats) -> float:
         """The gap that a witness with this metric needs, to show that the optimum is in the target."""

@@ -132,7 +132,9 @@ class Relaxation:
         keys, alike = self.terms.original(np.concatenate([self.keys[members], steep]))
         alpha = np.r_[self.loss.in_range(point.alpha)[self.row_of[members]], np.full(len(steep), STEEP)]
         L = choices.policy.with_ties_broken(choices.witness_factor(point.L))
-        R = choices.witness_factor(point.R if self.problem.penalty_function.takes_cone_multiplier else point.R[:0])
+        R = choices.witness_factor(
+            point.R if self.problem.penalty_function.takes_cone_multiplier else point.R[:0]
+        )
         return Witness(L, R, keys, Dyadic.of(alpha), alike, Dyadic.of(point.nu.clip(0)))
 
 

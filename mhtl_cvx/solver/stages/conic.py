@@ -126,4 +126,6 @@ def solve_model(
     point = replace(relaxation.at(L), R=R, nu=nu * typical * problem.scale)
     if pull is None:
         return point
-    return point.with_alpha(loss.in_range(np.nan_to_num(pull / rows.weight, posinf=0)) * relaxation.alpha_unit)
+    return point.with_alpha(
+        loss.in_range(np.nan_to_num(pull / rows.weight, posinf=0)) * relaxation.alpha_unit
+    )

@@ -135,7 +135,9 @@ class _Objective:
         self.curvature = penalty.curvature * coordinates.stretch**2
         self.feasible = problem.feasible.mapped(W)
         terms = problem.terms
-        self.zone = 2 * width * np.maximum(terms.yardstick(self.rows.margin), LEAST_MARGIN * terms.margin_unit)
+        self.zone = (
+            2 * width * np.maximum(terms.yardstick(self.rows.margin), LEAST_MARGIN * terms.margin_unit)
+        )
         self.unit = problem.scale
         self.stiffness = self.feasible.b
         self.least = -np.inf

@@ -1,4 +1,7 @@
-"""M = Π₊(M_S), or 0 without a source. It is optimal when it meets every margin, or for a large λ with penalty="norm"."""
+"""M = Π₊(M_S), or 0 without a source.
+
+It is optimal when it meets every margin, or for a large λ with penalty="norm".
+"""
 
 from __future__ import annotations
 

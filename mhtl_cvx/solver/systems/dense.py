@@ -12,7 +12,7 @@ from mhtl_cvx.matrices import symmetric_part
 from mhtl_cvx.problem.terms.differences import newton_work, triangle
 from mhtl_cvx.problem.terms.held import Operator
 from mhtl_cvx.solver import linalg
-from mhtl_cvx.solver.linalg import Solver
+from mhtl_cvx.solver.linalg import Array, Solver
 from mhtl_cvx.solver.systems.base import SystemInDoubles
 from mhtl_cvx.solver.systems.iterative import Iterative
 from mhtl_cvx.solver.systems.linearised import Factored, Linearised, NewtonParts

@@ -105,7 +105,9 @@ class Linearised(ABC):
             of_eta = of_eta - predicted.a * predicted.eta * damping
             of_xi = of_xi - predicted.b * predicted.xi * damping
             of_room = of_room - predicted.nu * predicted.room * damping
-        return Aims(for_Z, of_eta / x.a - x.eta, (of_xi / x.b - x.xi) / self.slacks.firmness, of_room / x.nu - x.room)
+        return Aims(
+            for_Z, of_eta / x.a - x.eta, (of_xi / x.b - x.xi) / self.slacks.firmness, of_room / x.nu - x.room
+        )
 
     def direction(self, aims: Aims) -> Variables:
         sign = self.slacks.sign

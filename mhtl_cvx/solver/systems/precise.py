@@ -80,7 +80,9 @@ class Precise(NewtonSystem):
     refinements = 0  # Each solve costs a factorisation here.
     correctors = 0
 
-    def __init__(self, D: Dyadic, farther: Dyadic | None, sign: Dyadic, margin: Dyadic, diagonal: bool) -> None:
+    def __init__(
+        self, D: Dyadic, farther: Dyadic | None, sign: Dyadic, margin: Dyadic, diagonal: bool
+    ) -> None:
         self.d = D.shape[1]
         self.sign = from_dyadic(sign)
         self.margin = from_dyadic(margin)
@@ -110,7 +112,9 @@ class Precise(NewtonSystem):
 
     def combination(self, v: Array) -> Array:
         T = np.full((self.d, self.d), arb(0))
-        T[self.unknowns] = T.T[self.unknowns] = _entries(self.A_transposed * _matrix((self.sign * v)[:, None]))
+        T[self.unknowns] = T.T[self.unknowns] = _entries(
+            self.A_transposed * _matrix((self.sign * v)[:, None])
+        )
         return T
 
     def inverse_factor(self, S: Array) -> Array:
@@ -135,7 +139,9 @@ class Precise(NewtonSystem):
 
         def solve(right: Array) -> Array:
             T = np.full((self.d, self.d), arb(0))
-            T[self.unknowns] = _entries(system.solve(_matrix(right[self.unknowns][:, None]), algorithm="approx"))
+            T[self.unknowns] = _entries(
+                system.solve(_matrix(right[self.unknowns][:, None]), algorithm="approx")
+            )
             return symmetric_part(T)
 
         return solve
