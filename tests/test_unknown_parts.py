@@ -54,7 +54,7 @@ class MadeUpTerms(Terms):
         return np.zeros_like(M)
 
     check_size = key_form = exist = indices = draw = serials = factors = take = total_loss = None
-    batches = is_constant = None
+    batches = is_constant = ends = None
 
 
 PARTS = {

@@ -31,9 +31,11 @@ def best_effort(
 ) -> BestEffort:
     """Call `solve`, and return a `NotCertifiedError` with its solution instead of raising it.
 
-    For example, `best_effort(solve, problem, tol=1e-12)`. Any other error is raised as usual.
+    For example, `best_effort(solve, problem, tol=1e-12)`. An error that has no solution is raised as usual.
     """
     try:
         return BestEffort(solve(*args, **kwargs))
     except NotCertifiedError as error:
+        if error.solution is None:
+            raise
         return BestEffort(error.solution, error)

@@ -66,7 +66,7 @@ class Dependence:
     def _shares(self, rows: Floats) -> Floats:
         """For each column, how much of it is not given by the columns that were chosen before it."""
         if self.problem.feasible.diagonal:
-            return rows.any(axis=0).astype(np.float64)
+            return np.where(rows.any(axis=0), 1.0, 0.0)
         d = self.problem.d
         R, order = qr(np.pad(rows, ((0, max(d - len(rows), 0)), (0, 0))), mode="r", pivoting=True)
         return np.abs(R.diagonal())[np.argsort(order)]

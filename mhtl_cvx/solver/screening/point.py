@@ -71,7 +71,7 @@ class Point:
             if excess.max(initial=0) > 0:
                 return np.inf
             H = feasible.visible(H + feasible.combination(self.nu))
-            of_cone -= self.nu @ excess
+            of_cone -= np.vdot(self.nu, excess)
         of_penalty = problem.penalty_function.stationarity_gap(H, self.M)
         return _finite_or_infinite(of_terms + (of_cone + of_penalty))
 

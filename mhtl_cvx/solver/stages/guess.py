@@ -164,4 +164,4 @@ class _Objective:
         if barrier := self.penalty.barrier:
             value -= 2 * barrier * np.linalg.slogdet(K).logabsdet
             gradient -= barrier * np.linalg.inv(K).T
-        return value / self.unit, 2 / self.unit * gradient.ravel()
+        return float(value) / self.unit, 2 / self.unit * gradient.ravel()

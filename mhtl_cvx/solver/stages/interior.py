@@ -76,7 +76,7 @@ def run(task: Task) -> Events:
 def on_few_terms(task: Task) -> Events:
     """On the terms whose losses bend at the last point, or nearly do. The budget counts steps."""
     start = task.point.lifted()
-    bending = np.count_nonzero(start.relaxation.loss.beyond(start.residuals) == 0)
+    bending = int(np.sum(start.relaxation.loss.beyond(start.residuals) == 0))
     size = max(FEWEST_OPEN, ROWS_AN_UNKNOWN * task.choices.unknowns) + 2 * bending
     yield from solve_growing(task, lambda start: _solve(task, start, (1, 2)), start, size)
 

@@ -18,6 +18,7 @@ from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.problem.losses import Hinge
 from mhtl_cvx.problem.penalties import Squared
 from mhtl_cvx.problem.terms import PairTerms
+from mhtl_cvx.problem.terms.differences import Differences
 from mhtl_cvx.solver.lagrangian import Scaled
 from mhtl_cvx.solver.linalg import projection_slopes
 from mhtl_cvx.solver.stage import Needs, stage
@@ -54,6 +55,7 @@ def run(task: Task) -> Events:
     start = task.point
     scaled = Scaled(start.relaxation)
     U = scaled.U
+    assert isinstance(U, Differences)
     sign = scaled.sign
     cap = scaled.cap
     margin = sign * scaled.margin

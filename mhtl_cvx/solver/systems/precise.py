@@ -130,7 +130,8 @@ class Precise(NewtonSystem):
         heavy = ~(relative * squared_rows(self.rounded_rows) < LIGHT)
         light = self.rounded_rows[~heavy] * np.sqrt(relative[~heavy, None])
         system = _matrix(self._with_kronecker((light.T @ light).astype(object) * least, parts.kronecker))
-        constraints = parts.constraints[:, *self.unknowns]
+        a, b = self.unknowns
+        constraints = parts.constraints[:, a, b]
         rows = np.vstack([self.rows[heavy], constraints])
         if len(rows):
             weighed = np.vstack([self.rows[heavy] * parts.stiffness[heavy, None], constraints])
