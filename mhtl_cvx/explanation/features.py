@@ -18,7 +18,8 @@ class Feature(NamedTuple):
     """One column of X. Its weight is its entry on the diagonal of the metric."""
 
     name: str
-    source: float
+    source: float | None
+    """None if the problem has no source. The change is then the weight itself."""
     learned: float
     effect: float
     """The change of weight times the column's variance, so that columns in different units compare."""
@@ -28,7 +29,7 @@ class Feature(NamedTuple):
 
 def features(solution: Solution) -> tuple[Feature, ...]:
     """One for each column, in their order."""
-    before = np.diag(solution.problem.source)
+    before = np.diag(solution.problem.penalty_function.source)
     after = np.diag(solution.M)
     radius = solution.radius
     with np.errstate(all="ignore"):
@@ -40,7 +41,11 @@ def features(solution: Solution) -> tuple[Feature, ...]:
         return "gained" if new > old else "lost"
 
     rows = zip(_names(solution), before.tolist(), after.tolist(), effects.tolist(), strict=True)
-    return tuple(Feature(name, old, new, effect, status(old, new)) for name, old, new, effect in rows)
+    has_source = solution.problem.penalty_function.has_source
+    return tuple(
+        Feature(name, old if has_source else None, new, effect, status(old, new))
+        for name, old, new, effect in rows
+    )
 
 
 def _names(solution: Solution) -> tuple[str, ...]:

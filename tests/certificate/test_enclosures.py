@@ -12,7 +12,7 @@ from mhtl_cvx.certificate.enclosures import distances, losses, one_solve
 from mhtl_cvx.certificate.enclosures.distances import RoundedDistances
 from mhtl_cvx.certificate.enclosures.pool_losses import PoolLosses
 from mhtl_cvx.certificate.enclosures.slopes import Slopes
-from mhtl_cvx.problem.losses import BY_NAME, SmoothHinge
+from mhtl_cvx.problem.losses import BY_NAME, RESIDUAL_LOSSES, SmoothHinge
 
 exact = np.vectorize(Fraction, otypes=[object])
 
@@ -103,8 +103,8 @@ def test_an_unknown_loss_raises(use):
         use(problem)
 
 
-def test_every_loss_has_a_rounded_twin():
-    assert set(losses.TWINS) == set(BY_NAME.values())
+def test_every_loss_of_problem_one_has_a_rounded_twin():
+    assert set(losses.TWINS) == {BY_NAME[name] for name in RESIDUAL_LOSSES}
 
 
 @pytest.mark.parametrize("changes", [{"penalty": "norm"}, {"weights": (1, 2)}])

@@ -1,9 +1,6 @@
 """`explain` against each pair worked out in Fractions."""
 
 import math
-from dataclasses import replace
-from fractions import Fraction
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,42 +10,7 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.witness import Witness
 from mhtl_cvx.explanation import result
 from mhtl_cvx.problem.terms import all_pairs
-
-
-def by_hand(solution):
-    """Each pair's r_p, and how far the radius lets it move."""
-    problem = solution.problem
-    X, L = Dyadic.of(problem.X).fractions(), solution.witness.L.fractions()
-    i, j = np.triu_indices(problem.n, 1) if problem.pairs is None else problem.pairs.T
-    similar = problem.y[i] == problem.y[j] if problem.pairs is None else problem.similar
-    D, (near, far) = X[i] - X[j], map(Fraction, problem.margins)
-    distances = ((D @ L.T) ** 2).sum(axis=1)
-    r = np.where(similar, distances - near, far - distances)
-    finite = math.isfinite(solution.radius)
-    return r, (D**2).sum(axis=1) * Fraction(solution.radius) if finite else np.full(len(r), math.inf)
-
-
-def statuses_by_hand(solution):
-    r, reach = by_hand(solution)
-    return np.where(r > reach, "violated", np.where(r < -reach, "satisfied", "tight")).tolist()
-
-
-def contradictions(status, optimum):
-    """How many pairs are given a side that the refined optimum does not confirm."""
-    return int(np.sum((status != "tight") & (status != statuses_by_hand(optimum))))
-
-
-def disturbed(solution, size):
-    """A poor witness: the solution's L, with noise."""
-    witness = solution.witness
-    L = solution.L + size * np.random.default_rng(0).normal(size=solution.L.shape)
-    return mc.Solution.prove(solution.problem, replace(witness, L=Dyadic.of(L)))
-
-
-def with_radius(solution, radius):
-    copy = replace(solution)
-    vars(copy)["radius"] = radius
-    return copy
+from tests.explanation.by_hand import by_hand, contradictions, disturbed, statuses_by_hand, with_radius
 
 
 @pytest.mark.parametrize("noise", [0, 1e-3])
@@ -78,13 +40,13 @@ def test_rows_far_from_the_centre_lose_no_digits():
 def test_the_problems_have_what_they_are_there_for(solutions):
     assert solutions["repeated rows"].witness.alike and not solutions["M = 0"].M.any()
     assert min(mc.explain(solutions["hinge"]).counts.values()) > 0
-    assert mc.explain(solutions["norm"]).counts == {"violated": 0, "tight": 36, "satisfied": 0}
+    assert [mc.explain(solutions[name]).status_of for name in ("hinge", "norm")] == ["optimum", "M"]
 
 
 @pytest.mark.parametrize("noise", [1e-6, 1e-3, 0.03, 0.5])
 def test_a_poor_witness_says_nothing_false_of_the_optimum(solution, noise):
     explanation = mc.explain(disturbed(solution, noise))
-    assert contradictions(explanation.pairs().status, solution) == 0
+    assert explanation.status_of == "M" or contradictions(explanation.pairs().status, solution) == 0
     for poor, refined in zip(explanation.features, mc.explain(solution).features, strict=True):
         assert poor.status in ("undecided", refined.status)
 
@@ -112,7 +74,7 @@ def test_underflow_and_overflow_change_no_status(x, factor, radius):
     problem = mc.Problem([[0], [x], [3 * x], [3 * x]], [0, 0, 1, 1], source=[[0]], margins=(0, 1))
     witness = Witness(Dyadic.of([[factor]]), Dyadic.of([[0.0]]), np.zeros((0, 2), int), Dyadic.of([]))
     solution = with_radius(mc.Solution.prove(problem, witness), radius)
-    pairs = next(iter(result.Examiner(solution)))
+    pairs = mc.explain(solution).pairs()
     assert pairs.status.tolist() == statuses_by_hand(solution)
     assert pairs.alpha.tolist() == (by_hand(solution)[0] > 0).tolist()
 
@@ -151,11 +113,3 @@ def test_blocks_give_what_one_block_gives(solutions, monkeypatch):
 def test_only_a_solution_is_explained():
     with pytest.raises(mc.InputError, match="must be a Solution, not Problem"):
         mc.explain(mc.Problem([[0], [1]], [0, 1]))
-
-
-def test_another_penalty_does_not_get_the_gap_terms_of_the_squared_one():
-    solution = mc.certify(mc.Problem([[0], [1]], [0, 1]), [[1.0]])
-    assert mc.explain(solution).gap_terms is not None
-    other = replace(solution)
-    vars(other)["bounds"] = SimpleNamespace(radius=None)
-    assert mc.explain(other).gap_terms is None

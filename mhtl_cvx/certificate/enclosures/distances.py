@@ -7,7 +7,7 @@ import numpy as np
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.certificate.enclosures.doubles import UNDERFLOW, UNIT_ROUNDOFF
 from mhtl_cvx.matrices import frobenius
-from mhtl_cvx.problem.terms.blocks import Block, distance_factors
+from mhtl_cvx.problem.terms.blocks import Block, Grid, distance_factors
 
 
 class RoundedDistances:
@@ -60,7 +60,7 @@ class RoundedDistances:
         sizes = 2 * (frobenius(M) + UNDERFLOW) * (squares + UNDERFLOW)
         return cls(X, X @ ((M + M.T) / 2), sizes, input_roundings=len(M) + 4)
 
-    def in_block(self, block: Block) -> Floats:
+    def in_block(self, block: Block | Grid) -> Floats:
         """The distances of a block's pairs, with its padding."""
         return block.products(self._left, self._right)
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from mhtl_cvx.arguments import Floats, Mask
+from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.enclosures import series
 from mhtl_cvx.certificate.enclosures.doubles import UNDERFLOW, above, below
@@ -49,10 +49,6 @@ class RoundedLoss(ABC):
         """At least ℓ′ up to that residual. It takes a pass over the pairs, so it is called only if needed."""
         return Fraction(self.loss.max_slope)
 
-    def rough_slope(self, r: Floats, positive: Mask) -> Floats:
-        """ℓ′(r) for display, with no bound on its error. `positive` is the sign of r before its rounding."""
-        return self.loss.slope(r)
-
     @property
     def value_error(self) -> Fraction:
         """How far `values` can be from the truth."""
@@ -78,9 +74,6 @@ class RoundedHinge(RoundedLoss):
 
     def slope_bound(self, r: Floats, exponent: int, *, up: bool) -> Floats:
         return (r > 0).astype(np.float64)
-
-    def rough_slope(self, r: Floats, positive: Mask) -> Floats:
-        return positive.astype(np.float64)  # A positive r may have been rounded to 0, where the slope jumps.
 
     def values(self, r: Dyadic) -> list[Fraction]:
         return [max(one, Fraction(0)) for one in r.fractions().tolist()]  # Quicker than the exact twin.

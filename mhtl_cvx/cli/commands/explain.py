@@ -16,13 +16,14 @@ def command(
     certificate: CertificateArgument,
     html: Annotated[str | None, Option(metavar="FILE", help="Write a page with pictures.")] = None,
     pairs_out: Annotated[
-        str | None, Option(metavar="FILE", help="Write every pair as CSV, with its distance and multiplier.")
+        str | None, Option(metavar="FILE", help="Write every pair, triplet or quadruplet as CSV.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show why a metric is optimal: its pairs and multipliers, its gap, and the features that changed.
+    """Show why a metric is optimal: its terms, constraints and multipliers, its gap, and its features.
 
-    A pair is violated or satisfied only where the certificate proves that of the optimum. Any other is tight.
+    A pair or a triplet is violated or satisfied only where the radius proves that of the optimum. Any other
+    is tight. Where there is no radius, a status is that of M, and is not proven of the optimum.
     """
     from mhtl_cvx.certificate.solution import load
     from mhtl_cvx.explanation import explain
@@ -34,7 +35,7 @@ def command(
     with output.progress("explaining") as progress, collecting_failures() as unwritten:
         progress("verifying the certificate")
         solution = load(certificate)
-        progress("going through the pairs")
+        progress("going through the terms")
         explanation = explain(solution)
         if html is not None:
             from mhtl_cvx.report.explanation.page import page

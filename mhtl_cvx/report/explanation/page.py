@@ -24,7 +24,7 @@ AS_TEXT = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none
 def page(explanation: Explanation, *, title: str) -> str:
     """The whole report. `title` names the certificate, and is shown as text."""
     solution = explanation.solution
-    pairs, gap, cone, features = (
+    terms, *others = (
         [tag("h2", heading), *(tag("p", part) if isinstance(part, str) else _table(part) for part in parts)]
         for heading, parts in text.sections(explanation, plots.NAMED_FEATURES)
     )
@@ -33,12 +33,10 @@ def page(explanation: Explanation, *, title: str) -> str:
         tag("pre", describe_verified(title, solution), "table"),
         tag("h2", "Points"),
         *_picture(plots.points, explanation),
-        *pairs[:2],
+        *terms[:2],
         *_picture(plots.distances, explanation),
-        *pairs[2:],
-        *gap,
-        *cone,
-        *features,
+        *terms[2:],
+        *(part for section in others for part in section),
         *_picture(plots.change, explanation),
         tag(
             "p",
@@ -55,8 +53,17 @@ def _table(rows: Rows) -> str:
 
 
 def _picture(draw: Callable[[Explanation], tuple[Figure, str]], explanation: Explanation) -> list[str]:
-    problem, sample = explanation.solution.problem, explanation.sample
-    drawn = problem.X, problem.source, problem.margins, explanation.solution.M, sample.distance
+    solution = explanation.solution
+    problem = solution.problem
+    sample = explanation.sample
+    drawn = (
+        problem.X,
+        problem.penalty_function.source,
+        solution.M,
+        sample.margin,
+        sample.distance,
+        sample.residual,
+    )
     if not all(np.all(np.abs(values) < plots.LARGEST) for values in drawn):
         return [tag("p", "The numbers are too large for a picture.", "note")]
     with matplotlib.rc_context(AS_TEXT), warnings.catch_warnings():  # type: ignore[arg-type]

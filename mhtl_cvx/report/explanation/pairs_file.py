@@ -1,4 +1,4 @@
-"""Every pair of an explanation as CSV."""
+"""Every term of an explanation as CSV."""
 
 from __future__ import annotations
 
@@ -7,25 +7,33 @@ import io
 import re
 from collections.abc import Callable, Iterator
 
-from mhtl_cvx.explanation import Explanation
+from mhtl_cvx.explanation import Explanation, Pairs
+from mhtl_cvx.report.explanation.words import noun
 from mhtl_cvx.report.tables import no_formula
 
 
 def pairs_csv(explanation: Explanation, progress: Callable[[str], None]) -> Iterator[str]:
-    """The file's text, a block of pairs at a time."""
+    """The file's text, a block of terms at a time.
+
+    Where the statuses are not proven of the optimum, a last column says so, since the file travels alone.
+    """
     problem = explanation.solution.problem
     done = 0
     labels = None if problem.y is None else [_cell(str(label)) for label in problem.y.tolist()]
-    for pairs in explanation.blocks():
-        progress(f"writing the pairs, {10 * (10 * done // len(problem.terms))}%")
-        columns = pairs.columns() | {"similar": pairs.similar.astype(int).tolist()}
+    for terms in explanation.blocks():
+        progress(f"writing the {noun(problem)}s, {10 * (10 * done // len(problem.terms))}%")
+        columns = terms.columns()
+        if isinstance(terms, Pairs):
+            columns["similar"] = terms.similar.astype(int).tolist()
         if labels is not None:
-            columns |= {f"label_{end}": [labels[row] for row in columns[end]] for end in "ij"}
+            columns |= {f"label_{end}": [labels[row] for row in columns[end]] for end in terms.ends}
+        if explanation.status_of == "M":
+            columns["status_of"] = ["M"] * len(terms)
         stream = io.StringIO()
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerows([] if done else [columns])
         writer.writerows(zip(*columns.values(), strict=True))
-        done += len(pairs)
+        done += len(terms)
         yield stream.getvalue()
 
 

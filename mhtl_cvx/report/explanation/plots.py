@@ -10,9 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mhtl_cvx.arguments import Floats
-from mhtl_cvx.explanation import STATUSES, Explanation, Pairs
+from mhtl_cvx.explanation import STATUSES, Comparisons, Explanation, Pairs
 from mhtl_cvx.explanation.result import FEW_PAIRS
-from mhtl_cvx.report.explanation.text import most_changed, short
+from mhtl_cvx.explanation.table import SATISFIED, TIGHT, VIOLATED
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.report.explanation.text import most_changed
+from mhtl_cvx.report.explanation.words import noun, other_distance, short
 from mhtl_cvx.report.panels import PANEL, grid, label_log_axis
 
 # Okabe and Ito's colours. Classes have a marker each too, so that they can be told apart without colour.
@@ -34,12 +37,14 @@ def points(explanation: Explanation) -> tuple[Figure, str]:
     figure, panels = grid(2)
     figure.set_figheight(1.25 * PANEL[1])
     caption = "Each picture is the plane that holds most of the spread, with its own scale."
-    values, vectors = np.linalg.eigh(problem.source)
+    values, vectors = np.linalg.eigh(problem.penalty_function.source)
     factor = (vectors * np.sqrt(values.clip(0))).T
     before = "Before: the source"
     if not factor.any():
         factor = np.eye(problem.d)
-        before = "Before: Euclidean, as the source gives no distances"
+        before = "Before: Euclidean"
+        if problem.penalty_function.has_source:
+            before += ", as the source gives no distances"
     elif values[0] < -1e-9 * values[-1]:
         before += "'s positive part"
     X = problem.X - problem.X.mean(axis=0)
@@ -94,9 +99,47 @@ def _legend(figure: Figure, marks: list[Line2D], names: list[str]) -> None:
 
 
 def distances(explanation: Explanation) -> tuple[Figure, str]:
-    """The similar and the dissimilar pairs against their margins: one by one if few, or as histograms."""
+    """The terms' squared distances against their margins."""
     problem = explanation.solution.problem
     sample = explanation.sample
+    if isinstance(sample, Pairs):
+        figure, caption = _pair_distances(problem, sample)
+    else:
+        figure, caption = _compared_distances(problem, sample)
+    if len(sample) < len(problem.terms):
+        caption += f" This is a random sample of {len(sample):,} {noun(problem)}s."
+    return figure, caption
+
+
+def _compared_distances(problem: Problem, sample: Comparisons) -> tuple[Figure, str]:
+    """Each comparison as a point, under M and under any source. The rarer statuses are drawn on top."""
+    views = {"Under the learned metric": (sample.distance, sample.other_distance)}
+    if sample.source_distance is not None and sample.other_source_distance is not None:
+        views = {"Under the source": (sample.source_distance, sample.other_source_distance)} | views
+    figure, panels = grid(len(views))
+    figure.set_size_inches(2 * PANEL[0], 1.25 * PANEL[1])
+    order = np.random.default_rng(0).permutation(len(sample))
+    members = [order[sample.status_code[order] == code] for code in range(len(STATUSES))]
+    size = float(np.clip(3000 / len(sample), 5, 30))
+    for panel, (title, (first, second)) in zip(panels, views.items(), strict=True):
+        for code in SATISFIED, VIOLATED, TIGHT:
+            drawn = members[code][:POINTS]
+            panel.scatter(first[drawn], second[drawn], size, STATUS_COLOURS[code], linewidths=0)
+        panel.axline((0, sample.margin[0]), slope=1, color="black", linestyle="--", linewidth=1)
+        panel.set_title(title, fontsize=10)
+        panel.set(xlabel="d(i, j)", ylabel=other_distance(problem))
+    marks = [Line2D([], [], linestyle="", marker="o", color=colour) for colour in STATUS_COLOURS]
+    _legend(
+        figure, [*marks, Line2D([], [], color="black", linestyle="--", linewidth=1)], [*STATUSES, "margin"]
+    )
+    caption = f"The two squared distances of each {noun(problem)}, which should lie above the line."
+    if max(map(len, members)) > POINTS:
+        caption += f" At most {POINTS:,} of each status are drawn."
+    return figure, caption
+
+
+def _pair_distances(problem: Problem, sample: Pairs) -> tuple[Figure, str]:
+    """The similar and the dissimilar pairs against their margins: one by one if few, or as histograms."""
     figure, panels = grid(2)
     few = len(sample) <= FEW_PAIRS
     titles = "Similar pairs should be left of the margin", "Dissimilar pairs should be right of it"
@@ -113,20 +156,21 @@ def distances(explanation: Explanation) -> tuple[Figure, str]:
     if few:
         figure.set_figheight(1.6 + 0.17 * max(sample.similar.sum(), (~sample.similar).sum()))
     marks = [Line2D([], [], linestyle="", marker="o" if few else "s", color=c) for c in STATUS_COLOURS]
-    source = Line2D([], [], color=SOURCE, marker="o" if few else "", markerfacecolor="white")
     margin_mark = Line2D([], [], color="black", linestyle="--", linewidth=1)
+    if sample.source_distance is None:
+        _legend(figure, [*marks, margin_mark], [*STATUSES, "margin"])
+        return figure, "The squared distances under the learned metric."
+    source = Line2D([], [], color=SOURCE, marker="o" if few else "", markerfacecolor="white")
     _legend(figure, [*marks, source, margin_mark], [*STATUSES, "under the source", "margin"])
-    caption = "The squared distances under the learned metric, and in grey under the source."
-    if len(sample) < len(problem.terms):
-        caption += f" This is a random sample of {len(sample):,} pairs."
-    return figure, caption
+    return figure, "The squared distances under the learned metric, and in grey under the source."
 
 
 def _draw_each(panel: Axes, pairs: Pairs) -> None:
     height = np.arange(len(pairs))
     colours = [STATUS_COLOURS[code] for code in pairs.status_code]
-    panel.hlines(height, pairs.source_distance, pairs.distance, color=SOURCE, linewidth=1)
-    panel.scatter(pairs.source_distance, height, 22, "white", edgecolors=SOURCE, zorder=2)
+    if pairs.source_distance is not None:
+        panel.hlines(height, pairs.source_distance, pairs.distance, color=SOURCE, linewidth=1)
+        panel.scatter(pairs.source_distance, height, 22, "white", edgecolors=SOURCE, zorder=2)
     panel.scatter(pairs.distance, height, 30, colours, zorder=3)
     panel.set_yticks(height, [f"{i}, {j}" for i, j in zip(pairs.i, pairs.j, strict=True)], fontsize=8)
     panel.set(ylabel="rows", ylim=(len(pairs) - 0.5, -0.5))
@@ -135,17 +179,18 @@ def _draw_each(panel: Axes, pairs: Pairs) -> None:
 def _draw_histogram(panel: Axes, pairs: Pairs) -> None:
     """On a logarithmic axis, with an edge at the margin. The ends take in what lies beyond them."""
     margin = pairs.margin[0]
-    both = np.r_[pairs.distance, pairs.source_distance]
+    before = np.zeros(0) if pairs.source_distance is None else pairs.source_distance
+    both = np.r_[pairs.distance, before]
     positive = both[both > 1 / LARGEST] if np.any(both > 1 / LARGEST) else np.array([margin or 1.0])
     low, high = np.log(np.quantile(positive, [0.002, 1]))
     anchor = np.log(margin) if margin > 1 / LARGEST else low
     low, high = min(low, anchor - 0.5), max(high, anchor + 0.5)
     step = (high - low) / BINS
     edges = np.exp(anchor + step * np.arange((low - anchor) // step, (high - anchor) // step + 2))
-    learned, source = (values.clip(edges[0], edges[-1]) for values in (pairs.distance, pairs.source_distance))
+    learned, source = (values.clip(edges[0], edges[-1]) for values in (pairs.distance, before))
     groups = [learned[pairs.status_code == code] for code in range(len(STATUSES))]
     panel.hist(groups, edges.tolist(), stacked=True, color=STATUS_COLOURS, histtype="stepfilled")
-    if pairs.source_distance.any():
+    if before.any():
         panel.hist(source, edges.tolist(), histtype="step", color=SOURCE, linewidth=1.3)
     panel.set(xscale="log", ylabel="pairs")
     panel.tick_params(labelsize=8)
@@ -153,11 +198,12 @@ def _draw_histogram(panel: Axes, pairs: Pairs) -> None:
 
 
 def change(explanation: Explanation) -> tuple[Figure, str]:
-    """M − M_S, of the features with the largest effects."""
+    """M − M_S, or M if there is no source, of the features with the largest effects."""
     solution = explanation.solution
     features = explanation.features
     kept = sorted(most_changed(features, NAMED_FEATURES))
-    shift = (solution.M - solution.problem.source)[np.ix_(kept, kept)]
+    penalty = solution.problem.penalty_function
+    shift = (solution.M - penalty.source)[np.ix_(kept, kept)]
     reach = np.abs(shift).max() or 1.0
     names = [short(features[k].name) for k in kept]
     figure = Figure(figsize=(2 * PANEL[0], 3 + 0.16 * len(kept)), layout="compressed")
@@ -165,9 +211,12 @@ def change(explanation: Explanation) -> tuple[Figure, str]:
     cells = panel.imshow(shift, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="none")
     panel.set_xticks(range(len(kept)), names, rotation=45, ha="right", rotation_mode="anchor", fontsize=8)
     panel.set_yticks(range(len(kept)), names, fontsize=8)
-    panel.set_title("M − M_S", fontsize=10)
+    panel.set_title("M − M_S" if penalty.has_source else "M", fontsize=10)
     figure.colorbar(cells, shrink=0.8)
-    caption = "The change of the metric, in the units of the data. Red entries rose, and blue ones fell."
+    if penalty.has_source:
+        caption = "The change of the metric, in the units of the data. Red entries rose, and blue ones fell."
+    else:
+        caption = "The metric, in the units of the data. Red entries are positive, and blue ones negative."
     if len(kept) < len(features):
         caption += f" It shows the {len(kept)} features of {len(features):,} with the largest effects."
     return figure, caption
