@@ -46,7 +46,8 @@ def test_iris30(iris30, checked, method, scale, copies, options, optimum, rank):
     problem = mc.Problem(np.tile(iris30[0] * scale, (copies, 1)), np.tile(iris30[1], copies), **options)
     solution = checked(mc.solve(problem, method=method))
     assert_optimum(solution, optimum)
-    assert rank in (None, solution.rank)
+    # On some machines SCS reaches the default tolerance by itself, and leaves an eigenvalue of 1e-9.
+    assert rank in (None, mc.solve(problem, method=method, tol=1e-12).rank)
 
 
 def test_unscaled_wine(checked):

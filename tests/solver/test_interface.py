@@ -95,7 +95,7 @@ def test_data_far_too_wide_are_refused_at_once():
 
 def test_a_status_is_not_evidence(problem, monkeypatch, only):
     only("conic")
-    lie = backends.Answer("optimal", (np.eye(4), np.eye(4), np.ones(30 * 29 // 2)))
+    lie = backends.Answer("optimal", (np.eye(4), np.eye(4), np.ones(30 * 29 // 2), np.zeros(0)))
     monkeypatch.setattr(backends, "solve", lambda _: lie)
     with pytest.raises(mc.NotCertifiedError) as caught:
         mc.solve(problem, method="full")

@@ -9,7 +9,7 @@ import mhtl_cvx as mc
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.solution import Prover
 from mhtl_cvx.problem.terms.differences import Differences
-from mhtl_cvx.solver import completion, linalg
+from mhtl_cvx.solver import borrowing, completion, linalg
 from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.driver import Driver
 from mhtl_cvx.solver.exact_relaxation import ExactRelaxation
@@ -157,14 +157,15 @@ def test_a_working_set_of_a_working_set_lifts_to_the_held_terms(optimum):
 
 
 def test_the_best_metric_between_two(optimum):
-    L = growing.best_between(optimum.problem, 0.5 * optimum.L, 2 * optimum.L)
+    L = growing.best_between(optimum.problem, 0.5 * optimum.L, all_pairs(optimum.problem).at(2 * optimum.L))
     assert optimum.problem.objective(L.T @ L) == pytest.approx(optimum.upper, rel=0.05)
 
 
 def completions(problem, witness, tol):
     prover = Prover(problem, witness)
     own = prover.solution(witness.R)
-    return [own, *map(prover.solution, completion.better_factors(prover.sums, own, tol, Choices(problem)))]
+    others = completion.completions(prover.sums, own, tol, Choices(problem))
+    return [own, *(prover.solution(*other) for other in others)]
 
 
 def test_a_missing_Z_is_found(optimum):
@@ -185,5 +186,5 @@ def test_a_poor_Z_is_repaired_and_every_proof_is_of_its_own_witness(optimum):
 @pytest.mark.parametrize("factor", [0.5, 1.3])
 def test_borrowed_multipliers_keep_their_lower_bound(optimum, factor):
     L = Dyadic.of(factor * optimum.L)
-    borrowed = completion.with_multipliers_of(Choices(optimum.problem), L, optimum)
+    borrowed = borrowing.with_multipliers_of(Choices(optimum.problem), L, optimum)
     assert mc.Solution.prove(optimum.problem, borrowed).exact_lower == optimum.exact_lower

@@ -91,9 +91,10 @@ def test_a_path_object_in_the_import_path_does_not_stop_the_child(problem, monke
     assert mc.solve(problem, method="full").meets(1e-9)
 
 
-def call_of_another_solver(problem, G=None):
+def call_of_another_solver(problem, P=None):
+    P = problem.terms.linear_part if P is None else P
     terms = problem.terms.take(*problem.terms.indices())
-    data = terms, problem.loss_function, problem.penalty_function, G
+    data = terms, problem.loss_function, problem.penalty_function, P, problem.feasible
     return backends.ConicCall(data, "OTHER", 1e-4, 10, np.inf)
 
 
@@ -121,7 +122,7 @@ def test_a_child_that_cannot_reply_is_an_error(problem, monkeypatch, tmp_path):
 
 def test_a_fault_in_the_child_reaches_the_caller(problem):
     with pytest.raises(ValueError, match="dimensions"):
-        backends.solve(call_of_another_solver(problem, G=np.eye(problem.d + 1)))
+        backends.solve(call_of_another_solver(problem, P=np.eye(problem.d + 1)))
 
 
 def test_a_large_model_is_stopped_at_the_time_limit(monkeypatch):

@@ -7,9 +7,9 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx.problem.terms.differences import Differences
-from mhtl_cvx.solver import lagrangian, mehrotra, plan, systems
+from mhtl_cvx.solver import lagrangian, mehrotra, path, plan, precise_path, systems
 from mhtl_cvx.solver.screening import band, policy
-from mhtl_cvx.solver.stages import conic, dual, interior, newton, precise, warm
+from mhtl_cvx.solver.stages import conic, dual, newton, precise, warm
 from mhtl_cvx.solver.systems import dense, multipliers
 
 GRID = np.array(list(itertools.product(range(1, 6), repeat=4)))[::5]
@@ -129,7 +129,7 @@ def test_a_dual_method_that_is_not_converging_hands_over_early(only, iris30, mon
 def test_the_interior_point_method(only, known, monkeypatch, variant):
     only("guess", "interior point") if variant == "a band" else only("interior point")
     monkeypatch.setattr(policy, "MOST_HELD", 400 if variant == "a band" else 10**6)
-    monkeypatch.setattr(interior, "INEXACT", -1 if variant == "careful" else np.inf)
+    monkeypatch.setattr(path, "INEXACT", -1 if variant == "careful" else np.inf)
     real, steps = mehrotra.Iterate.step, []
     monkeypatch.setattr(mehrotra.Iterate, "step", lambda *a: steps.append(1) or real(*a))
     solution = assert_solves(known)
@@ -180,8 +180,8 @@ def test_high_precision_takes_more_bits_once_its_steps_are_inexact():
 
 
 def test_high_precision_gives_up_on_steps_that_gain_nothing(monkeypatch):
-    monkeypatch.setattr(precise, "BITS_PER_BIT", 1.0)
-    monkeypatch.setattr(precise, "MOST_BITS_PER_BIT", 1.0)
+    monkeypatch.setattr(precise_path, "BITS_PER_BIT", 1.0)
+    monkeypatch.setattr(precise_path, "MOST_BITS_PER_BIT", 1.0)
     phrases = []
     with pytest.raises(mc.NotCertifiedError, match="every stage has run"):
         mc.solve(HUGE_TRIANGLE, progress=phrases.append)

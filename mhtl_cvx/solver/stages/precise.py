@@ -106,7 +106,7 @@ def _follow(task: Task, start: Point, path: PrecisePath) -> Events:
             checkpoint = min(path.duality / objective * NEXT_CHECKPOINT, FIRST_CHECKPOINT)
         if least_gap and checkpoint < least_gap:
             raise FloatingPointError(f"the proof encloses the {task.problem.loss_name} loss no more tightly")
-        if path.gap < HOPELESS * task.tol * objective:
+        if path.gap < HOPELESS * task.tol * min(objective, task.problem.scale):
             return
 
         if path.is_precise:
