@@ -30,6 +30,9 @@ POINTS, NUMBERED_POINTS, NAMED_CLASSES, NAMED_FEATURES, BINS = 1500, 15, 12, 20,
 LARGEST = 1e100
 """The pictures square and sum the numbers, which must not overflow."""
 
+FAR_ABOVE = 4
+"""A comparison is far above the margin's line if it is over this many times as high as the line's end."""
+
 
 def points(explanation: Explanation) -> tuple[Figure, str]:
     """The rows under the source and under M, each in the plane that shows most of their spread."""
@@ -112,7 +115,7 @@ def distances(explanation: Explanation) -> tuple[Figure, str]:
 
 
 def _compared_distances(problem: Problem, sample: Comparisons) -> tuple[Figure, str]:
-    """Each comparison as a point, under M and under any source. The rarer statuses are drawn on top."""
+    """Each comparison as a point, under M and under any source. The tight ones are drawn on top."""
     views = {"Under the learned metric": (sample.distance, sample.other_distance)}
     if sample.source_distance is not None and sample.other_source_distance is not None:
         views = {"Under the source": (sample.source_distance, sample.other_source_distance)} | views
@@ -125,9 +128,10 @@ def _compared_distances(problem: Problem, sample: Comparisons) -> tuple[Figure, 
         for code in SATISFIED, VIOLATED, TIGHT:
             drawn = members[code][:POINTS]
             panel.scatter(first[drawn], second[drawn], size, STATUS_COLOURS[code], linewidths=0)
-        panel.axline((0, sample.margin[0]), slope=1, color="black", linestyle="--", linewidth=1)
+        _draw_margin(panel, first, second, sample.margin[0])
         panel.set_title(title, fontsize=10)
-        panel.set(xlabel="d(i, j)", ylabel=other_distance(problem))
+        scale = "" if panel.get_yscale() == "linear" else ", logarithmic above the line"
+        panel.set(xlabel="d(i, j)", ylabel=other_distance(problem) + scale)
     marks = [Line2D([], [], linestyle="", marker="o", color=colour) for colour in STATUS_COLOURS]
     _legend(
         figure, [*marks, Line2D([], [], color="black", linestyle="--", linewidth=1)], [*STATUSES, "margin"]
@@ -136,6 +140,17 @@ def _compared_distances(problem: Problem, sample: Comparisons) -> tuple[Figure, 
     if max(map(len, members)) > POINTS:
         caption += f" At most {POINTS:,} of each status are drawn."
     return figure, caption
+
+
+def _draw_margin(panel: Axes, first: Floats, second: Floats, margin: float) -> None:
+    """The line on which r = 0. Far points would flatten it, so the axis turns logarithmic past its end."""
+    ends = np.array([min(first.min(), 0), max(first.max(), 0)])
+    panel.plot(ends, ends + margin, color="black", linestyle="--", linewidth=1)
+    height = ends[1] + margin
+    if height > 1 / LARGEST and second.max() > FAR_ABOVE * height:
+        decades = np.log10(second.max()) - np.log10(height)
+        panel.set_yscale("symlog", linthresh=height, linscale=decades)  # Each part gets half of the axis.
+        panel.yaxis.set_major_formatter("{x:g}")
 
 
 def _pair_distances(problem: Problem, sample: Pairs) -> tuple[Figure, str]:
