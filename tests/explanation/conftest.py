@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
+from tests import known_optima
 
 RNG = np.random.default_rng(3)
 X, Y = RNG.normal(size=(9, 3)), np.arange(9) % 3
@@ -39,3 +40,9 @@ def solutions():
 @pytest.fixture(params=PROBLEMS)
 def solution(request, solutions):
     return solutions[request.param]
+
+
+@pytest.fixture(scope="session", params=known_optima.CASES)
+def neighbour(request):
+    """The solution of a problem next to Problem (1)."""
+    return mc.solve(known_optima.problem(request.param))

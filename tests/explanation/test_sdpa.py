@@ -11,6 +11,7 @@ from sklearn import datasets
 
 import mhtl_cvx as mc
 from mhtl_cvx.sdpa import write_sdpa
+from tests import known_optima
 
 
 @pytest.fixture
@@ -23,10 +24,13 @@ def csdp(tmp_path):
         write_sdpa(solution, tmp_path / "p.dat-s")
         run = subprocess.run(["csdp", "p.dat-s", "p.sol"], cwd=tmp_path, capture_output=True, text=True)
         assert run.returncode == 0, run.stdout
-        where = r"\* M is (\d+) x \d+\. Variables (\d+) to (\d+) are its upper triangle, row by row"
+        diagonal = solution.problem.diagonal
+        entries = "diagonal" if diagonal else "upper triangle, row by row"
+        where = rf"\* M is (\d+) x \d+\. Variables (\d+) to (\d+) are its {entries}"
         d, first, last = map(int, re.search(where, (tmp_path / "p.dat-s").read_text()).groups())
         M = np.zeros((d, d))
-        M[np.triu_indices(d)] = np.loadtxt(tmp_path / "p.sol", max_rows=1)[first - 1 : last]
+        places = np.diag_indices(d) if diagonal else np.triu_indices(d)
+        M[places] = np.loadtxt(tmp_path / "p.sol", max_rows=1)[first - 1 : last]
         primal, dual = map(float, re.findall(r"objective value: (\S+)", run.stdout))
         return primal, dual, M + np.triu(M, 1).T
 
@@ -48,6 +52,34 @@ def test_csdp_finds_the_proven_optimum(solution, csdp, tmp_path):
         assert not any(tmp_path.iterdir())
     else:
         assert_agrees(solution, *csdp(solution))
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"triplets": [(0, 1, 2), (3, 4, 0), (5, 4, 3), (6, 2, 7)], "penalty": "trace", "lam": 0.1},
+        {"quadruplets": [(0, 5, 1, 2), (3, 4, 6, 7), (1, 2, 0, 4)], "lam": 0.1},
+        {"targets": 1, "pull": 0.5, "weights": 0.5, "penalty": "none"},
+        {"loss": "contrastive", "margins": (0.25, 4), "lam": 0.1},
+        {"diagonal": True, "margins": (0.25, 4), "lam": 0.1},
+        {"constraints": known_optima.TRACE_AND_CORNER, "lam": 0.1},
+    ],
+    ids=lambda keywords: next(iter(keywords)),
+)
+def test_csdp_finds_the_optimum_of_other_problems(keywords, csdp):
+    solution = mc.solve(mc.Problem(known_optima.X[::4], known_optima.y[::4], **keywords))
+    assert solution.lower > 1e-3
+    assert_agrees(solution, *csdp(solution))
+
+
+@pytest.mark.parametrize(
+    ("keywords", "part"), [({"loss": "itml"}, "itml loss"), ({"penalty": "logdet"}, "logdet penalty")]
+)
+def test_a_logarithm_is_refused(keywords, part, tmp_path):
+    solution = mc.certify(mc.Problem([[0], [1]], [0, 1], **keywords), [[1.0]], alpha=[])
+    with pytest.raises(mc.InputError, match=f"{part} is no SDP"):
+        write_sdpa(solution, tmp_path / "p.dat-s")
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
