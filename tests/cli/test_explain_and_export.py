@@ -107,6 +107,7 @@ def test_names_come_from_notes_that_suit_the_problem(notes, first, cli):
         (mc.Problem(X[:, :1], pairs=[(0, 1)] * 50, similar=[1] * 50, source=[[0]]), [[0]], "rank 0 of 1"),
         (mc.Problem(X, Y, source=np.diag([1, -1]), penalty="norm", weights=2), np.eye(2), "no radius"),
         (mc.Problem(X * 1e120, Y, source=np.zeros((2, 2))), np.eye(2), "e+240"),
+        (mc.Problem(X, Y, loss="itml", penalty="logdet", diagonal=True), np.eye(2), "1/margin"),
     ],
 )
 def test_odd_problems_get_a_whole_report(problem, M, words, cli):
@@ -115,6 +116,14 @@ def test_odd_problems_get_a_whole_report(problem, M, words, cli):
     assert run.status == 0 and "warning" not in run.err and words in run.out
     assert len(read_pairs()) == len(problem.terms)
     assert len(Page().pictures) == (3 if problem.X.max() < 1e100 else 0)
+
+
+def test_the_json_has_the_constraints_and_says_what_a_status_is_of(cli):
+    save(mc.Problem(X, triplets=[(0, 2, 1)], penalty="trace", constraints=[(np.eye(2), 3.0)]), np.eye(2))
+    shown = cli("explain", "c.json", "--json").json
+    assert shown["constraint_rows"] == [{"value": 2, "bound": 3, "slack": 1, "nu": 0, "status": "satisfied"}]
+    assert (shown["status_of"], shown["guess"], shown["source"]) == ("M", None, None)
+    assert shown["notable"][0]["residual"] == 1 + 4.25 - 1.25
 
 
 def test_a_wide_problem_gets_a_short_report_and_no_sdp(cli):
