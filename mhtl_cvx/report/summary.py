@@ -7,12 +7,16 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from mhtl_cvx.problem.penalties import LogDet
 from mhtl_cvx.problem.terms import AllPairs, ListedPairs, Terms
+from mhtl_cvx.problem.terms.comparisons import ListedComparisons
+from mhtl_cvx.problem.terms.keywords import LISTS
+from mhtl_cvx.problem.terms.targets import Targets
 from mhtl_cvx.report.outward import two_digits_up
 
 if TYPE_CHECKING:
     from mhtl_cvx.certificate.solution import Solution
-    from mhtl_cvx.data import Dataset, PairList
+    from mhtl_cvx.data import Dataset
     from mhtl_cvx.estimator.scoring import Scores
     from mhtl_cvx.problem import Problem
 
@@ -22,12 +26,21 @@ LISTED_NAMES = 15
 SIDE_BY_SIDE_DIGITS = 30
 """Longer bounds go one above the other, so that the digits they share line up."""
 
+NEARLY_ONE = 0.99
+"""From here on θ is shown by its distance from 1."""
+
 
 Lines = list[tuple[str, str]]
 
 
 def describe_solve(
-    dataset: Dataset, solution: Solution, *, certified: bool, source: str, written: Sequence[str] = ()
+    dataset: Dataset,
+    solution: Solution,
+    *,
+    certified: bool,
+    source: str,
+    preset: str | None = None,
+    written: Sequence[str] = (),
 ) -> str:
     """What was read, what was posed and what is proven. `source` is the name or file that was given."""
     problem = solution.problem
@@ -36,7 +49,9 @@ def describe_solve(
     how = ", ".join(dict.fromkeys(info["solvers"])) or "no conic solver needed"
     ending = [("result", f"{verdict} to tol = {info['tol']:g} in {info['seconds']:.2f} s ({how})")]
     ending += [("written", ", ".join(written))] if written else []
-    posed = _parameters(problem, source) + _terms(problem)
+    posed = [("preset", f"{preset}, with metric-learn's objective")] if preset else []
+    posed += _source(problem, source) + _parameters(problem) + _terms(problem)
+    posed += _feasible_set(problem, _columns_of_metric(dataset))
     return _blocks(_data(dataset, _size(problem)), posed, _proof(solution) + ending)
 
 
@@ -49,10 +64,15 @@ def describe_omissions(dataset: Dataset) -> str:
 def describe_verified(path: str, solution: Solution) -> str:
     """What a valid certificate proves. Its notes are not evidence, so none is shown."""
     problem = solution.problem
-    near, far = problem.margins
-    posed = f"lam = {problem.lam:.6g}, near = {near:.6g}, far = {far:.6g}, {problem.penalty} penalty"
-    heading = [("valid", f"{path} proves its claim"), ("data", _size(problem)), ("problem", posed)]
-    return _blocks(heading + _terms(problem) + _proof(solution))
+    posed = [f"lam = {problem.lam:.6g}"] if problem.penalty_function.has_lam else []
+    if problem.margins is None:
+        posed.append(f"margin = {problem.margin:.6g}")
+    else:
+        near, far = problem.margins
+        posed.append(f"near = {near:.6g}, far = {far:.6g}")
+    posed.append("no penalty" if problem.penalty == "none" else f"{problem.penalty} penalty")
+    heading = [("valid", f"{path} proves its claim"), ("data", _size(problem)), ("problem", ", ".join(posed))]
+    return _blocks(heading + _terms(problem) + _feasible_set(problem) + _proof(solution))
 
 
 def describe_transform(dataset: Dataset, path: str) -> str:
@@ -72,7 +92,7 @@ def describe_score(dataset: Dataset, scores: Scores) -> str:
     lines = [
         ("accuracy", f"of {scores.k}-NN, with the certificate's rows as the neighbours"),
         ("learned", share(scores.accuracy)),
-        ("source", share(scores.source_accuracy)),
+        ("source", "" if scores.source_accuracy is None else share(scores.source_accuracy)),
         ("Euclidean", share(scores.euclidean_accuracy)),
         ("overlap", seen and f"the certificate holds {seen}"),
     ]
@@ -87,11 +107,18 @@ def proven_facts(solution: Solution) -> dict[str, Any]:
         **{name: getattr(problem, name) for name in ("n", "d", "lam", "margins", "penalty")},
         "loss": problem.loss_name,
         "smoothing": problem.smoothing,
-        "pairs": problem.terms.listed_counts.get("pairs"),
+        "margin": problem.margin,
+        "pull": problem.pull,
+        **{keyword: problem.terms.listed_counts.get(keyword) for keyword in LISTS},
+        "terms": len(problem.terms),
+        "diagonal": problem.diagonal,
+        "constraints": len(problem.constraints),
         "weights": None if problem.weights is None else problem.weights.tolist(),
         **{name: getattr(solution, name) for name in ("lower", "upper", "gap", "radius", "rank")},
         "lower_decimal": lower,
         "upper_decimal": upper,
+        "nu": solution.witness.nu.floats().tolist(),
+        "theta": solution.witness.theta.floats().item(),
     }
 
 
@@ -135,19 +162,29 @@ def _data(dataset: Dataset, size: str) -> Lines:
         ("data", f"{dataset.name} ({dataset.format}): {size}"),
         ("features", _columns(steps.positions, steps.names)),
         ("label", dataset.label),
-        *_list(dataset.pairs),
+        *_list(dataset),
         *_omissions(dataset),
         ("prepared", ", then ".join(prepared) or "used as they are"),
     ]
     return _shown(lines)
 
 
-def _list(listed: PairList | None) -> Lines:
+def _list(dataset: Dataset) -> Lines:
+    listed = dataset.pairs or dataset.triplets
     if listed is None:
         return []
-    says = "the labels say" if listed.similar is None else "it says"
-    how = f"rows counted from {listed.counted_from}, and {says} which pairs are similar"
+    how = f"rows counted from {listed.counted_from}"
+    if dataset.pairs:
+        says = "the labels say" if dataset.pairs.similar is None else "it says"
+        how += f", and {says} which pairs are similar"
     return [("list", "; ".join([f"{listed.name} ({listed.format}): {how}", *listed.remarks]))]
+
+
+def _columns_of_metric(dataset: Dataset) -> str:
+    """What M measures, if that is not the file's own columns."""
+    if dataset.preprocessing.components is not None:
+        return "the principal axes"
+    return "" if dataset.preprocessing.mean is None else "the standardised columns"
 
 
 def _columns(positions: Sequence[int], names: Sequence[str]) -> str:
@@ -165,16 +202,33 @@ def _first_few(names: Sequence[str], separator: str = ", ") -> str:
     return separator.join(names[:LISTED_NAMES]) + (f" and {more} more" if more > 0 else "")
 
 
-def _parameters(problem: Problem, source: str) -> Lines:
-    near, far = problem.margins
+def _source(problem: Problem, source: str) -> Lines:
+    if problem.source is None:
+        margins_by_rule = problem.rules.get("margins", "given") != "given"
+        return [("source", f"{source}, only for the margins")] if margins_by_rule else []
     beta = "default" if problem.rules["beta"] == "given" and problem.beta == 1 else problem.rules["beta"]
-    return [
-        ("source", source),
-        ("beta", f"{problem.beta:.6g} ({beta})"),
-        ("lam", f"{problem.lam:.6g} ({problem.rules['lam']})"),
-        ("margins", f"near {near:.6g}, far {far:.6g} ({problem.rules['margins']})"),
-        ("penalty", problem.penalty),
-    ]
+    return [("source", source), ("beta", f"{problem.beta:.6g} ({beta})")]
+
+
+def _parameters(problem: Problem) -> Lines:
+    lines = []
+    if problem.penalty_function.has_lam:
+        lines.append(("lam", f"{problem.lam:.6g} ({problem.rules['lam']})"))
+    if problem.margins is None:
+        lines.append(("margin", f"{problem.margin:.6g}"))
+    else:
+        near, far = problem.margins
+        lines.append(("margins", f"near {near:.6g}, far {far:.6g} ({problem.rules['margins']})"))
+    return [*lines, ("penalty", problem.penalty)]
+
+
+def _feasible_set(problem: Problem, columns: str = "") -> Lines:
+    parts = ["M is diagonal"] if problem.diagonal else []
+    if problem.constraints:
+        parts.append(counted(len(problem.constraints), "linear constraint"))
+    if parts and columns:
+        parts.append(f"on {columns}")
+    return _shown([("feasible", ", ".join(parts))])
 
 
 def _terms(problem: Problem) -> Lines:
@@ -196,14 +250,29 @@ def _all_pairs(problem: Problem) -> Lines:
 
 
 def _listed_pairs(problem: Problem) -> Lines:
-    terms = problem.terms
+    terms = problem.pair_set
     similar = terms.similar(*terms.indices())
+    return [("pairs", f"{len(terms):,} listed, {similar.sum():,} of them similar"), _list_weights(problem)]
+
+
+def _listed_comparisons(problem: Problem) -> Lines:
+    ((keyword, count),) = problem.terms.listed_counts.items()
+    return [("terms", counted(count, f"listed {keyword.removesuffix('s')}")), _list_weights(problem)]
+
+
+def _list_weights(problem: Problem) -> tuple[str, str]:
     given = problem.weights
     if given is None:
-        weights = f"1/{len(terms)} each (default)"
-    else:
-        weights = f"from {given.min():.6g} to {given.max():.6g}, {given.sum():.6g} in all"
-    return [("pairs", f"{len(terms):,} listed, {similar.sum():,} of them similar"), ("weights", weights)]
+        return "weights", f"1/{len(problem.terms)} each (default)"
+    if given.min() == given.max():
+        return "weights", f"{given[0]:.6g} each"
+    return "weights", f"from {given.min():.6g} to {given.max():.6g}, {given.sum():.6g} in all"
+
+
+def _targets(problem: Problem) -> Lines:
+    pairs = counted(problem.terms.listed_counts["targets"], "target pair")
+    triplets = counted(len(problem.terms), "triplet")
+    return [("terms", f"{triplets}, from {pairs}"), _list_weights(problem), ("pull", f"{problem.pull:.6g}")]
 
 
 def _any_terms(problem: Problem) -> Lines:
@@ -218,6 +287,8 @@ def _any_terms(problem: Problem) -> Lines:
 TERMS_LINES: dict[type[Terms], Callable[[Problem], Lines]] = {
     AllPairs: _all_pairs,
     ListedPairs: _listed_pairs,
+    ListedComparisons: _listed_comparisons,
+    Targets: _targets,
 }
 
 
@@ -230,11 +301,28 @@ def _proof(solution: Solution) -> Lines:
     gap = two_digits_up(solution.exact_gap)
     if solution.exact_gap:
         gap += f" ({two_digits_up(solution.exact_gap / solution.exact_upper)} of the upper bound)"
+    rank = f"{solution.rank} of {solution.problem.d}"
+    return [*interval, ("gap", gap), ("radius", _radius(solution)), ("rank", rank), *_multipliers(solution)]
+
+
+def _radius(solution: Solution) -> str:
     if math.isfinite(solution.radius):
         distance = two_digits_up(Fraction(solution.radius))
-        radius = f"{distance} (M is this near the optimal metric, in Frobenius norm)"
-    elif solution.problem.penalty_function.growth:
-        radius = "none"  # There is one, but it overflows a double.
-    else:
-        radius = "none (with this penalty M* need not be unique)"
-    return [*interval, ("gap", gap), ("radius", radius), ("rank", f"{solution.rank} of {solution.problem.d}")]
+        return f"{distance} (M is this near the optimal metric, in Frobenius norm)"
+    penalty = solution.problem.penalty_function
+    if penalty.growth:
+        return "none"  # There is one, but it overflows a double.
+    if isinstance(penalty, LogDet):
+        return "none (with this penalty it takes a gap of at most lam/100)"
+    return "none (with this penalty M* need not be unique)"
+
+
+def _multipliers(solution: Solution) -> Lines:
+    """The witness's ν and θ, where it has any to speak of."""
+    lines = []
+    if nu := [f"{value:.3g}" for value in solution.witness.nu.floats()]:
+        lines.append(("nu", f"{_first_few(nu)} (the multiplier of each constraint in the proof)"))
+    if (theta := solution.witness.theta.floats().item()) != 1:
+        shown = f"{theta:.3g}" if theta < NEARLY_ONE else f"1 - {1 - theta:.2g}"
+        lines.append(("theta", f"{shown} (the proof scales its multipliers by this)"))
+    return lines
