@@ -70,8 +70,9 @@ def test_the_optimality_conditions_follow_from_the_output_alone(cli):
     assert min(np.linalg.eigvalsh([M, Z]).flat) > -1e-12
 
 
-def test_names_and_labels_stay_text(cli):
-    save(mc.Problem(X, [LABELS[k] for k in Y]), notes=record(NAMES))
+@pytest.mark.parametrize("keywords", [{}, {"targets": 1, "pull": 0.5, "penalty": "none"}])
+def test_names_and_labels_stay_text(keywords, cli):
+    save(mc.Problem(X, [LABELS[k] for k in Y], **keywords), notes=record(NAMES))
     run = cli("explain", "c.json", "--html", "page.html", "--pairs-out", "pairs.csv")
     assert run.status == 0 and "warning" not in run.err
     assert all(name in run.out for name in NAMES) and "\x1b" not in run.out
@@ -107,6 +108,7 @@ def test_names_come_from_notes_that_suit_the_problem(notes, first, cli):
         (mc.Problem(X[:, :1], pairs=[(0, 1)] * 50, similar=[1] * 50, source=[[0]]), [[0]], "rank 0 of 1"),
         (mc.Problem(X, Y, source=np.diag([1, -1]), penalty="norm", weights=2), np.eye(2), "no radius"),
         (mc.Problem(X * 1e120, Y, source=np.zeros((2, 2))), np.eye(2), "e+240"),
+        (mc.Problem(X, quadruplets=[(0, 0, 1, 1)], margin=0), np.zeros((2, 2)), "1 quadruplet:"),
         (mc.Problem(X, Y, loss="itml", penalty="logdet", diagonal=True), np.eye(2), "1/margin"),
     ],
 )
