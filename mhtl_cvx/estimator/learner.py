@@ -20,6 +20,7 @@ from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.penalties import BY_NAME, PENALTIES
 from mhtl_cvx.problem.source_models import as_source
 from mhtl_cvx.rules import from_rules
 from mhtl_cvx.solver import solve
@@ -35,6 +36,9 @@ class Learner(BaseEstimator):
     loss: str = "hinge"
     smoothing: float = 1.0
     n_components: int | None = None
+    penalty: str = "squared"
+    diagonal: bool = False
+    constraints: Any = ()
 
     def __init__(
         self,
@@ -50,6 +54,9 @@ class Learner(BaseEstimator):
         loss: str = "hinge",
         smoothing: float = 1.0,
         n_components: int | None = None,
+        penalty: str = "squared",
+        diagonal: bool = False,
+        constraints: Any = (),
     ) -> None:
         self.source = source
         self.beta = beta
@@ -62,16 +69,20 @@ class Learner(BaseEstimator):
         self.loss = loss
         self.smoothing = smoothing
         self.n_components = n_components
+        self.penalty = penalty
+        self.diagonal = diagonal
+        self.constraints = constraints
 
     def _learn(self, X: Floats, **supervision: Any) -> None:
         """Solve, and set the fitted attributes. `supervision` goes to `from_rules`."""
         kept = _component_count(self.n_components, X.shape[1])
-        passed_on = ("beta", "margins", "margin_rule", "loss", "smoothing")
+        passed_on = ("margins", "margin_rule", "loss", "smoothing", "penalty", "diagonal", "constraints")
         options: dict[str, Any] = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
         problem = self._pose(
             X,
             options,
             source=as_source(self.source, feature_names=getattr(self, "feature_names_in_", None)),
+            beta=self._beta(),
             **{name: getattr(self, name) for name in passed_on},
             **supervision,
         )
@@ -85,6 +96,12 @@ class Learner(BaseEstimator):
         self.solution_ = solve(problem, **options)
         self.components_ = np.array(self.solution_.L) if kept is None else _leading(self.solution_.L, kept)
         self.beta_, self.lam_, self.margins_ = problem.beta, problem.lam, problem.margins
+
+    def _beta(self) -> float | str:
+        """`beta`, except that its default asks for nothing where the penalty has no source to weigh."""
+        has_source = BY_NAME[arguments.choice("penalty", self.penalty, PENALTIES)].has_source
+        is_default = isinstance(self.beta, str) and self.beta == "auto"
+        return 1.0 if is_default and not has_source else self.beta
 
     def _pose(self, X: Floats, options: dict[str, Any], **keywords: Any) -> Problem:
         """The problem, with its λ. `options` are for any solve that finding it takes."""

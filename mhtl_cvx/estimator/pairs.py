@@ -25,7 +25,8 @@ class MHTLPairs(ClassifierMixin, Learner):
     """Learn a Mahalanobis metric from similar and dissimilar pairs, with a proof of optimality.
 
     Minimises over M ⪰ 0:  (1/m) Σ_p ℓ(y_p (d_pᵀ M d_p − γ_p)) + λ ‖M − β M_S‖²_F.  The parameters are those
-    of `MHTL`, and the methods mean what they do in metric-learn. `transform` takes points, not pairs.
+    of `MHTL`, but for `targets`, `margin`, `pull` and `weights`. The methods mean what they do in
+    metric-learn. `transform` takes points, not pairs.
 
     Attributes:
         threshold_: `predict` calls a pair similar up to this distance.

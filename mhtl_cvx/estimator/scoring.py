@@ -30,8 +30,11 @@ class Scores:
 
     accuracy: float
     """Under the learned metric."""
-    source_accuracy: float
-    """Under the source before β weighs it, or its PSD part. If that is zero, every neighbour ties."""
+    source_accuracy: float | None
+    """Under the source before β weighs it, or its PSD part. If that is zero, every neighbour ties.
+
+    It is None if the problem has no source.
+    """
     euclidean_accuracy: float
     k: int
     n: int
@@ -55,8 +58,8 @@ def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1) -> Scores:
     rows = _rows(solution, X)
     if problem.y is None:
         raise InputError(
-            "the certificate has pairs but no labels, so its rows cannot vote. Use transform, then k-NN on "
-            "labelled rows of your own."
+            f"the certificate has {problem.terms.description} but no labels, so its rows cannot vote. Use "
+            "transform, then k-NN on labelled rows of your own."
         )
     if isinstance(k, bool) or not isinstance(k, int | np.integer) or not 1 <= k <= problem.n:
         raise InputError(f"k (--k) must be from 1 to the certificate's {problem.n} rows, not {k!r}.")
@@ -69,7 +72,7 @@ def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1) -> Scores:
     own = {row.tobytes() for row in problem.X}
     return Scores(
         accuracy=accuracy(solution.L),
-        source_accuracy=accuracy(_factor(problem.base_source)),
+        source_accuracy=None if problem.base_source is None else accuracy(_factor(problem.base_source)),
         euclidean_accuracy=accuracy(np.eye(problem.d)),
         k=int(k),
         n=len(rows),

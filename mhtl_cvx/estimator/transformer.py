@@ -17,7 +17,7 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.estimator import tuning
 from mhtl_cvx.estimator.learner import ROWS, Learner, as_input_error, dense, refuse_masked
-from mhtl_cvx.limits import check_size
+from mhtl_cvx.limits import check_list_size, check_size
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.rules import from_rules
 
@@ -32,24 +32,84 @@ class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         source: "identity", "zero", "mahalanobis", a (d, d) matrix, a `Solution`, or a fitted model:
             metric-learn's, scikit-learn's NCA or another `MHTL`. A model is read and never fitted again,
             and `clone` keeps it fitted. In a parameter grid, wrap it in `sklearn.frozen.FrozenEstimator`.
-        beta: the source's weight β ≥ 0, or "auto" for the β* of the paper's Problem (5).
-        lam: λ > 0, or None for the paper's rule.
+        beta: the source's weight β ≥ 0, or "auto" for the β* of the paper's Problem (5). With the
+            penalty "logdet", give a number.
+        lam: λ > 0, or None for the paper's rule. The penalties "trace" and "logdet" have no rule.
         margins: (near, far), or None for the paper's rule.
         margin_rule: "distance" or "squared": what the rule takes its percentiles of.
         solver: the first CVXPY solver to try.
         tol: the relative gap that `fit` must prove. Otherwise it raises `NotCertifiedError`.
         time_limit: the seconds that the solve may take, or None for no limit.
-        loss: ℓ: "hinge", "squared_hinge", "smooth_hinge" or "logistic".
-        smoothing: h > 0, for the last two.
+        loss: ℓ: "hinge", "squared_hinge", "smooth_hinge" or "logistic"; without `targets`, also
+            "contrastive" or "itml".
+        smoothing: h > 0, for "smooth_hinge" and "logistic".
         n_components: keep only this many rows of L, along the largest eigenvalues of M. The proof is about
             the full matrix, `solution_.M`: the cut one is not the optimum of its rank.
+        penalty: "squared", "norm", "trace", "logdet" or "none". With "trace" and "none" there is no source
+            to weigh, and `beta` stays at its default.
+        diagonal: whether M must be diagonal.
+        constraints: pairs (A, b), each for ⟨A, M⟩ ≤ b, with A symmetric.
+        targets: k or "all", to learn from triplets in place of pairs: each row, one of its k nearest of its
+            class, and a row of another class.
+        margin: the margin of those triplets.
+        pull: the weight of the squared distances from each row to its targets.
+        weights: one number, or without `targets` also (within, between). None is `Problem`'s default.
 
     Attributes:
         components_: L, (d, d) or (n_components, d). Rows of zeros pad it when M is singular.
         solution_: the `Solution`, with its bounds, its problem and `save`.
-        beta_, lam_, margins_: the values that were used.
+        beta_, lam_, margins_: the values that were used. With `targets`, `margins_` is None.
         n_features_in_, feature_names_in_: as everywhere in scikit-learn.
     """
+
+    # A pickle may lack these, and `MHTLCV` does not take the first three.
+    targets: Any = None
+    margin: float = 1.0
+    pull: float = 0.0
+    weights: Any = None
+
+    def __init__(
+        self,
+        *,
+        source: Any = "identity",
+        beta: float | str = "auto",
+        lam: float | None = None,
+        margins: tuple[float, float] | None = None,
+        margin_rule: str = "distance",
+        solver: str = "SCS",
+        tol: float = 1e-9,
+        time_limit: float | None = None,
+        loss: str = "hinge",
+        smoothing: float = 1.0,
+        n_components: int | None = None,
+        penalty: str = "squared",
+        diagonal: bool = False,
+        constraints: Any = (),
+        targets: Any = None,
+        margin: float = 1.0,
+        pull: float = 0.0,
+        weights: Any = None,
+    ) -> None:
+        super().__init__(
+            source=source,
+            beta=beta,
+            lam=lam,
+            margins=margins,
+            margin_rule=margin_rule,
+            solver=solver,
+            tol=tol,
+            time_limit=time_limit,
+            loss=loss,
+            smoothing=smoothing,
+            n_components=n_components,
+            penalty=penalty,
+            diagonal=diagonal,
+            constraints=constraints,
+        )
+        self.targets = targets
+        self.margin = margin
+        self.pull = pull
+        self.weights = weights
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Solve for the rows X (n, d) and their class labels y (n,). A failure leaves the model as it was."""
@@ -59,9 +119,14 @@ class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
             refuse_masked(X=X, y=y)
             _refuse_pandas_na(y)
             rows, y = validate_data(fitted, X, _keep_mixed_labels(y), ensure_min_samples=2, **ROWS)
-        check_size(*rows.shape)
+        n, d = rows.shape
+        if self.targets is None:
+            check_size(n, d)
+        else:
+            check_list_size(n, d, n, "target pairs")
         arguments.doubt_classes(y)
-        fitted._learn(dense(rows), y=y)
+        terms = {name: getattr(self, name) for name in ("targets", "margin", "pull", "weights")}
+        fitted._learn(dense(rows), y=y, **terms)
         self.__dict__ = fitted.__dict__
         return self
 
@@ -80,10 +145,12 @@ class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
 class MHTLCV(MHTL):
     """`MHTL` with λ chosen by stratified cross-validation of k-NN accuracy, and then a certified solve.
 
-    The margins and β are set once, from all the rows and the rule's λ. The other arguments are `MHTL`'s.
+    The margins and β are set once, from all the rows and the rule's λ. The other arguments are `MHTL`'s,
+    but for `targets`, `margin` and `pull`.
 
     Args:
         lams: the values to try. By default seven, from a thousandth of the rule's to a thousand times it.
+            With the penalties "trace" and "logdet" they must be given.
         cv: the number of folds, or any splitter of scikit-learn's.
         n_neighbors: the k of k-NN.
         random_state: the seed of the folds.
@@ -111,18 +178,37 @@ class MHTLCV(MHTL):
         loss: str = "hinge",
         smoothing: float = 1.0,
         n_components: int | None = None,
+        penalty: str = "squared",
+        diagonal: bool = False,
+        constraints: Any = (),
+        weights: Any = None,
     ) -> None:
-        self.lams, self.cv, self.n_neighbors, self.random_state = lams, cv, n_neighbors, random_state
-        self.source, self.beta, self.margins, self.margin_rule = source, beta, margins, margin_rule
-        self.solver, self.tol, self.time_limit = solver, tol, time_limit
-        self.loss, self.smoothing, self.n_components = loss, smoothing, n_components
+        self.lams = lams
+        self.cv = cv
+        self.n_neighbors = n_neighbors
+        self.random_state = random_state
+        self.source = source
+        self.beta = beta
+        self.margins = margins
+        self.margin_rule = margin_rule
+        self.solver = solver
+        self.tol = tol
+        self.time_limit = time_limit
+        self.loss = loss
+        self.smoothing = smoothing
+        self.n_components = n_components
+        self.penalty = penalty
+        self.diagonal = diagonal
+        self.constraints = constraints
+        self.weights = weights
 
     def _pose(self, X: Floats, options: dict[str, Any], **keywords: Any) -> Problem:
         grid = None if self.lams is None else tuning.as_grid(self.lams)
+        if grid is None and self.penalty in ("trace", "logdet"):
+            raise InputError(f"The penalty {self.penalty!r} has no rule for λ to search round. Give lams.")
         # The rule can fail, so it is not asked where neither the grid nor β needs it.
-        problem = from_rules(
-            X, lam=None if grid is None or isinstance(self.beta, str) else grid[0], **keywords
-        )
+        searches_beta = isinstance(keywords["beta"], str) and self.penalty != "logdet"
+        problem = from_rules(X, lam=None if grid is None or searches_beta else grid[0], **keywords)
         self.curve_ = tuning.choose_lam(
             problem, grid, self.cv, self.n_neighbors, self.random_state, **options
         )

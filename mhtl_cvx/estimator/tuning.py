@@ -61,6 +61,8 @@ def choose_lam(
     one nearest the middle of the grid wins, which by default is the problem's own. `options` go to `solve`.
     """
     check_solvable(problem)
+    if not problem.penalty_function.has_lam:
+        raise InputError(f"The penalty {problem.penalty!r} has no λ to choose. Take another, or use MHTL.")
     grid = problem.lam * 10.0 ** np.array(DECADES) if lams is None else as_grid(lams)
     folds = _folds(problem, cv, random_state)
     k = arguments.whole("n_neighbors", n_neighbors, 1)
