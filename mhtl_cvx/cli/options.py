@@ -1,4 +1,4 @@
-"""The options that commands share.
+"""The options that commands share. Those that pose a problem are in `problem_options.py`.
 
 Annotate a parameter with a group, and it arrives filled in:
 
@@ -12,21 +12,14 @@ A command's own parameters must not reuse the name of a field of its groups.
 from __future__ import annotations
 
 import os
-import re
-import warnings
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from mhtl_cvx.errors import InputError, MhtlWarning
-
 if TYPE_CHECKING:
-    from mhtl_cvx.certificate.solution import Solution
     from mhtl_cvx.data import Dataset
-    from mhtl_cvx.problem import Problem
 
 CertificateArgument = Annotated[str, Argument(metavar="CERTIFICATE", help="A file from `solve --out`.")]
 JsonFlag = Annotated[bool, Option("--json", help="Print one JSON object instead of the summary.")]
@@ -37,7 +30,7 @@ def panel_option(panel: str, metavar: str | None, text: str, *names: str) -> Any
     return Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
-def _existing(name: str | None) -> list[Path]:
+def existing_file(name: str | None) -> list[Path]:
     """The file of "FILE" or "FILE:PART", if there is one."""
     from mhtl_cvx.data.reading import split_part
 
@@ -45,7 +38,9 @@ def _existing(name: str | None) -> list[Path]:
     return [Path(file)] if os.path.isfile(file) else []
 
 
-DATA, FILE, PROBLEM, SOLVER = "Data", "When the file is ambiguous", "Problem", "Solver"
+DATA = "Data"
+FILE = "When the file is ambiguous"
+SOLVER = "Solver"
 
 LabelFileOption = Annotated[
     str | None, panel_option(DATA, "FILE", "Take the labels from this file, one for each row of DATA.")
@@ -117,17 +112,17 @@ class FileOptions:
     @property
     def files(self) -> list[Path]:
         """The files that `load` reads, for `output.check_outputs`."""
-        return _existing(self.data)
+        return existing_file(self.data)
 
 
 @dataclass(frozen=True)
 class DataOptions(FileOptions):
-    """Also where the labels and the pairs are, and what to do to the data before a solve."""
+    """Also where the labels and any pairs or triplets are, and what to do to the data before a solve."""
 
     label_file: LabelFileOption = None
     no_label: Annotated[
         bool,
-        panel_option(DATA, None, "DATA has no label column: the pairs say which are similar.", "--no-label"),
+        panel_option(DATA, None, "DATA has no label column: the pairs or triplets say it all.", "--no-label"),
     ] = False
     pairs: Annotated[
         str | None,
@@ -138,8 +133,18 @@ class DataOptions(FileOptions):
             "similar and weight.",
         ),
     ] = None
+    triplets: Annotated[
+        str | None,
+        panel_option(
+            DATA,
+            "FILE",
+            "Learn from comparisons: a table of rows of DATA, with the columns anchor, positive and "
+            "negative, or i, j, k and l for quadruplets, and perhaps weight.",
+        ),
+    ] = None
     pairs_from: Annotated[
-        int | None, panel_option(DATA, "0|1", "The number of DATA's first row, if the pairs do not show it.")
+        int | None,
+        panel_option(DATA, "0|1", "The number of DATA's first row, if the pairs or triplets do not show it."),
     ] = None
     one_hot: Annotated[
         list[str] | None,
@@ -162,150 +167,8 @@ class DataOptions(FileOptions):
 
     @property
     def files(self) -> list[Path]:
-        return super().files + _existing(self.label_file) + _existing(self.pairs)
-
-
-@dataclass(frozen=True)
-class ProblemOptions:
-    """The parameters of Problem (1), or the rules that choose them."""
-
-    source: Annotated[
-        str,
-        panel_option(
-            PROBLEM,
-            "NAME|FILE",
-            "The source metric: identity (default), zero, mahalanobis, a certificate, whose preparation is "
-            "then applied to DATA, or a file with a d × d matrix (FILE:NAME picks a variable or sheet).",
-        ),
-    ] = "identity"
-    beta: Annotated[
-        str, panel_option(PROBLEM, "B|auto", "The weight of the source; auto finds the best one. Default: 1.")
-    ] = "1"
-    lam: Annotated[
-        str | None,
-        panel_option(
-            PROBLEM,
-            "L|cv",
-            "The weight of the penalty; in solve, cv cross-validates it. Default: by the paper's rule.",
-        ),
-    ] = None
-    margins: Annotated[
-        tuple[float, float] | None,
-        panel_option(
-            PROBLEM,
-            "NEAR FAR",
-            "The squared distance wanted within a class (at most) and between classes (at least). "
-            "Default: by the margin rule.",
-        ),
-    ] = None
-    margin_rule: Annotated[
-        str,
-        panel_option(
-            PROBLEM,
-            "R",
-            "The margins are the 5th and 95th percentiles of the source's: distance (default) or squared.",
-        ),
-    ] = "distance"
-    penalty: Annotated[
-        str,
-        panel_option(PROBLEM, "P", "squared (default), as in the paper's proofs, or norm, as it is printed."),
-    ] = "squared"
-    loss: Annotated[
-        str, panel_option(PROBLEM, "NAME", "hinge (default), squared_hinge, smooth_hinge or logistic.")
-    ] = "hinge"
-    smoothing: Annotated[
-        float, panel_option(PROBLEM, "H", "The width of smooth_hinge and logistic. Default: 1.")
-    ] = 1.0
-    weights: Annotated[
-        tuple[float, float] | None,
-        panel_option(
-            PROBLEM,
-            "WITHIN BETWEEN",
-            "The weight of each pair within a class, and between two. Default: 2/n².",
-        ),
-    ] = None
-
-    def load(self, data: DataOptions) -> Dataset:
-        """The data, in the source's coordinates if that is a certificate, unless too large to solve."""
-        return data.load(solvable=True, prepared_as=self._certificate)
-
-    def build(self, dataset: Dataset, **changes: Any) -> Problem:
-        """The problem on `dataset`. With `--lam cv`, λ is still the rule's."""
-        from mhtl_cvx.arguments import doubt_classes
-        from mhtl_cvx.rules import from_rules
-
-        if dataset.y is not None:
-            doubt_classes(dataset.y)
-        return from_rules(dataset.X, dataset.y, **self.keywords(dataset) | changes)
-
-    def keywords(self, dataset: Dataset) -> dict[str, Any]:
-        """The keyword arguments of `from_rules`, with a source file read."""
-        given = asdict(self)
-        if listed := dataset.pairs:
-            given |= {"pairs": listed.pairs, "similar": listed.similar, "weights": listed.weights}
-        beta = "auto" if self.beta == "auto" else _number("--beta", self.beta, "auto")
-        lam = None if self.lam is None or self.lam == "cv" else _number("--lam", self.lam, "cv")
-        return {**given, "source": self._source(dataset), "beta": beta, "lam": lam}
-
-    def check(self, data: DataOptions) -> None:
-        """Refuse, before any file is read, options that do not go together."""
-        if self.smoothing != 1:
-            from mhtl_cvx.problem.losses import SMOOTHED  # Only here, since it brings in SciPy.
-
-            if self.loss not in SMOOTHED:
-                raise InputError(
-                    f"--smoothing has no effect on the loss {self.loss}. "
-                    f"Give --loss {' or '.join(SMOOTHED)}, or leave it out."
-                )
-        if self.weights is not None and data.pairs is not None:
-            raise InputError(
-                "--weights is for all pairs, so it does not go with --pairs. Give the file a column weight."
-            )
-
-    @property
-    def files(self) -> list[Path]:
-        """The files that `build` reads, for `output.check_outputs`."""
-        return _existing(self.source)
-
-    @cached_property
-    def _certificate(self) -> Solution | None:
-        """The source, verified, if it is a certificate. No matrix file begins as a JSON object does."""
-        if not os.path.isfile(self.source):
-            return None
-        from mhtl_cvx.certificate.solution import load
-        from mhtl_cvx.rules import SOURCES
-
-        if self.source in SOURCES:
-            return None
-        with open(self.source, "rb") as stream:
-            is_json = re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', stream.read(4096))
-        return load(self.source) if is_json else None
-
-    def _source(self, dataset: Dataset) -> Any:
-        from mhtl_cvx.data import read_matrix
-        from mhtl_cvx.rules import SOURCES
-
-        if self.source in SOURCES:
-            return self.source
-        if self._certificate is not None:
-            return self._certificate.M
-        if not self.files and not os.path.exists(self.source):
-            raise InputError(f"--source {self.source} is neither a file nor one of {', '.join(SOURCES)}.")
-        if dataset.preprocessing.components is not None:
-            warnings.warn(
-                f"--pca finds new axes for DATA, and {self.source} does not say which axes it is on. If it "
-                "was learned on other data, save that solve with --out and give the certificate as --source.",
-                MhtlWarning,
-                stacklevel=2,
-            )
-        return read_matrix(self.source, size=dataset.X.shape[1], names=dataset.feature_names)
-
-
-def _number(option: str, given: str, word: str) -> float:
-    try:
-        return float(given)
-    except ValueError:
-        raise InputError(f"{option} must be a number or {word}, not {given!r}.") from None
+        beside = (self.label_file, self.pairs, self.triplets)
+        return super().files + [path for name in beside for path in existing_file(name)]
 
 
 @dataclass(frozen=True)

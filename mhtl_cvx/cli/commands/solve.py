@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Annotated, Any
 
 from mhtl_cvx.cli import output
-from mhtl_cvx.cli.options import DataOptions, JsonFlag, ProblemOptions, SolverOptions, panel_option
+from mhtl_cvx.cli.options import DataOptions, JsonFlag, SolverOptions, panel_option
+from mhtl_cvx.cli.problem_options import ProblemOptions
 from mhtl_cvx.errors import MhtlError
 from mhtl_cvx.files import collecting_failures
 
@@ -36,6 +37,7 @@ def command(
     Example: `mhtl-cvx solve wine --standardize --out wine.cert.json --metric-out M.csv`
 
     Exits with 1 if the tolerance is not reached. The bounds that it shows and saves are true all the same.
+    It also exits with 1, and writes nothing, if it finds no M that meets the constraints.
     """
     from mhtl_cvx.data.matrix import check_matrix_path, write_matrix
 
@@ -73,7 +75,13 @@ def command(
 
     if as_json:
         searched = {"cv": curve.facts()} if curve else {}
-        facts = {"certified": outcome.certified, **_result(solution), **searched, **dataset.notes()}
+        facts = {
+            "certified": outcome.certified,
+            "preset": problem.preset,
+            **_result(solution),
+            **searched,
+            **dataset.notes(),
+        }
         output.print_json(facts)
     else:
         from mhtl_cvx.report.summary import describe_solve
@@ -82,7 +90,12 @@ def command(
         written = [path for path in outputs.values() if path is not None and path not in unwritten]
         output.show(
             describe_solve(
-                dataset, solution, certified=outcome.certified, source=problem.source, written=written
+                dataset,
+                solution,
+                certified=outcome.certified,
+                source=problem.source,
+                preset=problem.preset,
+                written=written,
             )
         )
         if curve:
@@ -98,7 +111,7 @@ def _result(solution: Solution) -> dict[str, Any]:
     problem = solution.problem
     return {
         **proven_facts(solution),
-        "beta": problem.beta,
+        "beta": None if problem.source is None else problem.beta,
         "rules": problem.rules,
         "classes": problem.classes,
         "M": solution.M,

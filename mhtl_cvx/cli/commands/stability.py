@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mhtl_cvx.cli import output
-from mhtl_cvx.cli.options import DataOptions, JsonFlag, ProblemOptions, SolverOptions
+from mhtl_cvx.cli.options import DataOptions, JsonFlag, SolverOptions
+from mhtl_cvx.cli.problem_options import ProblemOptions
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import collecting_failures, write_atomically
 
@@ -89,7 +90,7 @@ def command(
     """Measure how far the metric moves when examples are replaced, against Theorems 1 and 3.
 
     DATA is the pool that T and the replacements are drawn from. The theorems are about all pairs of a
-    sample, equally weighted, so `--pairs` and `--weights` are refused.
+    sample, equally weighted, so `--pairs`, `--weights`, triplets, constraints and presets are refused.
     Try `mhtl-cvx stability iris --n 20 --out iris-20`.
     """
     from mhtl_cvx.report.stability import text
@@ -143,7 +144,7 @@ def _measure(
     names = ("draws", "design", "scan", "jobs", "scheduler", "max_solves", "max_seconds")
     passed_on = {name: getattr(sweep, name) for name in names}
     options = {**options, **passed_on, "seed": data.seed, "n": sizes, "lams": lams, "folder": sweep.out}
-    pool = problem.build(dataset, **{"lam": sorted(lams)[len(lams) // 2]} if lams else {})
+    pool = problem.build(dataset, lam=sorted(lams)[len(lams) // 2] if lams else None)
     check_pool(pool)
     if sweep.replacements is not None and not ROWS.fullmatch(sweep.replacements.replace(" ", "")):
         if sweep.sample is not None:
