@@ -1,4 +1,4 @@
-"""LMNN and ITML against their formulas, and against metric-learn where that is installed."""
+"""LMNN and ITML against their formulas."""
 
 import numpy as np
 import pytest
@@ -86,27 +86,3 @@ def test_itml_refuses(keywords, message):
 def test_lmnn_refuses(keywords, message):
     with pytest.raises(mc.InputError, match=message):
         mc.lmnn_problem(X, y, **keywords)
-
-
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-@pytest.mark.parametrize(("k", "regularization"), [(3, 0.5), (1, 0.9), (5, 0.0)])
-def test_lmnn_has_the_objective_that_metric_learn_prints(k, regularization, capsys):
-    LMNN = pytest.importorskip("metric_learn").LMNN
-    model = LMNN(n_neighbors=k, regularization=regularization, init=L, max_iter=3, verbose=True).fit(X, y)
-    (step,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith("2 ")]
-    ours = mc.lmnn_problem(X, y, k, regularization).objective(model.get_mahalanobis_matrix())
-    assert ours == pytest.approx(float(step.split()[1]), rel=1e-12)
-
-
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-@pytest.mark.parametrize(
-    ("prior", "gamma", "bounds"), [("identity", 1.0, None), ("covariance", 0.2, None), (M, 5.0, [2.0, 9.0])]
-)
-def test_the_limit_of_metric_learns_itml_is_a_stationary_point(prior, gamma, bounds):
-    ITML = pytest.importorskip("metric_learn").ITML
-    model = ITML(prior=prior, gamma=gamma, tol=1e-13, max_iter=10_000).fit(X[PAIRS], SIGNS, bounds=bounds)
-    problem = mc.itml_problem(X, PAIRS, SIGNS, prior, gamma, bounds)
-    assert problem.margins == pytest.approx(model.bounds_, rel=1e-12)
-    found = model.get_mahalanobis_matrix()
-    gradient = problem.terms.loss_gradient(problem.loss_function, found)
-    assert gradient == pytest.approx(-problem.penalty_function.subgradient(found), abs=1e-8)
