@@ -56,6 +56,15 @@ def test_the_quick_start(capsys):
     assert "checked again" in capsys.readouterr().out
 
 
+def test_the_example_of_constraints(capsys):
+    runpy.run_path(str(ROOT / "examples" / "constraints.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    free, *constrained = (float(lower) for lower in re.findall(r"(\S+) ≤ F\* ≤", printed))
+    assert len(constrained) == 4
+    assert free < min(constrained) and max(constrained) == constrained[-1]
+    assert "to 0.1000" in printed
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for path, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
