@@ -142,7 +142,7 @@ class ProblemOptions:
     ] = 0.0
     weight: Annotated[
         float | None,
-        panel_option(NEIGHBOURS, "W", "The weight of each triplet of --targets. Default: 1 in all."),
+        panel_option(NEIGHBOURS, "W", "The weight of each of the m triplets of --targets. Default: 1/m."),
     ] = None
     diagonal: Annotated[bool, panel_option(NEIGHBOURS, None, "Learn a diagonal M.", "--diagonal")] = False
     constraints: Annotated[
