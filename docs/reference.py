@@ -19,6 +19,8 @@ PACKAGES = ("data", "estimator.scoring", "validation", "stability", "sources")
 INTERNAL = {
     "with_origin",
     "is_default",
+    "extension",
+    "feasible",
     "relative_gap",
     "pair_set",
     "terms",

@@ -12,7 +12,7 @@ import mhtl_cvx as mc
 from mhtl_cvx.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "examples/paper/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "examples/paper/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):

@@ -1,4 +1,4 @@
-"""The examples in the pages about the command line, data and transfer run as printed."""
+"""The examples in the pages about the command line, data, other problems and transfer run as printed."""
 
 import re
 import shlex
@@ -12,13 +12,14 @@ from mhtl_cvx.cli.app import build_app
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "data.md", "explain.md", "transfer.md"])
+@pytest.mark.parametrize("page", ["command-line.md", "data.md", "explain.md", "neighbours.md", "transfer.md"])
 def test_the_examples_run(page, cli):
     blocks = re.findall(r"```(console|python)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     assert blocks
+    names = {}
     for language, code in blocks:
         if language == "python":
-            exec(code, {})
+            exec(code, names)
         elif "error:" not in code:
             for arguments in re.findall(r"^\$ mhtl-cvx (.*)", code, re.MULTILINE):
                 assert cli(*shlex.split(arguments)).status == 0
