@@ -40,19 +40,6 @@ class Choices:
         return Dependence(self.problem)
 
     @cached
-    def anchor(self) -> Floats:
-        """F, such that adding ⟨FᵀF, M⟩ to the objective changes no optimal value, but holds M in place.
-
-        It has rows only where there is no penalty, for the columns that nothing needs.
-        """
-        problem = self.problem
-        if problem.penalty_function.has_lam:
-            return np.zeros((0, problem.d))
-        return self.dependence.rows_of(self.dependence.needless) * np.sqrt(
-            problem.scale / problem.terms.margin_unit
-        )
-
-    @cached
     def data_span(self) -> DataSpan:
         return DataSpan.of(self.problem)
 

@@ -51,7 +51,7 @@ class Coordinates:
         """N = I minimises the penalty plus a linear loss, with a barrier that gives distances of about γ."""
         rows = dependence.spanning_rows
         if len(penalty.linear_factor) == 0:
-            rows = np.vstack([rows, dependence.rows_of(dependence.dependent)])
+            rows = np.vstack([rows, dependence.rows_for_unseen_columns()])
         rows = rows * np.sqrt(problem.scale / problem.terms.margin_unit)
         diagonal = problem.feasible.diagonal
         values, V = _axes(np.vstack([rows, penalty.linear_factor]), diagonal)
@@ -73,11 +73,6 @@ class Coordinates:
         """From any W and its inverse, those that have W Wᵀ + LᵀL in place of W Wᵀ."""
         T = self._root_with_identity(L @ W_inverse.T)
         return W @ T.T, solve_triangular(T, W_inverse, trans="T", check_finite=False)
-
-    def shrunk(self, W: Floats, W_inverse: Floats, F: Floats) -> tuple[Floats, Floats]:
-        """Likewise, with FᵀF added to the inverse of W Wᵀ."""
-        inverse, shrunk = self.stretched(W_inverse.T, W.T, F)
-        return shrunk.T, inverse.T
 
     def _root_with_identity(self, rows: Floats) -> Floats:
         stacked = np.vstack([rows, np.eye(len(self.V))])

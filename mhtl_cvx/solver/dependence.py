@@ -1,11 +1,10 @@
-"""The directions that no term sees. Without a penalty, nothing else would hold M along them."""
+"""The directions that no term and no constraint sees. Without a penalty, nothing holds M along them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-from flint import fmpz_mat
 from scipy.linalg import qr
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -15,15 +14,13 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.terms import Terms
+from mhtl_cvx.solver.echelon import Echelon
 
 MOST_TRACED = 1_000_000
 """More terms than these are taken to connect all the rows."""
 
-ROUNDING = 1e-13
-"""A column is dependent if other columns give it to within this share of its length."""
-
 NEARLY = 1e-6
-"""Within this share, the square of which is what M sees, doubles have too few digits left for a proof."""
+"""A column is dependent if others give it to within this share of its length. M sees the square of that."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +56,6 @@ class Dependence:
         lengths = np.linalg.norm(self.spanning_rows, axis=0)
         return np.where(lengths > 0, lengths, lengths.max() or 1.0)
 
-    @cached
-    def _own_shares(self) -> Floats:
-        return self._shares(self.spanning_rows / self.lengths)
-
     def _shares(self, rows: Floats) -> Floats:
         """For each column, how much of it is not given by the columns that were chosen before it."""
         if self.problem.feasible.diagonal:
@@ -71,39 +64,47 @@ class Dependence:
         R, order = qr(np.pad(rows, ((0, max(d - len(rows), 0)), (0, 0))), mode="r", pivoting=True)
         return np.abs(R.diagonal())[np.argsort(order)]
 
+    def rows_for_unseen_columns(self) -> Floats:
+        """With these, the spanning rows are far from singular."""
+        return np.diag(self.lengths)[self._shares(self.spanning_rows / self.lengths) < NEARLY]
+
+    @cached
+    def _constraint_rows(self) -> Floats:
+        """Those of every A, each scaled by a power of 2 to about the size of the spanning rows."""
+        rows = self.problem.feasible.visible_matrices.reshape(-1, self.problem.d)
+        rows = rows[rows.any(axis=1)]
+        return rows * power_of_two(1 / np.abs(rows / self.lengths).max(axis=1, keepdims=True))
+
+    @cached
+    def _own_shares(self) -> Floats:
+        return self._shares(np.vstack([self.spanning_rows, self._constraint_rows]) / self.lengths)
+
     @property
     def dependent(self) -> Indices:
-        """Columns that the others give, but for rounding."""
-        return np.flatnonzero(self._own_shares < ROUNDING)
+        """Columns that the others give, nearly or exactly, for the terms and the constraints alike."""
+        return np.flatnonzero(self._own_shares < NEARLY)
 
     @cached
-    def needless(self) -> Indices:
-        """Columns that may be 0 in M, since neither the terms nor the constraints could tell."""
-        A = self.problem.feasible.visible_matrices / np.outer(self.lengths, self.lengths)
-        if len(A) == 0 or len(self.dependent) == 0:
-            return self.dependent
-        seen = A.reshape(-1, self.problem.d)
-        seen = seen[seen.any(axis=1)]
-        seen /= np.abs(seen).max(axis=1, keepdims=True)
-        return np.flatnonzero(self._shares(np.vstack([self.spanning_rows / self.lengths, seen])) < ROUNDING)
-
-    def rows_of(self, columns: Indices) -> Floats:
-        """A factor of the diagonal matrix that has these columns' squared lengths."""
-        return np.diag(self.lengths)[columns]
-
-    @cached
-    def nearly_dependent(self) -> Indices:
-        """Columns that the others give nearly, but not exactly."""
-        suspects = np.flatnonzero(self._own_shares < NEARLY)
-        if len(suspects) == 0 or self.problem.feasible.diagonal:
-            return suspects[:0]
+    def exact_rows(self) -> Dyadic:
+        """They span the directions that the terms or the constraints see."""
         X = Dyadic.of(self.problem.terms.distinct.X)
         rows, roots = self._ends
-        order = np.argsort(-self._own_shares, kind="stable")
-        differences = (X[rows] - X[roots])[:, order]
-        echelon, _, rank = fmpz_mat((differences.T @ differences).ints.tolist()).rref()
-        pivots = [next(k for k, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
-        return np.intersect1d(suspects, order[pivots])
+        return Dyadic.stack([X[rows] - X[roots], Dyadic.of(self._constraint_rows)])
+
+    @cached
+    def independent(self) -> Indices:
+        """Columns that give the others exactly, chosen from the most independent down."""
+        gram = self.problem.feasible.visible(self.exact_rows.T @ self.exact_rows)
+        return np.sort(Echelon.of(gram, np.argsort(-self._own_shares, kind="stable")).pivots)
+
+    @property
+    def nearly_dependent(self) -> Indices:
+        return np.intersect1d(self.dependent, self.independent) if len(self.dependent) else self.dependent
+
+
+def power_of_two(values: Floats) -> Floats:
+    """One near each value. Multiplying by it rounds nothing."""
+    return np.ldexp(1.0, np.frexp(values)[1])
 
 
 def _groups(terms: Terms) -> Indices:

@@ -17,7 +17,7 @@ from mhtl_cvx.errors import InfeasibleMetric
 from mhtl_cvx.factors import graded_factor
 from mhtl_cvx.solver import completion, plan
 from mhtl_cvx.solver.choices import Choices
-from mhtl_cvx.solver.inside import moved_inside
+from mhtl_cvx.solver.inside import moved_inside, within_constraints
 from mhtl_cvx.solver.log import Log, Run
 from mhtl_cvx.solver.screening.point import Point
 from mhtl_cvx.solver.screening.working_set import WorkingSet
@@ -179,7 +179,8 @@ class Driver:
         if self.request.start is not None:
             yield self.request.start
         yield graded_factor(self.request.problem.penalty_function.source)
-        yield np.eye(self.request.problem.d)
+        identity = np.eye(self.request.problem.d)
+        yield within_constraints(self.request.problem.feasible, identity, identity)[0].T
 
     def _most_promising(self) -> Point | None:
         """The best point that has no proof, if it may be better than the best proof. Later ones win ties."""

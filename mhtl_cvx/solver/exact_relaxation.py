@@ -19,7 +19,6 @@ from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.penalties import NewtonPenalty
 from mhtl_cvx.problem.terms import PairTerms, Terms
 from mhtl_cvx.problem.terms.base import first_equal_rows
-from mhtl_cvx.solver.screening.policy import STEEP
 from mhtl_cvx.solver.systems.precise import from_dyadic, inverse, to_dyadic
 
 INVERSE_BITS = 600
@@ -48,12 +47,13 @@ class ExactRelaxation:
     barrier: Dyadic
     keys: Indices
     row_of: Indices
-    """For the first of `keys`. Any others are steep, and have no row."""
+    """For the first of `keys`. Any others have no row."""
+    rowless_alpha: Dyadic
     alike: bool
 
     @staticmethod
-    def of(problem: Problem, reference: Witness, steep: int = 0) -> ExactRelaxation:
-        """The terms that the reference lists are open, but for the last `steep` of them."""
+    def of(problem: Problem, reference: Witness, rowless: int = 0) -> ExactRelaxation:
+        """The terms that the reference lists are open, but for the last `rowless` of them."""
         terms = problem.terms
         penalty = problem.penalty_function
         assert isinstance(penalty, NewtonPenalty)
@@ -63,7 +63,7 @@ class ExactRelaxation:
         def over_w(value: Fraction | float) -> Dyadic:
             return Dyadic.of_numbers([Fraction(value) / w], (1,))
 
-        keys = reference.keys[: len(reference.keys) - steep]
+        keys = reference.keys[: len(reference.keys) - rowless]
         first, row_of = np.unique(_first_equal(terms, *keys.T), return_inverse=True)
         each = exact.factors(keys) * exact.counts(reference)[: len(keys)] * over_w(terms.weight)
         count = Dyadic(np.zeros(len(first), object), each.exponent)
@@ -86,6 +86,7 @@ class ExactRelaxation:
             barrier=over_w(penalty.barrier),
             keys=reference.keys,
             row_of=row_of,
+            rowless_alpha=reference.alpha[len(keys) :],
             alike=reference.alike,
         )
 
@@ -98,8 +99,8 @@ class ExactRelaxation:
         most = Dyadic.of(loss.in_range(np.full(len(self), np.finfo(float).max)))
         exponent = min(alpha.exponent, most.exponent, 0)
         clipped = Dyadic(np.minimum(np.maximum(alpha.at(exponent), 0), most.at(exponent)), exponent)
-        steep = Dyadic.of(np.full(len(self.keys) - len(self.row_of), STEEP))
-        return Witness(L, R, self.keys, Dyadic.stack([clipped[self.row_of], steep]), self.alike, nu)
+        alpha = Dyadic.stack([clipped[self.row_of], self.rowless_alpha])
+        return Witness(L, R, self.keys, alpha, self.alike, nu)
 
 
 class Margins(NamedTuple):

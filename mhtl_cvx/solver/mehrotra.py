@@ -92,6 +92,15 @@ def cone_weight(weight: Array, d: int) -> float:
     return max(float(weight.sum()) / (10 * d), float(weight.mean())) if len(weight) else 1.0
 
 
+def _first_room(feasible: Feasible) -> Array:
+    """What the constraints have at N = I, if they are all met there. Otherwise plenty."""
+    room = -feasible.excess(np.eye(feasible.A.shape[1]))
+    size = np.linalg.norm(feasible.A, axis=(1, 2))
+    if np.any(room[size > 0] <= 0):
+        room = np.abs(room) + size
+    return np.where(room > 0, room, 1.0)
+
+
 @dataclass(frozen=True)
 class Iterate:
     form: StandardForm
@@ -104,25 +113,34 @@ class Iterate:
     """The share that is left of what the first iterate missed of the linear conditions."""
 
     @staticmethod
-    def first(form: StandardForm, unit: float, *, central: bool = False) -> Iterate:
+    def first(form: StandardForm, unit: float, *, central: bool = False, height: float = 1.0) -> Iterate:
         """N = I and α = 1/2, with slacks of half a `unit` to spare, and Z as large as the penalty's pull.
 
         `central` widens the slacks to match that Z. It takes more steps, but withstands any scale.
+        `height` then multiplies the gap.
         """
         N = np.eye(len(form.C))
         loss = form.loss
         r = form.system.residuals(N)
-        excess = form.feasible.excess(N)
-        pull = frobenius(form.C + form.slope(N, 0 * form.weight, 0 * excess)) / np.sqrt(len(N))
+        pull = frobenius(form.C + form.slope(N, 0 * form.weight, 0 * form.feasible.b)) / np.sqrt(len(N))
         if central:
             matching = (4 * pull / form.cone) ** (1 / max(loss.degree, 1))
-            unit = max(unit, matching, np.abs(r).max(initial=0))
-        product = max(form.cone * unit**loss.degree / 4, pull)
+            unit = max(unit, matching, np.abs(r).max(initial=0)) * height ** (1 / max(loss.degree, 1))
+        product = max(form.cone * unit**loss.degree / 4, pull * height)
         Z = N * max(product, form.barrier) * (form.cone > 0)
-        room = np.abs(excess) + np.linalg.norm(form.feasible.A, axis=(1, 2))
-        room[room == 0] = 1
+        room = _first_room(form.feasible)
         nu = product * (form.constraint_weight / form.cone) / room if len(room) else room
         return Iterate(form, Variables(N, Z, *form.slacks.first(r, unit / 2), room, nu))
+
+    @staticmethod
+    def warm(form: StandardForm, gap: float) -> Iterate:
+        """N = I, and on the central path at this gap, except that the gradient is not 0."""
+        N = np.eye(len(form.C))
+        mu = gap / form.degree
+        slacks = form.slacks.central(form.system.residuals(N), mu)
+        room = _first_room(form.feasible)
+        Z = N * (mu * form.cone + form.barrier)
+        return Iterate(form, Variables(N, Z, *slacks, room, mu * form.constraint_weight / room))
 
     @property
     def alpha(self) -> Array:

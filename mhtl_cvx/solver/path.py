@@ -15,11 +15,15 @@ from mhtl_cvx.problem.penalties import NewtonPenalty
 from mhtl_cvx.solver.mehrotra import Iterate, StandardForm, cone_weight
 from mhtl_cvx.solver.screening.point import Point
 from mhtl_cvx.solver.screening.relaxation import Relaxation
-from mhtl_cvx.solver.screening.working_set import narrowed
+from mhtl_cvx.solver.screening.working_set import WorkingSet, narrowed
+from mhtl_cvx.solver.slacks import slacks_for
 from mhtl_cvx.solver.systems import SystemInDoubles
 
 INEXACT = 0.1
 """A direction whose error is more than this share of Z is worked out again, with more care."""
+
+WARM_GAP = 0.3
+"""The relative gap at which a warm start is put on the central path."""
 
 INSIDE = 0.3
 """A point is inside if what it misses of the linear conditions is below this share of Z and of each room."""
@@ -41,7 +45,19 @@ class Path:
 
     @staticmethod
     def of(relaxation: Relaxation, W: Floats, W_inverse: Floats, check_time: Callable[[], None]) -> Path:
-        iterate = Iterate.first(_standard_form(relaxation, W, None, check_time), 1.0)
+        iterate = Iterate.first(
+            _standard_form(relaxation, W, None, check_time),
+            1.0,
+            central=len(relaxation.problem.feasible.b) > 0,
+        )
+        return Path(relaxation, W, W_inverse, iterate, iterate, np.ones(len(W)), check_time)
+
+    @staticmethod
+    def warm(near: Point, W: Floats, W_inverse: Floats, check_time: Callable[[], None]) -> Path:
+        """From M = W Wᵀ, which is near that point."""
+        relaxation = near.relaxation
+        form = _standard_form(relaxation, W, None, check_time)
+        iterate = Iterate.warm(form, WARM_GAP * near.value / relaxation.problem.scale)
         return Path(relaxation, W, W_inverse, iterate, iterate, np.ones(len(W)), check_time)
 
     def _infeasibility(self) -> float:
@@ -87,6 +103,26 @@ class Path:
         iterate = Iterate(form, x._replace(N=np.eye(len(T)), Z=R.T @ R, **slacks))
         return Path(relaxation, W, W_inverse, iterate, iterate, roots, self.check_time)
 
+    def widened(self, more: Mask) -> Path:
+        """With these of the held terms open too. They join at the central path."""
+        assert isinstance(self.relaxation, WorkingSet)
+        old = self.iterate
+        relaxation = self.relaxation.widened(more)
+        form = _standard_form(relaxation, self.W, None, self.check_time)
+        new = (more & ~self.relaxation.is_open)[self.relaxation.is_open | more]
+        joining = slacks_for(form.weight[new], form.loss).central(form.system.residuals(old.x.N)[new], old.mu)
+        slacks = {name: np.empty(len(new)) for name in joining._fields}
+        for name, values in slacks.items():
+            values[new] = getattr(joining, name)
+            values[~new] = getattr(old.x, name)
+        iterate = Iterate(form, old.x._replace(**slacks))
+        return replace(self, relaxation=relaxation, iterate=iterate, first=iterate)
+
+    @cached
+    def held_residuals(self) -> Floats:
+        assert isinstance(self.relaxation, WorkingSet)
+        return self.relaxation.held.rows.residuals_at(self.point.L)
+
     @cached
     def point(self) -> Point:
         x = self.iterate.x
@@ -119,8 +155,7 @@ def _standard_form(
     problem = relaxation.problem
     penalty = _penalty(problem)
     rows, loss = relaxation.normalised(W)
-    anchor = relaxation.choices.anchor @ W
-    C = W.T @ relaxation.G @ W + penalty.mapped_linear_part(W) + anchor.T @ anchor
+    C = W.T @ relaxation.G @ W + penalty.mapped_linear_part(W)
     return StandardForm(
         system=relaxation.choices.system(rows, check_time),
         weight=rows.weight,

@@ -14,6 +14,7 @@ from mhtl_cvx.solver.backends import SMALL_MODEL
 from mhtl_cvx.solver.screening.band import band_size
 from mhtl_cvx.solver.stage import Stage
 from mhtl_cvx.solver.stages import (
+    balancing,
     conic,
     dual,
     guess,
@@ -21,6 +22,7 @@ from mhtl_cvx.solver.stages import (
     newton,
     norm,
     precise,
+    recoded,
     reduced,
     source,
     subspace,
@@ -55,9 +57,14 @@ def reducible(task: Task) -> bool:
     return worthwhile and len(task.choices.data_span.outside) > 0
 
 
+def recodable(task: Task) -> bool:
+    choices = task.choices
+    return task.may_reduce and recoded.run.needs.are_met(choices) and len(choices.dependence.dependent) > 0
+
+
 def all_columns(task: Task) -> bool:
-    """Where a wide problem's reduction falls short, the same methods on all its columns would too."""
-    return task.choices.system.beyond_doubles or not reducible(task)
+    """Where recoding or a wide problem's reduction falls short, the same methods would on all columns too."""
+    return not recodable(task) and (task.choices.system.beyond_doubles or not reducible(task))
 
 
 def few_rows(task: Task) -> bool:
@@ -98,11 +105,11 @@ def no_dual_method(task: Task) -> bool:
 
 
 def asked_for(task: Task) -> bool:
-    return task.full_model
+    return task.full_model and all_columns(task)
 
 
 def still_unanswered(task: Task) -> bool:
-    return task.full_model and not has_conic_answer(task)
+    return asked_for(task) and not has_conic_answer(task)
 
 
 def nothing_quicker(task: Task) -> bool:
@@ -125,7 +132,7 @@ def near_and_large(task: Task) -> bool:
 def few_open_terms(task: Task) -> bool:
     problem = task.problem
     few = task.choices.policy.settles_terms or len(problem.terms.distinct) <= band_size(problem.d)
-    return task.may_raise_precision and few
+    return task.may_raise_precision and few and not recodable(task)
 
 
 # fmt: off
@@ -133,6 +140,7 @@ PLAN = (
     #     name               stage                     when              budget  enough
     Step("source",           source.run,               source_may_do),
     Step("reduction",        reduced.run,              reducible),
+    Step("recoding",         recoded.run,              recodable),
     Step("subspace",         subspace.run,             few_rows,         0,      DOUBLES),
     Step("guess",            guess.run,                no_point_yet,     20,     DOUBLES),
     Step("conic",            conic.on_few_terms,       cold_guess,       250,    DOUBLES),
@@ -143,8 +151,10 @@ PLAN = (
     Step("dual method",      dual.dense,               only_a_guess,     16,     DOUBLES),
     Step("dual method",      dual.iterative,           has_point,        24,     DOUBLES),
     Step("interior point",   interior.on_few_terms,    no_dual_method,   80,     DOUBLES),
+    Step("balancing",        balancing.run,            near_optimum),
     Step("exact Newton",     newton.quick,             near_and_large,   4),
     Step("interior point",   interior.run,             all_columns,      80,     DOUBLES),
+    Step("balancing",        balancing.run,            near_optimum),
     Step("exact Newton",     newton.dense,             near_optimum,     4),
     Step("high precision",   precise.run,              few_open_terms,   1200),
     Step("conic",            conic.accurate,           nothing_quicker,  2500),

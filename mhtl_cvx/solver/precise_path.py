@@ -46,17 +46,18 @@ class PrecisePath:
     Every use of Arb's numbers is inside one of its methods, at a precision that the method sets.
     """
 
-    def __init__(self, choices: Choices, relaxation: ExactRelaxation, W: Floats, W_inverse: Floats) -> None:
+    def __init__(
+        self, choices: Choices, relaxation: ExactRelaxation, W: Floats, W_inverse: Floats, height: float
+    ) -> None:
         self.relaxation = relaxation
         self.problem = relaxation.problem
         self.W = Dyadic.of(W)
         self.W_inverse = W_inverse
         self.D = relaxation.D @ self.W
         self.farther = None if relaxation.farther is None else relaxation.farther @ self.W
-        anchor = Dyadic.of(choices.anchor / math.sqrt(relaxation.w))
-        self.C = self.W.T @ (relaxation.C + anchor.T @ anchor) @ self.W
+        self.C = self.W.T @ relaxation.C @ self.W
         form = self._standard_form(choices.system(self._rows()), Dyadic.floats)
-        self.iterate = Iterate.first(form, self.problem.terms.margin_unit, central=True)
+        self.iterate = Iterate.first(form, self.problem.terms.margin_unit, central=True, height=height)
         self.first_gap = self.iterate.gap
         self.bits = DOUBLE_BITS
         self.bits_per_bit = BITS_PER_BIT
@@ -156,12 +157,13 @@ class PrecisePath:
             return [witness(rank, d - rank, self._snapped(iterate)), witness(d, d, iterate.alpha)]
 
     def _snapped(self, iterate: Iterate) -> Array:
-        """α, set to 0 or 1 wherever it is nearer to that value than r_p is to 0."""
+        """α, set to 0 or 1 wherever it is nearer to that value than r_t is to where the loss bends."""
         x = iterate.x
         alpha = iterate.alpha
         unit = self.problem.terms.margin_unit
-        r = iterate.form.system.residuals(x.N).astype(float) / unit
+        r = iterate.form.system.residuals(x.N).astype(float)
+        beyond = self.problem.loss_function.beyond(r) / unit
         departure = np.where(r > 0, x.b / (x.a + x.b), alpha).astype(float)
-        settled = departure < np.abs(r) * unit ** (self.problem.loss_function.degree - 1)
+        settled = departure < beyond * unit ** (self.problem.loss_function.degree - 1)
         settled &= (r < 0) | (iterate.form.loss.max_slope == 1)
         return midpoints(np.where(settled, (r > 0).astype(float), alpha))

@@ -12,12 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mhtl_cvx.arguments import Floats
 from mhtl_cvx.problem.losses import DistanceLoss, Loss
 from mhtl_cvx.solver.linalg import Array
 from mhtl_cvx.solver.systems.linearised import Variables
 
 HUGE = 1e30
 """No step changes a b that is so many times its a, and its ξ is below rounding."""
+
+LOGITS, HALVINGS = 100.0, 40
+"""log(a/b) is looked for between ± the first, by halving that range so many times."""
 
 SHORTEST = 1e-30
 """A first distance counts as at least this share of its margin, since rounding may have left it 0."""
@@ -52,6 +56,10 @@ class Slacks(ABC):
     def first(self, r: Array, spare: float) -> FirstSlacks:
         """Values that meet the linear conditions at these residuals, with slacks of at least `spare`."""
 
+    def central(self, r: Floats, mu: float) -> FirstSlacks:
+        """Those that are also on the central path at μ. Only for a loss that sees nothing but r."""
+        raise NotImplementedError
+
     @abstractmethod
     def linearised(self, x: Variables, mu: Any) -> LinearisedSlacks: ...
 
@@ -74,6 +82,16 @@ class Capped(Slacks):
         r = r - self.loss.conjugate_derivatives(half, half, self.weight)[0]
         return FirstSlacks(r.clip(0) + spare, (-r).clip(0) + spare, half, half)
 
+    def central(self, r: Floats, mu: float) -> FirstSlacks:
+        w = self.weight
+        logit = np.zeros(len(r))
+        for halving in range(1, HALVINGS):
+            odds = np.exp(logit)
+            slacks = FirstSlacks(mu * (1 + odds), mu * (1 + 1 / odds), w / (1 + 1 / odds), w / (1 + odds))
+            lean = self.loss.conjugate_derivatives(slacks.a, slacks.b, w)[0]
+            logit += np.sign(r - (slacks.xi - slacks.eta + lean)) * (LOGITS / 2**halving)
+        return slacks
+
     def linearised(self, x: Variables, mu: Any) -> LinearisedSlacks:
         lean, bend = self.loss.conjugate_derivatives(x.a, x.b, self.weight)
         return LinearisedSlacks(lean, bend, self.weight - x.a - x.b)
@@ -88,6 +106,13 @@ class Uncapped(Slacks):
     def first(self, r: Array, spare: float) -> FirstSlacks:
         a = self.weight * self.loss.slope(r.clip(0) + spare)
         eta = (-r).clip(0) + spare
+        return FirstSlacks(eta / HUGE, eta, a, a * HUGE)
+
+    def central(self, r: Floats, mu: float) -> FirstSlacks:
+        """η = hα − r and αη = μ."""
+        larger = (np.abs(r) + np.sqrt(r * r + 4 * self.loss.h * mu)) / 2
+        eta = np.where(r < 0, larger, self.loss.h * mu / larger)
+        a = self.weight * mu / eta
         return FirstSlacks(eta / HUGE, eta, a, a * HUGE)
 
     def linearised(self, x: Variables, mu: Any) -> LinearisedSlacks:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,10 +11,14 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.factors import psd_factor
 from mhtl_cvx.problem.penalties import NewtonPenalty
 from mhtl_cvx.solver.choices import Choices
+from mhtl_cvx.solver.inside import within_constraints
 from mhtl_cvx.solver.screening.point import Point
 
-SEMIDEFINITE = 1e-14
-"""An eigenvalue that is below this share of the largest is taken for rounding."""
+HEIGHTS = (1e8, 1e25, 1e50)
+"""How many times larger a far start is than any one constraint needs."""
+
+LIFT = 0.01
+"""A warm start adds so much of N = I to the metric, to be well inside the cone."""
 
 
 def starts(near: Point) -> Iterator[tuple[Floats, Floats]]:
@@ -23,7 +28,36 @@ def starts(near: Point) -> Iterator[tuple[Floats, Floats]]:
     """
     choices = near.relaxation.choices
     for W, W_inverse in _growing(choices, near):
-        yield _suited_to_constraints(choices, W, W_inverse)
+        yield within_constraints(choices.problem.feasible, W, W_inverse)
+
+
+def far_starts(near: Point) -> Iterator[tuple[Floats, Floats, float]]:
+    """Those for high precision, which can come down from any height, each with a factor for the multipliers.
+
+    A start that has been fitted to the constraints may be below the optimum. So with constraints, the later
+    ones are not fitted, but are so large that beside them each b is next to nothing.
+    """
+    choices = near.relaxation.choices
+    feasible = choices.problem.feasible
+    if len(feasible.b) == 0:
+        yield from ((W, W_inverse, 1.0) for W, W_inverse in itertools.islice(starts(near), 1, None))
+        return
+    W, W_inverse = choices.coordinates.around(near.L)
+    yield *within_constraints(feasible, W, W_inverse), 1.0
+    sizes = np.linalg.norm(feasible.mapped(W).A, axis=(1, 2))
+    needed = np.max(-feasible.b[sizes > 0] / sizes[sizes > 0], initial=1.0)
+    for height in HEIGHTS:
+        root = np.sqrt(height * needed)
+        yield W * root, W_inverse / root, height
+
+
+def warm_start(near: Point) -> tuple[Floats, Floats]:
+    """The same for a run that begins at about the point's own metric."""
+    choices = near.relaxation.choices
+    coordinates = choices.coordinates
+    root = np.sqrt(LIFT)
+    W, W_inverse = coordinates.stretched(coordinates.W * root, coordinates.W_inverse / root, near.L)
+    return within_constraints(choices.problem.feasible, W, W_inverse)
 
 
 def _growing(choices: Choices, near: Point) -> Iterator[tuple[Floats, Floats]]:
@@ -38,20 +72,3 @@ def _growing(choices: Choices, near: Point) -> Iterator[tuple[Floats, Floats]]:
     above_optimum = np.sqrt(largest) * np.eye(rows.shape[1]) if np.isfinite(largest) else rows[:0]
     for factor in 100, 1000:
         yield coordinates.around(np.vstack([factor * rows, above_optimum]))
-
-
-def _suited_to_constraints(choices: Choices, W: Floats, W_inverse: Floats) -> tuple[Floats, Floats]:
-    """Stretched to reach each lower bound on M, and then shrunk to the size of each upper bound."""
-    feasible = choices.problem.feasible.mapped(W)
-    if len(feasible.b) == 0:
-        return W, W_inverse
-    reaching = [W[:0]]
-    bounding = [W[:0]]
-    for values, vectors, b in zip(*np.linalg.eigh(feasible.A), feasible.b, strict=True):
-        if b < 0 and values[0] < 0:
-            reaching.append((W @ vectors[:, :1]).T * np.sqrt(b / values[0]))
-        elif b > 0 and values[0] >= -SEMIDEFINITE * values[-1]:
-            kept = values > SEMIDEFINITE * values[-1]
-            bounding.append((vectors[:, kept] * np.sqrt(values[kept] / b)).T @ W_inverse)
-    coordinates = choices.coordinates
-    return coordinates.shrunk(*coordinates.stretched(W, W_inverse, np.vstack(reaching)), np.vstack(bounding))

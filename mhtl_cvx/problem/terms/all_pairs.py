@@ -168,6 +168,13 @@ class AllPairs(PairTerms):
     def original(self, keys: Indices) -> tuple[Indices, bool]:
         return (keys, False) if self.merged is None else (self.merged.rows[keys], True)
 
+    def within_kinds(self) -> Indices:
+        if self.distinct is self:
+            return super().within_kinds()
+        repeats = np.flatnonzero(self.kinds != np.arange(len(self.X)))
+        firsts, places = np.unique(self.kinds[repeats], return_index=True)
+        return np.column_stack([firsts, repeats[places]])
+
 
 def pair_count(n: int) -> int:
     return n * (n - 1) // 2

@@ -146,6 +146,10 @@ class Terms(ABC):
         """For `distinct`: these keys in the whole set, and whether each stands for all that are alike."""
         return keys, False
 
+    def within_kinds(self) -> Indices:
+        """Keys for the constant terms that `distinct` has lost. Each stands for all that are alike."""
+        return np.zeros((0, self.key_width), dtype=np.intp)
+
     @cached
     def centred(self) -> Floats:
         """X less the median of each column."""

@@ -149,6 +149,13 @@ class Contrasts:
         result -= self.pairs.triangles(self.second[which])
         return result if self.scale is None else result * self.scale[which, None]
 
+    def diagonals(self) -> Floats:
+        """The diagonal of each A_t."""
+        squares = self.pairs.diagonals()
+        result = squares[self.first]
+        result -= squares[self.second]
+        return result if self.scale is None else result * self.scale[:, None]
+
     def newton_matrix(self, v: Floats) -> Floats:
         """Σ v_t φ_t φ_tᵀ for v ≥ 0, where φ_t is the term's triangle. Only the upper triangle is meant."""
         n = len(self.pairs.X)
@@ -217,6 +224,6 @@ def _from_points(X: Floats, triplets: Indices, v: Floats) -> Floats:
 
 def _by_point(points: Indices, count: int) -> list[tuple[int, Indices]]:
     """Each point, with the terms that have it. `points` goes through the `count` terms once or twice."""
-    order = np.argsort(points)
+    order = np.argsort(points.astype(np.min_scalar_type(points.max())), kind="stable")  # A radix sort.
     groups = np.split(order, np.flatnonzero(np.diff(points[order])) + 1)
     return [(int(points[group[0]]), group % count) for group in groups]

@@ -194,6 +194,10 @@ class Differences:
         """The upper triangle of d_p d_pᵀ for some of the pairs, or all."""
         return products(self.rows(which))
 
+    def diagonals(self) -> Floats:
+        """The diagonal of each d_p d_pᵀ."""
+        return self.rows() ** 2
+
     def distances(self, T: Floats) -> Floats:
         """d_pᵀ T d_p for a symmetric T."""
         if self.held is not None:

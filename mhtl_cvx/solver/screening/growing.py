@@ -65,7 +65,7 @@ def _solve_band(task: Task, method: Method, first: Point, size: int) -> Generato
                 yield event
                 continue
             point = event.lifted()
-            wrong = ~keep & band.turned(point.L, assumed)
+            wrong = ~keep & event.relaxation.misjudged(point.L)
             if not proof_first and _turns_slopes_outside(task, point):
                 yield replace(point, final=False)
                 return point

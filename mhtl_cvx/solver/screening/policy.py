@@ -87,14 +87,14 @@ class Policy(ABC):
         """A factor of nearly the same metric, at which fewer α need listing."""
         return L
 
-    def is_steep(self, *key: Indices) -> Mask:
-        """The distinct terms whose loss is constant, but has an infinite slope. No method is given them."""
+    def is_rowless(self, *key: Indices) -> Mask:
+        """The distinct terms that no method is given."""
         return np.zeros(len(key[0]), dtype=bool)
 
     @cached
-    def steep_keys(self) -> Indices:
-        """All of those. A witness lists them, with α = `STEEP`."""
-        return np.zeros((0, self.problem.terms.key_width), dtype=np.intp)
+    def rowless(self) -> tuple[Indices, Floats]:
+        """The keys and the α of the terms that have no row, but that a witness must list."""
+        return np.zeros((0, self.problem.terms.key_width), dtype=np.intp), np.zeros(0)
 
 
 class BySigns(Policy):
@@ -195,17 +195,20 @@ class ListingAll(BySamples):
     def to_list(self, point: Point, tol: float) -> Mask:
         return point.alpha > 0
 
-    def is_steep(self, *key: Indices) -> Mask:
-        terms = self.problem.terms.distinct
-        steep = terms.is_constant(*key)
-        held = terms.take(*(part[steep] for part in key))
-        steep[steep] = self.loss.of(held).is_steep_at_no_distance()
-        return steep
+    def is_rowless(self, *key: Indices) -> Mask:
+        """The constant ones. Some have an infinite slope."""
+        return self.problem.terms.distinct.is_constant(*key)
 
     @cached
-    def steep_keys(self) -> Indices:
-        key = self.problem.terms.distinct.indices()
-        return np.column_stack(key)[self.is_steep(*key)]
+    def rowless(self) -> tuple[Indices, Floats]:
+        terms = self.problem.terms
+        key = terms.distinct.indices()
+        constant, _ = terms.distinct.original(np.column_stack(key)[self.is_rowless(*key)])
+        keys = np.concatenate([constant, terms.within_kinds()])
+        held = terms.take(*keys.T)
+        loss = self.loss.of(held)
+        alpha = np.where(loss.is_steep_at_no_distance(), STEEP, loss.slope(-held.sign * held.margin))
+        return keys[alpha > 0], alpha[alpha > 0]
 
 
 def policy_for(problem: Problem) -> Policy:

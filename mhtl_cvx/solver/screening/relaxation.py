@@ -17,7 +17,6 @@ from mhtl_cvx.problem.terms import Terms
 from mhtl_cvx.problem.terms.held import HeldTerms
 from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.screening.point import Point
-from mhtl_cvx.solver.screening.policy import STEEP
 from mhtl_cvx.solver.screening.ties import group_equal_pairs
 
 SLOPE_ROUNDING = 1e-15
@@ -49,7 +48,7 @@ class Relaxation:
     def of_keys(cls, choices: Choices, key: tuple[Indices, ...], stands_for: float = 1.0) -> Self:
         """These of the distinct terms, if they have any weight. Each weight is times `stands_for`."""
         terms = choices.problem.terms.distinct
-        factors = terms.factors(*key) * ~choices.policy.is_steep(*key)
+        factors = terms.factors(*key) * ~choices.policy.is_rowless(*key)
         if not factors.all():
             key = tuple(part[factors > 0] for part in key)
             factors = factors[factors > 0]
@@ -83,6 +82,10 @@ class Relaxation:
         """The rows whose slopes at LᵀL are not as assumed."""
         return np.abs(self.slopes(L) - assumed) > SLOPE_ROUNDING * self.alpha_unit
 
+    def misjudged(self, L: Floats) -> Mask | bool:
+        """Of the terms that are held but not open, those that have turned."""
+        return False
+
     def tangents(self, alpha: Floats) -> tuple[Floats, float]:
         """G and c with Σ w_p (α_p r_p(M) − ℓ*(α_p)) = ⟨G, M⟩ − c, over the rows."""
         G, offset = self.rows.linear(alpha)
@@ -91,13 +94,13 @@ class Relaxation:
     def nearest(self, L: Floats, W: Floats, count: int) -> Mask:
         """Of the rows whose slopes can change, the `count` that need the least move of the factor L W."""
         way = self.rows.way_to_bend(self.loss, L, W)
-        keep = np.isfinite(way) & self._varies
+        keep = np.isfinite(way) & self.varies
         if count < keep.sum():
             keep[np.argpartition(np.where(keep, way, np.inf), count)[count:]] = False
         return keep
 
     @cached
-    def _varies(self) -> Mask:
+    def varies(self) -> Mask:
         """The rows whose share of the objective depends on M."""
         varies = self.rows.weight > 0
         varies[self.row_of[self.terms.is_constant(*self.keys.T)]] = False
@@ -128,9 +131,10 @@ class Relaxation:
         """With the α of the `listed` rows given to each of the terms behind them."""
         choices = self.choices
         members = (listed & (self.rows.weight > 0))[self.row_of]
-        steep = choices.policy.steep_keys
-        keys, alike = self.terms.original(np.concatenate([self.keys[members], steep]))
-        alpha = np.r_[self.loss.in_range(point.alpha)[self.row_of[members]], np.full(len(steep), STEEP)]
+        keys, alike = self.terms.original(self.keys[members])
+        rowless_keys, rowless_alpha = choices.policy.rowless
+        keys = np.concatenate([keys, rowless_keys])
+        alpha = np.r_[self.loss.in_range(point.alpha)[self.row_of[members]], rowless_alpha]
         L = choices.policy.with_ties_broken(choices.witness_factor(point.L))
         R = choices.witness_factor(
             point.R if self.problem.penalty_function.takes_cone_multiplier else point.R[:0]
@@ -151,7 +155,7 @@ class Whole(Relaxation):
     def term_by_term(choices: Choices) -> Whole:
         """With a row for every term, even where terms are equal."""
         terms = choices.problem.terms
-        if len(choices.policy.steep_keys):  # Those are named among the distinct terms.
+        if choices.problem.lists_every_alpha:  # Its rowless terms go with the distinct ones.
             return Whole.of(choices)
         key = terms.indices()
         rows = terms.take(*key)

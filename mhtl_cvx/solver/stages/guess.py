@@ -13,6 +13,7 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.factors import psd_factor
 from mhtl_cvx.problem.penalties import NewtonPenalty
 from mhtl_cvx.solver.screening import band
+from mhtl_cvx.solver.screening.growing import best_between
 from mhtl_cvx.solver.screening.relaxation import Relaxation, Whole
 from mhtl_cvx.solver.screening.sample import Sample
 from mhtl_cvx.solver.stage import Needs, stage
@@ -29,6 +30,9 @@ LEAST_MARGIN = 1e-3
 
 STIFFNESS = 0.1
 """A constraint that is broken by the share `width` of its size costs about this share of F."""
+
+DOUBTFUL_FALL = 0.2
+"""If a band's objective falls by more than this share, the terms that it lacks may undo the gain."""
 
 LARGEST_FALL = 0.7
 """With a flat penalty a band's objective may have no least value, so it may lose only this share of F."""
@@ -83,6 +87,9 @@ def _by_passes(task: Task, size: int) -> Events:
         held, near = band.scan(choices, L, width, most, rng, task.check_time)
         before = L
         L = improve(task, held, L, width=min(width / 8, 0.05), steps=40)
+        if held.at(L).objective < (1 - DOUBTFUL_FALL) * held.at(before).objective:
+            L = best_between(task.problem, before, held.at(L))
+            is_last = False
         if is_last:
             break
         turned = float(held.rows.weight @ held.turned(L, held.slopes(before)))

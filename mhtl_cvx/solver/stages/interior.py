@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mhtl_cvx.problem.losses import DistanceLoss
 from mhtl_cvx.problem.penalties import NewtonPenalty
 from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.path import Path
@@ -19,8 +20,9 @@ from mhtl_cvx.solver.screening.band import widest_band
 from mhtl_cvx.solver.screening.growing import solve_growing
 from mhtl_cvx.solver.screening.point import Point
 from mhtl_cvx.solver.stage import Needs, stage
-from mhtl_cvx.solver.starts import starts
+from mhtl_cvx.solver.starts import starts, warm_start
 from mhtl_cvx.solver.task import Events, Note, Task
+from mhtl_cvx.solver.watching import watched, with_unsettled_terms
 
 PAIR_WORK = 4000
 """What a step spends on each pair, counted in multiplications."""
@@ -46,9 +48,6 @@ MOST_STEPS_INSIDE = 3
 FEWEST_OPEN, ROWS_AN_UNKNOWN = 1500, 6
 """A working set has a few rows for each that can end on its margin, or as many as cost nothing."""
 
-WATCHED, MISSED = 1e-3, 10
-"""From the first relative gap on, a run ends if the terms that are not open add so many times its gap."""
-
 SHORT_STEP = 0.02
 """A step is short if it goes less than this share of its way."""
 
@@ -69,41 +68,53 @@ def run(task: Task) -> Events:
     L = task.best_factor()
     band = widest_band(task.choices, L, task.check_time)
     size = task.choices.policy.working_size(2 * len(band))
-    yield from solve_growing(task, lambda start: _solve(task, start, (0, 2)), band.at(L), size)
+    tries = (0, 2) if task.problem.penalty_function.growth else (2, 3)
+    yield from solve_growing(task, lambda start: _from_afar(task, start, tries), band.at(L), size)
 
 
 @stage(run.needs)
 def on_few_terms(task: Task) -> Events:
     """On the terms whose losses bend at the last point, or nearly do. The budget counts steps."""
-    start = task.point.lifted()
+    L = task.point.L
+    start = widest_band(task.choices, L, task.check_time).at(L)
+    held = len(start.relaxation)
     bending = int(np.sum(start.relaxation.loss.beyond(start.residuals) == 0))
     size = max(FEWEST_OPEN, ROWS_AN_UNKNOWN * task.choices.unknowns) + 2 * bending
-    yield from solve_growing(task, lambda start: _solve(task, start, (1, 2)), start, size)
+    if size > held / 2 or isinstance(task.problem.loss_function, DistanceLoss):
+        return solve_growing(task, lambda start: _from_afar(task, start, (1, 2)), start, held)
+    return solve_growing(task, lambda start: _from_nearby(task, start), start, size)
 
 
-def _solve(task: Task, start: Point, tries: tuple[int, ...]) -> Iterator[Point | Note]:
+def _from_afar(task: Task, start: Point, tries: tuple[int, ...]) -> Iterator[Point | Note]:
     """From each of the `starts` whose number is in `tries`, until a run does not jam."""
-    aim = float(np.clip(task.tol / 40, *AIMS))
     for number, (W, W_inverse) in zip(range(max(tries) + 1), starts(start), strict=False):
-        if number not in tries:
-            continue
-        path = Path.of(start.relaxation, W, W_inverse, task.check_time)
-        path = yield from _follow(path, max(aim, CROSSOVER), aim, task.budget, watchful=True)
-        if _lacks_terms(path.point):
-            yield replace(path.point, final=True)
-            return
-        if path.point.within(100 * CROSSOVER):
-            yield from _cross_over(path, aim)
-            return
+        if number in tries:
+            path = Path.of(start.relaxation, W, W_inverse, task.check_time)
+            if (yield from _to_the_end(task, path, watchful=False)):
+                return
 
 
-def _lacks_terms(point: Point) -> bool:
-    """Whether it is clear already that the relaxation's optimum is not the problem's."""
-    if point.relaxation.holds_every_term:
+def _from_nearby(task: Task, start: Point) -> Iterator[Point | Note]:
+    """From the start's own metric, where the terms that are not open have the slopes that were assumed."""
+    yield from _to_the_end(task, Path.warm(start, *warm_start(start), task.check_time), watchful=True)
+
+
+def _to_the_end(task: Task, path: Path, *, watchful: bool) -> Generator[Point | Note, None, bool]:
+    """Gives False if the run jams."""
+    aim = float(np.clip(task.tol / 40, *AIMS))
+    path = yield from _follow(path, max(aim, CROSSOVER), aim, task.budget, watchful=watchful)
+    if _has_run_away(path.point):
+        yield replace(path.point, final=True)
+    elif path.point.within(100 * CROSSOVER):
+        yield from _cross_over(with_unsettled_terms(path) if watchful else path, aim)
+    else:
         return False
-    if point.objective < -point.value:  # F is never negative, so the relaxation may have no least value.
-        return True
-    return point.within(WATCHED) and point.lifted().gap > MISSED * point.gap
+    return True
+
+
+def _has_run_away(point: Point) -> bool:
+    """F is never negative. So a relaxation whose objective is lacks terms, and may have no least value."""
+    return point.objective < -point.relaxation.problem.scale
 
 
 def _cross_over(path: Path, aim: float) -> Iterator[Point | Note]:
@@ -139,15 +150,16 @@ def _follow(
     """Step until the relative gap is `until`. Gives the end, wherever that is."""
     short = 0
     for _ in range(steps):
-        if path.point.within(until) or short == MOST_SHORT_STEPS or (watchful and _lacks_terms(path.point)):
+        if path.point.within(until) or short == MOST_SHORT_STEPS or _has_run_away(path.point):
             break
         yield Note(f"gap {path.point.gap / path.point.value:.0e}")
         try:
             following = path.stepped(aim / 2)
+            short = short + 1 if following.iterate.length < SHORT_STEP else 0
+            following = watched(path, following) if watchful else following
             yield following.point
         except np.linalg.LinAlgError as error:
             yield Note(error=error)
             break
         path = following
-        short = short + 1 if path.iterate.length < SHORT_STEP else 0
     return path

@@ -5,7 +5,6 @@ It begins in doubles and goes on from the same iterate. No library that CVXPY dr
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Generator
 from dataclasses import replace
@@ -23,7 +22,7 @@ from mhtl_cvx.solver.screening.point import Point
 from mhtl_cvx.solver.screening.policy import CLEAR
 from mhtl_cvx.solver.stage import Needs, stage
 from mhtl_cvx.solver.stages import newton
-from mhtl_cvx.solver.starts import starts
+from mhtl_cvx.solver.starts import far_starts
 from mhtl_cvx.solver.task import BREAKDOWNS, Events, Note, Task
 
 MOST_COLUMNS = 32
@@ -75,9 +74,9 @@ def run(task: Task) -> Events:
 def _solve(task: Task, start: Point) -> Events:
     every_row = np.ones(len(start.alpha), dtype=bool)
     reference = start.relaxation.witness(start, every_row)
-    relaxation = ExactRelaxation.of(task.problem, reference, len(task.choices.policy.steep_keys))
-    for W, W_inverse in itertools.islice(starts(start), 1, None):
-        yield from _follow(task, start, PrecisePath(task.choices, relaxation, W, W_inverse))
+    relaxation = ExactRelaxation.of(task.problem, reference, len(task.choices.policy.rowless[0]))
+    for far_start in far_starts(start):
+        yield from _follow(task, start, PrecisePath(task.choices, relaxation, *far_start))
 
 
 def _follow(task: Task, start: Point, path: PrecisePath) -> Events:
@@ -100,11 +99,11 @@ def _follow(task: Task, start: Point, path: PrecisePath) -> Events:
 
         if broken or path.duality < checkpoint * objective or path.gap < task.tol * objective / 2:
             try:
-                objective = yield from _checkpoint(task, start, path)
+                objective = yield from _checkpoint(task, start, path, objective)
             except BREAKDOWNS as error:
                 yield Note(error=error)
             checkpoint = min(path.duality / objective * NEXT_CHECKPOINT, FIRST_CHECKPOINT)
-        if least_gap and checkpoint < least_gap:
+        if least_gap and max(checkpoint, path.gap / objective * NEXT_CHECKPOINT) < least_gap:
             raise FloatingPointError(f"the proof encloses the {task.problem.loss_name} loss no more tightly")
         if path.gap < HOPELESS * task.tol * min(objective, task.problem.scale):
             return
@@ -119,16 +118,17 @@ def _follow(task: Task, start: Point, path: PrecisePath) -> Events:
             short = 0
 
 
-def _checkpoint(task: Task, start: Point, path: PrecisePath) -> Generator[Any, None, float]:
-    """Offer the iterate, and what Newton's method makes of it. Gives its objective."""
+def _checkpoint(task: Task, start: Point, path: PrecisePath, objective: float) -> Generator[Any, None, float]:
+    """Offer the iterate, and what Newton's method makes of it. Gives its objective, if doubles can tell it."""
     for witness in path.witnesses():
         alpha = np.zeros(len(start.alpha))
         alpha[start.relaxation.row_of] = witness.alpha.floats()[: len(start.relaxation.row_of)]
         L, R, nu = (part.floats() for part in (witness.L, witness.R, witness.nu))
         point = Point(start.relaxation, L, R, alpha, nu, stated_gap=path.duality)
-        near = point.within(newton.NEWTON_RANGE)
+        value = point.value if math.isfinite(point.value) else objective
+        near = path.duality <= newton.NEWTON_RANGE * value < math.inf
         for exact in newton.shortest_first(task, witness):
             yield replace(point, exact=exact, final=near)
     if near and newton.dense.needs.are_met(task.choices):
-        yield from newton.refine(task, witness, point.value, jacobians=4, whole_jacobian=True)
-    return point.value
+        yield from newton.refine(task, witness, value, jacobians=4, whole_jacobian=True)
+    return value

@@ -6,11 +6,15 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.frozen import cached
+from mhtl_cvx.problem.terms.differences import squared_rows
 from mhtl_cvx.solver import linalg
 from mhtl_cvx.solver.linalg import Array, Solver
 from mhtl_cvx.solver.systems.base import SystemInDoubles
 from mhtl_cvx.solver.systems.dense import HEAVY, RIDGE, Dense
 from mhtl_cvx.solver.systems.linearised import NewtonParts
+
+CHUNK = 1024
+"""So many rows stay in the processor's cache."""
 
 
 class Diagonal(Dense):
@@ -23,8 +27,13 @@ class Diagonal(Dense):
     @cached
     def _rows(self) -> Floats:
         """The diagonal of each A_t."""
-        squares = sum(sign * part.rows() ** 2 for sign, part in self.terms.differences.parts())
-        return self.terms.sign[:, None] * squares
+        rows = self.terms.differences.diagonals()
+        rows *= self.terms.sign[:, None]
+        return rows
+
+    @cached
+    def _squared_sizes(self) -> Floats:
+        return squared_rows(self._rows)
 
     def residuals(self, N: Array) -> Array:
         return self.changes(N) - self.terms.sign * self.terms.margin
@@ -37,11 +46,16 @@ class Diagonal(Dense):
 
     def factor(self, parts: NewtonParts) -> Solver:
         """As in `Careful`, the heavy rows are added without squaring them. Here that costs little."""
-        rows = self._rows * np.sqrt(parts.stiffness)[:, None]
-        heavy = rows**2 @ parts.N.diagonal() ** 2 > HEAVY * parts.mu
-        light = rows[~heavy]
-        system = light.T @ light + sum(A * B for A, B in parts.kronecker)
-        heavy_rows = np.vstack([rows[heavy], parts.constraints.diagonal(axis1=1, axis2=2)])
+        heavy = parts.stiffness * self._squared_sizes * parts.N.max() ** 2 > HEAVY * parts.mu
+        roots = np.sqrt(parts.stiffness)[:, None]
+        system = sum(A * B for A, B in parts.kronecker)
+        for start in range(0, len(roots), CHUNK):
+            chunk = slice(start, start + CHUNK)
+            light = self._rows[chunk] * (roots[chunk] * ~heavy[chunk, None])
+            system += light.T @ light
+        heavy_rows = np.vstack(
+            [self._rows[heavy] * roots[heavy], parts.constraints.diagonal(axis1=1, axis2=2)]
+        )
         solve = linalg.cholesky_solver(system, RIDGE * system.diagonal(), heavy_rows)
         return lambda right: np.diag(solve(right.diagonal()))
 
