@@ -22,8 +22,8 @@ from mhtl_cvx.solver.systems import SystemInDoubles
 INEXACT = 0.1
 """A direction whose error is more than this share of Z is worked out again, with more care."""
 
-WARM_GAP = 0.3
-"""The relative gap at which a warm start is put on the central path."""
+WARM_CONE = 4
+"""A run that begins near the cone's boundary gives its barrier so many times the usual weight."""
 
 INSIDE = 0.3
 """A point is inside if what it misses of the linear conditions is below this share of Z and of each room."""
@@ -53,11 +53,11 @@ class Path:
         return Path(relaxation, W, W_inverse, iterate, iterate, np.ones(len(W)), check_time)
 
     @staticmethod
-    def warm(near: Point, W: Floats, W_inverse: Floats, check_time: Callable[[], None]) -> Path:
-        """From M = W Wᵀ, which is near that point."""
+    def warm(near: Point, W: Floats, W_inverse: Floats, gap: float, check_time: Callable[[], None]) -> Path:
+        """From M = W Wᵀ, which is near that point, at this relative gap."""
         relaxation = near.relaxation
-        form = _standard_form(relaxation, W, None, check_time)
-        iterate = Iterate.warm(form, WARM_GAP * near.value / relaxation.problem.scale)
+        form = _warm_form(relaxation, W, check_time)
+        iterate = Iterate.warm(form, gap * near.value / relaxation.problem.scale)
         return Path(relaxation, W, W_inverse, iterate, iterate, np.ones(len(W)), check_time)
 
     def _infeasibility(self) -> float:
@@ -108,7 +108,7 @@ class Path:
         assert isinstance(self.relaxation, WorkingSet)
         old = self.iterate
         relaxation = self.relaxation.widened(more)
-        form = _standard_form(relaxation, self.W, None, self.check_time)
+        form = _warm_form(relaxation, self.W, self.check_time)
         new = (more & ~self.relaxation.is_open)[self.relaxation.is_open | more]
         joining = slacks_for(form.weight[new], form.loss).central(form.system.residuals(old.x.N)[new], old.mu)
         slacks = {name: np.empty(len(new)) for name in joining._fields}
@@ -167,6 +167,11 @@ def _standard_form(
         feasible=problem.feasible.mapped(W),
         barrier=penalty.barrier / problem.scale,
     )
+
+
+def _warm_form(relaxation: Relaxation, W: Floats, check_time: Callable[[], None]) -> StandardForm:
+    form = _standard_form(relaxation, W, None, check_time)
+    return replace(form, cone=WARM_CONE * form.cone)
 
 
 def _penalty(problem: Problem) -> NewtonPenalty:

@@ -12,8 +12,8 @@ from mhtl_cvx.solver.path import Path
 from mhtl_cvx.solver.screening.point import SETTLED
 from mhtl_cvx.solver.screening.working_set import WorkingSet
 
-TOLERATED = 0.1
-"""A step is taken back if the terms that it turns add more than this share to the gap."""
+TOLERATED = 3
+"""A step is taken back if it turns terms, and opening them would multiply the gap by more than this."""
 
 AHEAD = 2
 """A term is opened if so many steps like the last would turn it."""
@@ -37,8 +37,10 @@ def watched(path: Path, following: Path) -> Path:
     if more.sum() > (most := MOST_GROWTH * len(relaxation)):
         places = np.flatnonzero(more)
         more[places[np.argsort(steps[places])[most:]]] = False
-    too_far = relaxation.missed(following.held_residuals) > TOLERATED * following.point.gap
-    return (path if too_far else following).widened(more)
+    widened = following.widened(more)
+    if widened.point.gap > TOLERATED * following.point.gap and np.any(steps < 1):
+        return path.widened(more)
+    return widened
 
 
 def with_unsettled_terms(path: Path) -> Path:

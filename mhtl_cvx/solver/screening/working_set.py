@@ -26,11 +26,8 @@ class WorkingSet(Relaxation):
         lifted = replace(point, relaxation=self.held, alpha=alpha)
         if point.stated_gap is None:
             return lifted
-        return replace(lifted, stated_gap=point.stated_gap + self.missed(lifted.residuals))
-
-    def missed(self, r: Floats) -> float:
-        """What the tangents lack of the losses that they stand for, where the held terms have these r."""
-        return float(self.held.rows.weight @ (self.held.loss.shortfall(r, self.assumed) * ~self.is_open))
+        missed = self.held.loss.shortfall(lifted.residuals, self.assumed) * ~self.is_open
+        return replace(lifted, stated_gap=point.stated_gap + float(self.held.rows.weight @ missed))
 
     def misjudged(self, L: Floats) -> Mask | bool:
         return ~self.is_open & self.held.turned(L, self.assumed)

@@ -48,6 +48,12 @@ MOST_STEPS_INSIDE = 3
 FEWEST_OPEN, ROWS_AN_UNKNOWN = 1500, 6
 """A working set has a few rows for each that can end on its margin, or as many as cost nothing."""
 
+WARM_GAPS = (0.3, 30, 3e3, 3e5)
+"""The relative gaps at which a warm start is tried, each in turn. From too small a one, its steps jam."""
+
+TRIAL_STEPS, TRIAL_PROGRESS = 3, 0.2
+"""A warm start is kept if the lengths of so many steps add up to this."""
+
 SHORT_STEP = 0.02
 """A step is short if it goes less than this share of its way."""
 
@@ -80,9 +86,11 @@ def on_few_terms(task: Task) -> Events:
     held = len(start.relaxation)
     bending = int(np.sum(start.relaxation.loss.beyond(start.residuals) == 0))
     size = max(FEWEST_OPEN, ROWS_AN_UNKNOWN * task.choices.unknowns) + 2 * bending
-    if size > held / 2 or isinstance(task.problem.loss_function, DistanceLoss):
+    if isinstance(task.problem.loss_function, DistanceLoss):
         return solve_growing(task, lambda start: _from_afar(task, start, (1, 2)), start, held)
-    return solve_growing(task, lambda start: _from_nearby(task, start), start, size)
+    return solve_growing(
+        task, lambda start: _from_nearby(task, start), start, size if size < held / 2 else held
+    )
 
 
 def _from_afar(task: Task, start: Point, tries: tuple[int, ...]) -> Iterator[Point | Note]:
@@ -96,7 +104,18 @@ def _from_afar(task: Task, start: Point, tries: tuple[int, ...]) -> Iterator[Poi
 
 def _from_nearby(task: Task, start: Point) -> Iterator[Point | Note]:
     """From the start's own metric, where the terms that are not open have the slopes that were assumed."""
-    yield from _to_the_end(task, Path.warm(start, *warm_start(start), task.check_time), watchful=True)
+    W, W_inverse = warm_start(start)
+    for gap in WARM_GAPS:
+        path = Path.warm(start, W, W_inverse, gap, task.check_time)
+        progress = 0.0
+        for _ in range(TRIAL_STEPS):
+            following = path.stepped(0.0)
+            progress += following.iterate.length
+            path = watched(path, following)
+            yield path.point
+            if progress > TRIAL_PROGRESS:
+                yield from _to_the_end(task, path, watchful=True)
+                return
 
 
 def _to_the_end(task: Task, path: Path, *, watchful: bool) -> Generator[Point | Note, None, bool]:
