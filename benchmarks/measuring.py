@@ -27,7 +27,7 @@ def unit_seconds() -> float:
         return float(np.median(timeit.repeat(lambda: A @ A, timer=time.process_time, number=1)))
 
 
-def timed(problem: mc.Problem, **options: Any) -> tuple[mc.Solution, float]:
+def timed(problem: mc.Problem, **options: Any) -> tuple[mc.Solution | None, float]:
     """What is proven, and the CPU seconds that it took."""
     began = time.process_time()
     try:

@@ -26,7 +26,7 @@ PLAIN = {"SCS": {"max_iters": 2500}, "CLARABEL": {}}
 """CVXPY's defaults, but SCS's 100,000 iterations would take hours. A run cut short is not "optimal"."""
 
 
-def _accepted(solution: mc.Solution) -> bool:
+def accepted_by_checker(solution: mc.Solution) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "c.json"
         solution.save(path)
@@ -41,7 +41,12 @@ def _trial(seed: int, general: bool, plain: bool) -> dict:
     problem, result = generate(seed, general=general)[0], {}
     for tol in TOLERANCES[general]:
         solution, seconds = timed(problem, tol=tol)
-        result[tol] = solution.meets(tol), _accepted(solution), solution.info["trace"][-1]["stage"], seconds
+        result[tol] = (
+            solution.meets(tol),
+            accepted_by_checker(solution),
+            solution.info["trace"][-1]["stage"],
+            seconds,
+        )
     if general:
         result["Clarabel"] = _against_clarabel(solution)
     elif plain:

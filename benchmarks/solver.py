@@ -19,7 +19,7 @@ from scipy.spatial.distance import pdist
 from sklearn.datasets import load_wine
 
 import mhtl_cvx as mc
-from benchmarks import conditioning, losses, robustness, sdpa, textbook, wide
+from benchmarks import conditioning, losses, neighbours, robustness, sdpa, textbook, wide
 from benchmarks.measuring import Row, gaussian_classes, in_fresh_process, peak_gib
 
 SIZES = (100, 300, 1000, 3000, 5000, 10_000)
@@ -108,6 +108,10 @@ def plot(path: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+
+    def seeds(count: int) -> range:
+        return range(options.first_seed, options.first_seed + count)
+
     sections = {
         "speed": speed,
         "size": size,
@@ -122,12 +126,18 @@ def main() -> int:
         "surf": lambda: wide.surf_rows(options.data),
         "wide": wide.generated_rows,
         "largest": wide.largest_rows,
+        "neighbours": lambda: neighbours.small_rows(seeds(options.count), options.jobs),
+        "ordinary-neighbours": lambda: neighbours.ordinary_rows(seeds(100), options.data),
+        "tolerances": lambda: neighbours.tolerance_rows(seeds(options.count // 5), options.jobs),
+        "lmnn": lambda: neighbours.lmnn_rows(others=not options.no_plain),
+        "embeddings": lambda: neighbours.embedding_rows(options.data),
     }
     parser.add_argument("sections", nargs="*", help=f"out of {', '.join(sections)}; by default all")
-    parser.add_argument("--no-plain", action="store_true", help="give no generated problem to plain solvers")
+    parser.add_argument("--no-plain", action="store_true", help="run no other solver for comparison")
     parser.add_argument("--count", type=int, default=1000, help="how many problems to generate")
+    parser.add_argument("--first-seed", type=int, default=0, help="of the generated neighbours")
     parser.add_argument("--jobs", type=int, default=2, help="processes for the generated problems")
-    parser.add_argument("--data", type=Path, help="the paper's data, for the sections ordinary and surf")
+    parser.add_argument("--data", type=Path, help="the paper's data, and the embeddings")
     parser.add_argument("--plot", type=Path, help="draw time and memory against n")
     options = parser.parse_args()
     if not set(options.sections) <= set(sections):

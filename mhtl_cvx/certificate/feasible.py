@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from mhtl_cvx.certificate import symmetric
+from mhtl_cvx.certificate import psd, symmetric
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.rounding import to_decimal
 from mhtl_cvx.certificate.terms import Linear
@@ -50,6 +50,10 @@ class ExactFeasible:
             multiplier = nu[k : k + 1]
             total += Linear(self._A[k] * multiplier, multiplier.dot(self._b[k : k + 1]))
         return total
+
+    def is_refuted_by(self, nu: Dyadic) -> bool:
+        """Whether ν proves that the set is empty: Σ ν_k A_k ⪰ 0, although Σ ν_k b_k < 0."""
+        return nu.dot(self._b) < 0 and psd.is_psd(self.visible(self.combination(nu).scatter))
 
     def visible(self, G: Dyadic) -> Dyadic:
         """The part of G that ⟨G, M⟩ depends on."""

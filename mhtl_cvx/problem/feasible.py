@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,6 +49,16 @@ class Feasible:
     def visible(self, G: Any) -> Any:
         """The part of G that ⟨G, M⟩ depends on."""
         return G * np.eye(len(G), dtype=int) if self.diagonal else G
+
+    def opposites(self) -> list[tuple[int, int]]:
+        """The pairs of constraints in which one A is minus the other, as in an equality."""
+        pairs = itertools.combinations(range(len(self.b)), 2)
+        return [(one, other) for one, other in pairs if np.array_equal(self.A[one], -self.A[other])]
+
+    def exact_equality(self) -> tuple[int, int] | None:
+        """The first two opposite constraints that leave no room between them."""
+        pairs = (pair for pair in self.opposites() if self.visible_matrices[pair[0]].any())
+        return next(((one, other) for one, other in pairs if self.b[one] == -self.b[other]), None)
 
     def take(self, which: Any) -> Feasible:
         """With only some of the constraints."""

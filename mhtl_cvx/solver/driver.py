@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,11 +14,12 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Prover, Solution
 from mhtl_cvx.certificate.witness import Witness
-from mhtl_cvx.errors import InfeasibleMetric
+from mhtl_cvx.errors import InfeasibleMetric, NotCertifiedError
 from mhtl_cvx.factors import graded_factor
-from mhtl_cvx.solver import completion, plan
+from mhtl_cvx.solver import completion, plan, shortfall
 from mhtl_cvx.solver.choices import Choices
-from mhtl_cvx.solver.inside import moved_inside, within_constraints
+from mhtl_cvx.solver.conflict import conflicting
+from mhtl_cvx.solver.inside import moved_inside, on_forced_face, within_constraints
 from mhtl_cvx.solver.log import Log, Run
 from mhtl_cvx.solver.screening.point import Point
 from mhtl_cvx.solver.screening.working_set import WorkingSet
@@ -35,7 +37,10 @@ class Driver:
         self._best_unproven: Point | None = None
 
     def solve(self) -> Solution | None:
-        """The narrowest interval that the plan and the time allow. None if no feasible M is found."""
+        """The narrowest interval that the plan and the time allow. None if no feasible M is found.
+
+        NotCertifiedError if it is proven that there is none.
+        """
         for step in plan.PLAN:
             if not step.stage.needs.are_met(self.choices):
                 continue
@@ -43,6 +48,7 @@ class Driver:
                 break
             if not self._is_done(step.enough) and step.when(task := self.task(step.budget)):
                 self._run(step, task)
+                self._refuse_conflicts(step)
         return self.finish()
 
     def task(self, budget: int) -> Task:
@@ -57,7 +63,11 @@ class Driver:
         )
 
     def _subsolve(self, request: Request) -> Solution:
-        if (solution := Driver(request, self.log).solve()) is None:
+        """A conflict that is found there proves nothing here, since its constraints may be rounded."""
+        solution = None
+        with contextlib.suppress(NotCertifiedError):
+            solution = Driver(request, self.log).solve()
+        if solution is None:
             raise FloatingPointError("no feasible metric was found")
         return solution
 
@@ -84,6 +94,14 @@ class Driver:
                 break
         run.seconds = time.perf_counter() - began
         run.gap = min(gaps, default=None)
+
+    def _refuse_conflicts(self, step: plan.Step) -> None:
+        """While no M is feasible, see whether the step's multipliers prove that none can be."""
+        point = self._reached.get(step)
+        if self.best is not None or point is None or len(point.nu) == 0:
+            return
+        if places := conflicting(self.request.problem.feasible, point.nu.clip(0)):
+            raise NotCertifiedError(shortfall.of_conflict(places), None)
 
     def _outcomes(self, step: plan.Step, task: Task) -> Iterator[Solution | Note]:
         """The stage's notes, the proofs of what it finds, and the breakdown that ends it, if one does."""
@@ -141,7 +159,8 @@ class Driver:
         try:
             return Prover(problem, witness)
         except InfeasibleMetric:
-            for L in moved_inside(problem.feasible, witness.L):
+            on_face = on_forced_face(problem.feasible, witness.L)
+            for L in itertools.chain([on_face], moved_inside(problem.feasible, on_face)):
                 with contextlib.suppress(InfeasibleMetric):
                     return Prover(problem, replace(witness, L=L))
             raise

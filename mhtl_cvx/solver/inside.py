@@ -8,8 +8,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate import psd
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.problem.feasible import Feasible
+from mhtl_cvx.problem.terms.differences import triangle
+from mhtl_cvx.solver.echelon import Echelon
 
 FIRST_SHARE, LAST_SHARE = 0.3, 1e-12
 """The room that a start should leave each constraint, as a share of its size."""
@@ -61,6 +64,21 @@ def within_constraints(feasible: Feasible, W: Floats, W_inverse: Floats) -> tupl
         roots = np.sqrt(1 + values * MOST_SHRINKAGE / max(-values.min(), MOST_SHRINKAGE))
         V, V_inverse = V @ (vectors * roots), (vectors / roots).T @ V_inverse
     return W, W_inverse
+
+
+def on_forced_face(feasible: Feasible, L: Dyadic) -> Dyadic:
+    """A factor near L that is exactly 0 wherever a constraint with A ⪰ 0 and b = 0 allows nothing else."""
+    matrices = [Dyadic.of(A) for A in feasible.visible_matrices[feasible.b == 0]]
+    forcing = [A for A in matrices if psd.is_psd(A[triangle(len(A))])]
+    if not forcing:
+        return L
+    echelon = Echelon.of(Dyadic.stack(forcing), np.arange(L.shape[1]))
+    if len(echelon.others) == 0:
+        return L * 0
+    vectors = [Dyadic(echelon.null_vector(column)[None], 0) for column in echelon.others]
+    basis = Dyadic.stack([vector.scaled(-vector.magnitude()) for vector in vectors])
+    # Each vector is alone in one column, and there the new factor has L's entries.
+    return Dyadic.of(L.floats()[:, echelon.others] / basis.floats()[:, echelon.others].diagonal()) @ basis
 
 
 def moved_inside(feasible: Feasible, L: Dyadic) -> Iterator[Dyadic]:

@@ -124,7 +124,7 @@ def _run(request: Request, log: Log) -> Solution:
         shortfall.warn_of_collinear_columns(driver.choices)
         solution = driver.solve() if in_time else driver.finish()
     if solution is None:
-        raise NotCertifiedError(shortfall.of_feasibility(log), None)
+        raise NotCertifiedError(shortfall.of_feasibility(request.problem.feasible, log), None)
     return annotated(solution, info=log.info("full" if request.full_model else "auto", request.tol))
 
 
@@ -158,9 +158,8 @@ def certify(
     """
     check_solvable(problem)
     L = _factor("M", M, problem)
-    if not (isinstance(M, Solution) or problem.feasible.is_whole_cone):
-        exact = Dyadic.of(arguments.square_matrix("M", M, problem.d))
-        ExactFeasible(problem.feasible).require((exact + exact.T).scaled(-1)[triangle(problem.d)])
+    if not problem.feasible.is_whole_cone:
+        ExactFeasible(problem.feasible).require(_exact_triangle(M, problem.d))
     tol = problem.penalty_function.default_tolerance
     request = Request(problem, tol, solver=None, start=L, may_raise_precision=False)
     log = Log()
@@ -178,6 +177,13 @@ def certify(
             if optimum and (borrowed := with_multipliers_of(driver.choices, proof.witness.L, optimum)):
                 driver.prove(borrowed)
         return annotated(driver.best or proof, info=log.info("certify", tol))
+
+
+def _exact_triangle(M: Solution | ArrayLike, d: int) -> Dyadic:
+    if isinstance(M, Solution):
+        return M.witness.L.gram
+    exact = Dyadic.of(arguments.square_matrix("M", M, d))
+    return (exact + exact.T).scaled(-1)[triangle(d)]
 
 
 def _factor(name: str, value: Solution | ArrayLike, problem: Problem) -> Floats:

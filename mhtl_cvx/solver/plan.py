@@ -132,7 +132,8 @@ def near_and_large(task: Task) -> bool:
 def few_open_terms(task: Task) -> bool:
     problem = task.problem
     few = task.choices.policy.settles_terms or len(problem.terms.distinct) <= band_size(problem.d)
-    return task.may_raise_precision and few and not recodable(task)
+    hopeless = recodable(task) or problem.feasible.exact_equality() is not None
+    return task.may_raise_precision and few and not hopeless
 
 
 # fmt: off

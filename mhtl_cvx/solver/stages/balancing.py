@@ -7,7 +7,6 @@ comparisons that pull it both ways are balanced in exact arithmetic.
 
 from __future__ import annotations
 
-import itertools
 import math
 from dataclasses import replace
 from fractions import Fraction
@@ -47,9 +46,8 @@ def _without_idle_constraints(point: Point, shortest: float) -> Point:
     sizes = np.linalg.norm(feasible.mapped(point.relaxation.choices.coordinates.W).A, axis=(1, 2))
     room = np.abs(feasible.excess(point.M))
     nu = point.nu.copy()
-    for one, other in itertools.combinations(range(len(nu)), 2):
-        if np.array_equal(feasible.A[one], -feasible.A[other]):  # Of an equality, only the net pull counts.
-            nu[[one, other]] -= min(nu[one], nu[other])
+    for one, other in feasible.opposites():  # Of an equality, only the net pull counts.
+        nu[[one, other]] -= min(nu[one], nu[other])
     idle = (room >= shortest * sizes) & (nu * np.maximum(room, sizes) < NEGLIGIBLE * point.gap)
     return replace(point, nu=nu * ~idle)
 

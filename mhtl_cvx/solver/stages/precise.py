@@ -119,7 +119,7 @@ def _follow(task: Task, start: Point, path: PrecisePath) -> Events:
 
 
 def _checkpoint(task: Task, start: Point, path: PrecisePath, objective: float) -> Generator[Any, None, float]:
-    """Offer the iterate, and what Newton's method makes of it. Gives its objective, if doubles can tell it."""
+    """Offer the iterate, and what Newton's method makes of it. Gives its objective, if doubles can tell."""
     for witness in path.witnesses():
         alpha = np.zeros(len(start.alpha))
         alpha[start.relaxation.row_of] = witness.alpha.floats()[: len(start.relaxation.row_of)]

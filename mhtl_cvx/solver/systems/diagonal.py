@@ -48,7 +48,7 @@ class Diagonal(Dense):
         """As in `Careful`, the heavy rows are added without squaring them. Here that costs little."""
         heavy = parts.stiffness * self._squared_sizes * parts.N.max() ** 2 > HEAVY * parts.mu
         roots = np.sqrt(parts.stiffness)[:, None]
-        system = sum(A * B for A, B in parts.kronecker)
+        system = np.sum([A * B for A, B in parts.kronecker], axis=0)
         for start in range(0, len(roots), CHUNK):
             chunk = slice(start, start + CHUNK)
             light = self._rows[chunk] * (roots[chunk] * ~heavy[chunk, None])
