@@ -33,7 +33,7 @@ LMNN = {
 }
 """F* for k = 3, where a separate prototype found it, and the most units that a solve may take."""
 
-PLAIN_SECONDS = 300
+PLAIN_SECONDS = 120
 """The plain CVXPY model is stopped after so long."""
 
 PLAIN_TRIPLETS = 100_000

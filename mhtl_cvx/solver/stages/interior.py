@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mhtl_cvx.arguments import Floats
 from mhtl_cvx.problem.losses import DistanceLoss
 from mhtl_cvx.problem.penalties import NewtonPenalty
 from mhtl_cvx.solver.choices import Choices
@@ -48,8 +49,14 @@ MOST_STEPS_INSIDE = 3
 FEWEST_OPEN, ROWS_AN_UNKNOWN = 1500, 6
 """A working set has a few rows for each that can end on its margin, or as many as cost nothing."""
 
+HELD_A_ROW = 50
+"""A step looks at every held term, which takes as long as one open row for so many of them."""
+
 WARM_GAPS = (0.3, 30, 3e3, 3e5)
 """The relative gaps at which a warm start is tried, each in turn. From too small a one, its steps jam."""
+
+SLICE_GAP = 4
+"""Before those it may be tried at this multiple of the open terms' Σ w |r|."""
 
 TRIAL_STEPS, TRIAL_PROGRESS = 3, 0.2
 """A warm start is kept if the lengths of so many steps add up to this."""
@@ -85,7 +92,7 @@ def on_few_terms(task: Task) -> Events:
     start = widest_band(task.choices, L, task.check_time).at(L)
     held = len(start.relaxation)
     bending = int(np.sum(start.relaxation.loss.beyond(start.residuals) == 0))
-    size = max(FEWEST_OPEN, ROWS_AN_UNKNOWN * task.choices.unknowns) + 2 * bending
+    size = max(FEWEST_OPEN, ROWS_AN_UNKNOWN * task.choices.unknowns, held // HELD_A_ROW) + 2 * bending
     if isinstance(task.problem.loss_function, DistanceLoss):
         return solve_growing(task, lambda start: _from_afar(task, start, (1, 2)), start, held)
     return solve_growing(
@@ -105,7 +112,7 @@ def _from_afar(task: Task, start: Point, tries: tuple[int, ...]) -> Iterator[Poi
 def _from_nearby(task: Task, start: Point) -> Iterator[Point | Note]:
     """From the start's own metric, where the terms that are not open have the slopes that were assumed."""
     W, W_inverse = warm_start(start)
-    for gap in WARM_GAPS:
+    for gap in _warm_gaps(start, W):
         path = Path.warm(start, W, W_inverse, gap, task.check_time)
         progress = 0.0
         for _ in range(TRIAL_STEPS):
@@ -116,6 +123,14 @@ def _from_nearby(task: Task, start: Point) -> Iterator[Point | Note]:
             if progress > TRIAL_PROGRESS:
                 yield from _to_the_end(task, path, watchful=True)
                 return
+
+
+def _warm_gaps(start: Point, W: Floats) -> list[float]:
+    """Where the open terms are a thin slice of all, a wide gap would carry M far across the others."""
+    rows = start.relaxation.rows
+    of_slice = SLICE_GAP * float(rows.weight @ np.abs(rows.residuals_at(W.T))) / start.value
+    is_thin = not start.relaxation.loss.smooth and 0 < of_slice < WARM_GAPS[0] / 10
+    return [of_slice, *WARM_GAPS] if is_thin else list(WARM_GAPS)
 
 
 def _to_the_end(task: Task, path: Path, *, watchful: bool) -> Generator[Point | Note, None, bool]:
