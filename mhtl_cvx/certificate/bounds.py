@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 
@@ -120,4 +121,6 @@ def exact_objective(problem: Problem, M: ArrayLike) -> tuple[Fraction, Fraction]
 
 def allowed_gap(problem: Problem, upper: Fraction | float, tol: float) -> Fraction:
     """tol · max(upper, 1e-6 · scale): the widest interval that meets the tolerance."""
-    return Fraction(tol) * max(Fraction(upper), Fraction(OBJECTIVE_FLOOR) * Fraction(problem.scale))
+    # The scale of a problem from a file can overflow. The least floor then claims no more than is true.
+    scale = problem.scale if math.isfinite(problem.scale) else math.ulp(0)
+    return Fraction(tol) * max(Fraction(upper), Fraction(OBJECTIVE_FLOOR) * Fraction(scale))
