@@ -235,7 +235,11 @@ def test_the_certificate_imports_no_other_file():
     assert {module for module in imported if not is_trusted(module)} == only_names
 
 
-@pytest.mark.parametrize("pairs", [None, [(0, 1), (2, 9), (3, 12), (7, 7)]], ids=["all pairs", "a list"])
+LISTED_PAIRS = [(0, 1), (2, 9), (3, 12), (7, 7), (5, 10)]
+"""The last misses its margin at M = I/2, so even without a penalty that metric leaves a gap."""
+
+
+@pytest.mark.parametrize("pairs", [None, LISTED_PAIRS], ids=["all pairs", "a list"])
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_proof_runs_no_other_file(iris30, loss, penalty, pairs, tmp_path):
