@@ -218,9 +218,11 @@ ARITHMETIC = [
         "breaks constraints[1]",
     ),
     (DIAGONAL | {"L": [[1.0, 0.0], [0.0, 1.0], [TINY, TINY]]}, "L'L is not diagonal"),
+    (DIAGONAL | {"L": [[1.0, 0.0], [0.0, 1.0], [TINY, -TINY]]}, "L'L is not diagonal"),
     # P + θG has one tiny negative eigenvalue: at the first pivot, at the last, and behind a pivot of 0.
     (TARGETS | {"alpha": [[0, 2, above(0.125)]]}, "not positive semidefinite"),
     (TARGETS | {"alpha": [[0, 2, 1.0]], "theta": above(0.125)}, "not positive semidefinite"),
+    (TARGETS | {"pull": 0.0, "theta": TINY}, "not positive semidefinite"),
     (COLLINEAR | {"X": [[0, 0], [1, 1], [3, above(3)]]}, "not positive semidefinite"),
     (
         COLLINEAR | {"X": [[0, 0], [1, 1], [3, below(3)]], "alpha": [[0, 2, 0.125]]},

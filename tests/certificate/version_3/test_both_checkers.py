@@ -103,3 +103,19 @@ def test_an_earlier_version_cannot_hold_these_problems(case, version):
 def test_the_minimal_sample_opens(checked):
     solution = checked(mc.load(SAMPLES / "v3-minimal.json"))
     assert solution.exact_lower == solution.exact_upper == 0.25
+
+
+@pytest.mark.parametrize(
+    ("name", "optimum"),
+    [
+        ("lmnn", 26.53759223),
+        ("itml", 7.329119965),
+        ("constraints", 0.2866973079),
+        ("quadruplets", 0.8842910191),
+    ],
+)
+def test_the_files_that_the_package_wrote_keep_opening(name, optimum):
+    path = SAMPLES / f"v3-{name}.json"
+    solution = mc.load(path)
+    assert solution.meets(1e-9) and solution.upper == pytest.approx(optimum, rel=1e-8)
+    assert checker.main([str(path)]) == 0
