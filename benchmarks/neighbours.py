@@ -33,6 +33,9 @@ LMNN = {
 }
 """F* for k = 3, where a separate prototype found it, and the most units that a solve may take."""
 
+TOLERANCE_SECONDS = 20
+"""A small problem has so long to reach a tolerance beyond the default."""
+
 PLAIN_SECONDS = 120
 """The plain CVXPY model is stopped after so long."""
 
@@ -80,12 +83,12 @@ def ordinary_rows(seeds: range, folder: Path | None) -> Iterator[Row]:
 def _reached(seed: int, tol: float) -> tuple[str, str, bool]:
     problem = neighbour_generator.small(seed)[0]
     with warnings.catch_warnings(action="ignore", category=mc.MhtlWarning):
-        solution, _ = timed(problem, tol=tol, time_limit=60)
+        solution, _ = timed(problem, tol=tol, time_limit=TOLERANCE_SECONDS)
     return problem.penalty, problem.loss_name, solution is not None and solution.meets(tol)
 
 
 def tolerance_rows(seeds: range, jobs: int) -> Iterator[Row]:
-    """How many small neighbours reach each tolerance within a minute, by penalty and by loss."""
+    """How many small neighbours reach each tolerance in time, by penalty and by loss."""
     for tol in 1e-12, 1e-20, 1e-40:
         trials = Parallel(jobs)(delayed(_reached)(seed, tol) for seed in seeds)
         for place, part in enumerate(("penalty", "loss")):

@@ -128,7 +128,7 @@ def main() -> int:
         "largest": wide.largest_rows,
         "neighbours": lambda: neighbours.small_rows(seeds(options.count), options.jobs),
         "ordinary-neighbours": lambda: neighbours.ordinary_rows(seeds(100), options.data),
-        "tolerances": lambda: neighbours.tolerance_rows(seeds(options.count // 5), options.jobs),
+        "tolerances": lambda: neighbours.tolerance_rows(seeds(options.count // 10), options.jobs),
         "lmnn": lambda: neighbours.lmnn_rows(others=not options.no_plain),
         "embeddings": lambda: neighbours.embedding_rows(options.data),
     }

@@ -59,7 +59,7 @@ def _solve_band(task: Task, method: Method, first: Point, size: int) -> Generato
     keep = band.nearest(first.L, W, size)
     start = first
     for _ in range(MOST_ROUNDS):
-        yield Note(f"{keep.sum():,} open pairs", rounds=1)
+        yield Note(f"{keep.sum():,} open terms", rounds=1)
         for event in method(narrowed_point(start, keep, assumed)):
             if not (isinstance(event, Point) and event.final):
                 yield event

@@ -79,7 +79,7 @@ def _by_passes(task: Task, size: int) -> Events:
     in_doubt = float(total)  # About how many terms may still turn.
     for number in range(1, task.budget + 1):
         yield held.at(L)
-        yield Note(f"pass {number} over {total:,} pairs")
+        yield Note(f"pass {number} over {total:,} terms")
         wanted = size if number == task.budget else max(in_doubt / shrink, size)
         is_last = wanted <= size
         width = band.width_for(held, L, wanted / total)
