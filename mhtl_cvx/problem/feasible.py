@@ -60,10 +60,6 @@ class Feasible:
         pairs = (pair for pair in self.opposites() if self.visible_matrices[pair[0]].any())
         return next(((one, other) for one, other in pairs if self.b[one] == -self.b[other]), None)
 
-    def take(self, which: Any) -> Feasible:
-        """With only some of the constraints."""
-        return replace(self, A=self.A[which], b=self.b[which])
-
     def mapped(self, W: Floats) -> Feasible:
         """The same set in the coordinates M = W N Wᵀ. For a diagonal M, W must be diagonal."""
         A = W.T @ self.visible_matrices @ W

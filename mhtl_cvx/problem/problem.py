@@ -181,7 +181,7 @@ class Problem:
     def _check_range(self) -> None:
         penalty = self.penalty_function
         spread = np.ptp(self.X, axis=0)
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             longest = spread @ np.abs(penalty.source) @ spread
             size = penalty.value(2 * penalty.source) + self.scale
             size += self._weight_scale * longest**self.loss_function.degree + self.pull * longest
@@ -259,7 +259,7 @@ class Problem:
         if isinstance(self.loss_function, DistanceLoss):
             return f"the loss {self.loss_name!r}"
         if not isinstance(self.penalty_function, Squared | Norm):
-            return f"the penalty {self.penalty!r}"
+            return f"the penalty {self.penalty_function.name!r}"
         return None if self.feasible.is_whole_cone else self.feasible.description
 
     @property

@@ -87,7 +87,7 @@ def moved_inside(feasible: Feasible, L: Dyadic) -> Iterator[Dyadic]:
     A = feasible.visible_matrices
     lengths = np.linalg.norm(first, axis=0)
     sizes = np.abs(feasible.b) + np.abs(A) @ lengths @ lengths
-    if len(sizes) == 0 or not np.all(feasible.excess(first.T @ first) <= FURTHEST * sizes):
+    if len(sizes) == 0 or len(first) == 0 or not np.all(feasible.excess(first.T @ first) <= FURTHEST * sizes):
         return
     sizes[sizes == 0] = 1
     for depth in DEPTHS:

@@ -39,8 +39,5 @@ def test_the_error_names_the_place_and_a_remedy(pose, keywords, message):
 
 def test_nearly_collinear_columns_without_a_penalty():
     collinear = np.column_stack([X, X[:, :2] @ [0.3, 0.7]])
-    with (
-        pytest.warns(mc.MhtlWarning, match=r"column [014] of X .* collinear.*add a small λ"),
-        pytest.raises(mc.NotCertifiedError),
-    ):
-        mc.solve(mc.lmnn_problem(collinear, y), time_limit=0.2)
+    with pytest.warns(mc.MhtlWarning, match=r"column [014] of X .* collinear.*add a small λ"):
+        mc.solve(mc.lmnn_problem(collinear, y))

@@ -6,23 +6,26 @@ import numpy as np
 import pytest
 
 import mhtl_cvx as mc
+from mhtl_cvx.problem.penalties import NoPenalty, Norm, Squared
 from mhtl_cvx.solver import Ball, best_effort, plan, solve_until_inside, systems
 from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.driver import Driver
 from mhtl_cvx.solver.log import Log
 from mhtl_cvx.solver.screening.relaxation import Whole
 from mhtl_cvx.solver.stage import Needs
-from mhtl_cvx.solver.stages import dual, guess, norm, source
+from mhtl_cvx.solver.stages import dual, guess, interior, source
 from mhtl_cvx.solver.task import Note, Reached, Request
 
 MISTAKES = {
     "swapped margins": lambda problem: problem.with_changes(margins=problem.margins[::-1]),
-    "another λ": lambda problem: problem.with_changes(lam=problem.lam / 10),
-    "other rows": lambda problem: problem.with_changes(X=problem.X * [1, 2, 1, 0.5]),
+    "other weights": lambda problem: problem.with_changes(weights=20 / problem.n**2),
+    "other rows": lambda problem: problem.with_changes(X=problem.X ** [1, 2, 1, 0.5]),
     "more rows": lambda problem: problem.with_changes(
         X=np.vstack([problem.X, problem.X + 0.25]), y=np.tile(problem.y, 2)
     ),
 }
+
+PENALTIES = {Squared: "squared", Norm: "norm", NoPenalty: "none"}
 
 STEPS = {
     f"{step.stage.method.__module__.split('.')[-1]}.{step.stage.method.__name__}": step for step in plan.PLAN
@@ -33,18 +36,19 @@ STEPS = {
 def optima(iris30):
     X, y = iris30
     problem = mc.Problem(X[::2], y[::2], lam=0.05, source=np.diag([1.0, 0.5, 2.0, 1.5]))
-    return {penalty: mc.solve(problem.with_changes(penalty=penalty)) for penalty in ("squared", "norm")}
+    return {penalty: mc.solve(problem.with_changes(penalty=penalty)) for penalty in PENALTIES.values()}
 
 
 def misled(step, wrong, offered):
     """The step's stage, at work on the wrong problem from near its optimum. Its points go into `offered`."""
-    start = mc.solve(wrong.with_changes(penalty="squared"), tol=1e-12)
+    start = mc.solve(wrong.with_changes(penalty="squared", lam=wrong.lam or 0.05), tol=1e-12)
 
     def method(task):
         choices = Choices(wrong)
         task = replace(task, problem=wrong, choices=choices)
         rough = Whole.of(choices).at(start.L)
-        *_, point = dual._run(replace(task, budget=16, reached=((Reached.GUESS, rough),)))
+        near = dual._run if wrong.penalty_function.has_lam else interior.run
+        *_, point = near(replace(task, budget=16, reached=((Reached.GUESS, rough),)))
         for event in step.stage.method(replace(task, reached=((Reached.ITERATE, point),))):
             if not isinstance(event, Note):
                 offered.append(event)
@@ -68,7 +72,7 @@ def test_a_stage_that_works_on_a_wrong_problem_proves_nothing_false(
     name, mistake, optima, monkeypatch, checked
 ):
     step = STEPS[name]
-    optimum = optima["norm" if step.stage is norm.run else "squared"]
+    optimum = optima[PENALTIES.get(step.stage.needs.penalty, "squared")]
     problem = optimum.problem
     offered = []
     monkeypatch.setattr(plan, "PLAN", alone_on(problem, misled(step, MISTAKES[mistake](problem), offered)))

@@ -169,3 +169,9 @@ def test_a_solution_that_breaks_a_constraint_is_not_certified():
     free = mc.solve(mc.Problem(X, y))
     with pytest.raises(mc.InputError, match=r"breaks constraints\[0\]"):
         mc.certify(free.problem.with_changes(constraints=[(CORNER, 0)]), free)
+
+
+def test_a_metric_of_no_rank_with_an_infinite_loss_is_refused():
+    problem = mc.Problem([[0], [1], [3]], [0, 0, 1], loss="itml", constraints=[([[1]], 1)])
+    with pytest.raises(mc.InputError, match="infinite"):
+        mc.certify(problem, [[0]], alpha=[])

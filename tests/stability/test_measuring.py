@@ -260,5 +260,5 @@ def test_the_audit_allows_for_the_penalty_at_its_kink():
 def test_a_penalty_with_a_unique_optimum_is_not_taken_for_the_squared_one():
     problem = mc.Problem([[0], [1]], [0, 1])
     vars(problem)["penalty_function"] = SimpleNamespace(name="other", growth=1.0)
-    with pytest.raises(mc.InputError, match=r"squared penalty only.*'other'\. Leave"):
+    with pytest.raises(mc.InputError, match=r"for Problem \(1\), .* the penalty 'other'"):
         stability.sweep(problem, n=2)

@@ -95,9 +95,9 @@ def on_few_terms(task: Task) -> Events:
     size = max(FEWEST_OPEN, ROWS_AN_UNKNOWN * task.choices.unknowns, held // HELD_A_ROW) + 2 * bending
     if isinstance(task.problem.loss_function, DistanceLoss):
         return solve_growing(task, lambda start: _from_afar(task, start, (1, 2)), start, held)
-    return solve_growing(
-        task, lambda start: _from_nearby(task, start), start, size if size < held / 2 else held
-    )
+    if size > held / 2:
+        size = held
+    return solve_growing(task, lambda start: _from_nearby(task, start), start, size)
 
 
 def _from_afar(task: Task, start: Point, tries: tuple[int, ...]) -> Iterator[Point | Note]:
@@ -147,7 +147,7 @@ def _to_the_end(task: Task, path: Path, *, watchful: bool) -> Generator[Point | 
 
 
 def _has_run_away(point: Point) -> bool:
-    """F is never negative. So a relaxation whose objective is lacks terms, and may have no least value."""
+    """F is never below 0. A relaxation that goes far below lacks terms, and may have no least value."""
     return point.objective < -point.relaxation.problem.scale
 
 
