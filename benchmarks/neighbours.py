@@ -29,6 +29,7 @@ LMNN = {
     ("breast_cancer", "standardised"): (1555.69447, 30),
     ("breast_cancer", "raw"): (1833.27024, 30),
     ("digits", "standardised"): (None, 80),
+    ("digits", "standardised before PCA"): (None, 80),
     ("digits", "raw"): (2757.83155, 80),
 }
 """F* for k = 3, where a separate prototype found it, and the most units that a solve may take."""
@@ -101,7 +102,7 @@ def tolerance_rows(seeds: range, jobs: int) -> Iterator[Row]:
 def _lmnn_data(name: str, scaling: str) -> tuple[np.ndarray, np.ndarray]:
     X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
     if name == "digits":
-        X = PCA(20, svd_solver="full").fit_transform(X)
+        X = PCA(20, svd_solver="full").fit_transform(scale(X) if scaling.endswith("before PCA") else X)
     return scale(X) if scaling == "standardised" else X, y
 
 

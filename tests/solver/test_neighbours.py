@@ -10,6 +10,7 @@ import mhtl_cvx as mc
 from benchmarks import neighbour_generator
 from mhtl_cvx.problem.feasible import Feasible
 from mhtl_cvx.solver import inside
+from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.screening import band, policy
 from mhtl_cvx.solver.stages import balancing, conic, interior, newton
 from tests import known_optima
@@ -52,6 +53,17 @@ def test_a_band_of_the_terms(only, monkeypatch, name):
     monkeypatch.setattr(policy, "MOST_HELD", 400)
     monkeypatch.setattr(band, "band_size", lambda _: 200)
     assert_known(name)
+
+
+def test_without_a_penalty_a_band_holds_the_few_active_terms_however_far_they_are():
+    """An outlier's triplets are far from their margins, but a small move turns them."""
+    problem = mc.lmnn_problem(np.vstack([X, 10 * X[:1]]), np.r_[y, 0])
+    L = np.eye(4)
+    held = band.band_around(Choices(problem), L, 300, lambda: None)
+    active = np.sum(problem.terms.take(*problem.terms.indices()).residuals_at(L) > 0)
+    assert len(held) < len(problem.terms) / 2
+    assert np.sum(held.rows.residuals_at(L) > 0) == active
+    assert np.allclose(held.G, problem.terms.linear_part)
 
 
 @pytest.mark.parametrize("name", ["triplets", "quadruplets", "targets", "contrastive"])

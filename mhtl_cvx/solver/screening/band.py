@@ -9,6 +9,7 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.matrices import symmetric_part
+from mhtl_cvx.problem.penalties import FlatPenalty
 from mhtl_cvx.problem.terms.blocks import LaplacianProduct, distance_factors
 from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.screening import policy
@@ -54,8 +55,20 @@ def band_around(choices: Choices, L: Floats, size: int, check_time: Callable[[],
     rng = np.random.default_rng(0)
     sample = Sample.draw(choices, band_size(choices.problem.d), rng)
     width = width_for(sample, L, size / total)
-    band, _ = scan(choices, L, width, choices.policy.band_capacity(size), rng, check_time)
+    most = choices.policy.band_capacity(size)
+    band, _ = scan(choices, L, width, most, rng, check_time, with_active=has_few_active(sample, L, size))
     return band
+
+
+def has_few_active(sample: Relaxation, L: Floats, size: int) -> bool:
+    """Whether a band should hold every active term too, so that its objective is bounded below.
+
+    The tangent of an active term falls without end, and a flat penalty does not make up for that.
+    """
+    if not isinstance(sample.problem.penalty_function, FlatPenalty):
+        return False
+    share = sample.rows.weight @ (sample.rows.residuals_at(L) > 0) / sample.terms.total_weight
+    return bool(share * len(sample.terms) <= 2 * size)
 
 
 def width_for(sample: Relaxation, L: Floats, share: float) -> float:
@@ -79,6 +92,8 @@ def scan(
     most: int,
     rng: np.random.Generator,
     check_time: Callable[[], None],
+    *,
+    with_active: bool = False,
 ) -> tuple[Band, float]:
     """One pass. Gives the terms with |r_p| ≤ width · γ_p, thinned at random to `most`, and their number."""
     terms = choices.problem.terms.distinct
@@ -97,7 +112,8 @@ def scan(
         offset += choices.policy.conjugates(batch, alpha)
 
         reach = width * (1 + TIE_WIDTH) * choices.policy.yardstick(batch.margin)
-        near = batch.unpad(loss.beyond(batch.r) < reach)
+        near = loss.beyond(batch.r) < reach
+        near = batch.unpad(near | (batch.r > 0) if with_active else near)
         if share < 1:
             near[near] = rng.random(np.count_nonzero(near)) < share
         kept.append(np.column_stack(batch.keys(near)))

@@ -34,6 +34,12 @@ STIFFNESS = 0.1
 DOUBTFUL_FALL = 0.2
 """If a band's objective falls by more than this share, the terms that it lacks may undo the gain."""
 
+UNSAMPLED = 2
+"""Bands that hold every active term have so many times the usual size."""
+
+SETTLED_FALL = 0.05
+"""They end once the objective of one falls by less than this share."""
+
 LARGEST_FALL = 0.7
 """With a flat penalty a band's objective may have no least value, so it may lose only this share of F."""
 
@@ -89,12 +95,29 @@ def _by_passes(task: Task, size: int) -> Events:
         L = improve(task, held, L, width=min(width / 8, 0.05), steps=40)
         if held.at(L).objective < (1 - DOUBTFUL_FALL) * held.at(before).objective:
             L = best_between(task.problem, before, held.at(L))
+            if band.has_few_active(Sample.draw(choices, size, rng), L, UNSAMPLED * size):
+                yield from _by_active_terms(task, L, UNSAMPLED * size, task.budget)
+                return
             is_last = False
         if is_last:
             break
         turned = float(held.rows.weight @ held.turned(L, held.slopes(before)))
         turned *= total / held.terms.total_weight
         in_doubt = min(max(min(near, 2 * wanted), 2 * shrink * turned), total)
+    yield held.at(L)
+
+
+def _by_active_terms(task: Task, L: Floats, size: int, passes: int) -> Events:
+    """Where few terms are active, a sample has too few. So each band has them all, and the nearest."""
+    for number in range(passes):
+        yield Note(f"pass {number + 1} over the active terms")
+        held = band.band_around(task.choices, L, size, task.check_time)
+        before = held.at(L)
+        yield before
+        after = held.at(improve(task, held, L, width=0.05, steps=40))
+        L = best_between(task.problem, L, after)
+        if after.objective > (1 - SETTLED_FALL) * before.objective:
+            break
     yield held.at(L)
 
 
@@ -114,7 +137,7 @@ def improve(task: Task, relaxation: Relaxation, L: Floats, *, width: float, step
     objective = _Objective(relaxation, width, start)
 
     def stop_in_time(intermediate_result: OptimizeResult) -> None:
-        if task.seconds_left() <= 0 or intermediate_result.fun < objective.least:
+        if task.seconds_left() <= 0:
             raise StopIteration
 
     options = {"maxiter": steps, "maxfun": 2 * steps, "ftol": 0.0, "gtol": 1e-9}
@@ -171,4 +194,6 @@ class _Objective:
         if barrier := self.penalty.barrier:
             value -= 2 * barrier * np.linalg.slogdet(K).logabsdet
             gradient -= barrier * np.linalg.inv(K).T
+        if value / self.unit < self.least:  # A floor, so that a line search does not run away.
+            return self.least, np.zeros_like(flat)
         return float(value) / self.unit, 2 / self.unit * gradient.ravel()
