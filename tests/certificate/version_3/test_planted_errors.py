@@ -186,7 +186,7 @@ def accepts_what_is_true():
 def just_true_and_just_false():
     """Two claims on each case, one either side of the formulas' interval."""
     cases = [by_hand.FAINT_SLOPE | {"interval": formulas.interval(by_hand.FAINT_SLOPE)}]
-    cases += map(telling_case, SOME_KINDS)
+    cases += map(telling_case, dict.fromkeys([*SOME_KINDS, *KINDS[::3]]))
     rooms = CHECKER_ROOM, -CHECKER_ROOM
     return [[checker.parse(document(claiming(case, room))) for room in rooms] for case in cases]
 
