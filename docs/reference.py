@@ -35,6 +35,9 @@ INTERNAL = {
 EXPLAINED_ELSEWHERE = {"Problem", "explain", "from_rules", "load", "to_cvxpy", "MHTL", "MHTLPairs"}
 """Other pages say what their further paragraphs do, so they keep the first, and their lists of names."""
 
+AFTER_MHTL = {"ITML", "LMNN"}
+"""They refer to it for their methods."""
+
 HEAD = (
     "# Reference\n\n`python docs/reference.py` writes this page from the docstrings. `help()` has the rest."
 )
@@ -87,7 +90,9 @@ def _public(module: ModuleType) -> dict[str, Any]:
 def _parts() -> Iterator[str]:
     seen: set[Any] = set()
     errors = {name: thing for name, thing in _public(mc).items() if name.endswith(("Error", "Warning"))}
-    for name, thing in sorted(_public(mc).items(), key=lambda item: item[0].startswith("MHTL")):
+    for name, thing in sorted(
+        _public(mc).items(), key=lambda item: (item[0] in AFTER_MHTL, item[0].startswith("MHTL"))
+    ):
         if name not in errors:
             call = (
                 [] if name in ("Solution", "MHTLPairs") else [_call(name, thing, defaults=name != "MHTLCV")]

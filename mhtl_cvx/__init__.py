@@ -11,7 +11,7 @@ from mhtl_cvx.errors import CertificateError, InputError, MhtlError, MhtlWarning
 if TYPE_CHECKING:
     from mhtl_cvx import stability, validation
     from mhtl_cvx.certificate.solution import Solution, load
-    from mhtl_cvx.estimator import MHTL, MHTLCV, MHTLPairs
+    from mhtl_cvx.estimator import ITML, LMNN, MHTL, MHTLCV, MHTLPairs
     from mhtl_cvx.explanation import explain
     from mhtl_cvx.presets import itml_problem, lmnn_problem
     from mhtl_cvx.problem import Problem
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from mhtl_cvx.solver import certify, solve, solve_path
 
 __all__ = [
+    "ITML",
+    "LMNN",
     "MHTL",
     "MHTLCV",
     "CertificateError",
@@ -45,6 +47,8 @@ __all__ = [
 ]
 
 _HOMES = {
+    "ITML": "estimator",
+    "LMNN": "estimator",
     "MHTL": "estimator",
     "MHTLCV": "estimator",
     "MHTLPairs": "estimator",

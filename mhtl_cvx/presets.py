@@ -22,7 +22,14 @@ ZERO_BOUND = 1e-9
 """What metric-learn puts in place of a bound of 0, which ITML would divide by."""
 
 
-def lmnn_problem(X: ArrayLike, y: ArrayLike, n_neighbors: int = 3, regularization: float = 0.5) -> Problem:
+def lmnn_problem(
+    X: ArrayLike,
+    y: ArrayLike,
+    n_neighbors: int = 3,
+    regularization: float = 0.5,
+    *,
+    targets: ArrayLike | None = None,
+) -> Problem:
     """Large margin nearest neighbours (Weinberger and Saul), with metric-learn's objective.
 
     With d the squared distance under M, it minimises over M ⪰ 0:
@@ -31,6 +38,7 @@ def lmnn_problem(X: ArrayLike, y: ArrayLike, n_neighbors: int = 3, regularizatio
 
     Here j is one of the `n_neighbors` rows of i's class that are nearest to i, l is any row of another class,
     and μ is `regularization`, from 0 to below 1. The neighbours are Euclidean, and the first row wins a tie.
+    `targets` lists the pairs (i, j) in their place.
     """
     k = arguments.whole("n_neighbors", n_neighbors, 1)
     pull = arguments.number("regularization", regularization, positive=False)
@@ -39,7 +47,8 @@ def lmnn_problem(X: ArrayLike, y: ArrayLike, n_neighbors: int = 3, regularizatio
             f"regularization is {pull:g}, which leaves the triplets no weight: they get 1 − regularization. "
             "Give a number from 0 to below 1."
         )
-    return Problem(X, y, targets=k, margin=1.0, pull=pull, weights=1 - pull, penalty="none")
+    chosen = k if targets is None else targets
+    return Problem(X, y, targets=chosen, margin=1.0, pull=pull, weights=1 - pull, penalty="none")
 
 
 def itml_problem(

@@ -1,4 +1,4 @@
-"""The method in scikit-learn's terms, and the choice of a source."""
+"""The method, LMNN and ITML in scikit-learn's terms, and the choice of a source."""
 
 from __future__ import annotations
 
@@ -6,12 +6,21 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mhtl_cvx.estimator.itml import ITML
+    from mhtl_cvx.estimator.lmnn import LMNN
     from mhtl_cvx.estimator.pairs import MHTLPairs
     from mhtl_cvx.estimator.transformer import MHTL, MHTLCV
 
-__all__ = ["MHTL", "MHTLCV", "MHTLPairs"]
+__all__ = ["ITML", "LMNN", "MHTL", "MHTLCV", "MHTLPairs"]
 
-_HOMES = {"MHTL": "transformer", "MHTLCV": "transformer", "MHTLPairs": "pairs", "_distance": "learner"}
+_HOMES = {
+    "ITML": "itml",
+    "LMNN": "lmnn",
+    "MHTL": "transformer",
+    "MHTLCV": "transformer",
+    "MHTLPairs": "pairs",
+    "_distance": "base",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import copy
-import sys
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.estimator import tuning
-from mhtl_cvx.estimator.learner import ROWS, Learner, as_input_error, dense, refuse_masked
+from mhtl_cvx.estimator.base import dense
+from mhtl_cvx.estimator.labelled import LabelledTransformer
+from mhtl_cvx.estimator.learner import Learner
 from mhtl_cvx.limits import check_list_size, check_size
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.rules import from_rules
 
 
-class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
+class MHTL(LabelledTransformer, Learner):
     """Learn a Mahalanobis metric from a few labels and a source metric M_S, with a proof of optimality.
 
     Minimises over M ⪰ 0:  (2/n²) Σ_{i<j} ℓ(s_p (d_pᵀ M d_p − γ_p)) + λ ‖M − β M_S‖²_F  (see `Problem`).
@@ -113,12 +109,7 @@ class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Solve for the rows X (n, d) and their class labels y (n,). A failure leaves the model as it was."""
-        # validate_data records the columns at once, so it works on a copy until the solve has succeeded.
-        fitted = copy.copy(self)
-        with as_input_error():
-            refuse_masked(X=X, y=y)
-            _refuse_pandas_na(y)
-            rows, y = validate_data(fitted, X, _keep_mixed_labels(y), ensure_min_samples=2, **ROWS)
+        fitted, rows, y = self._begin_fit(X, y)
         n, d = rows.shape
         if self.targets is None:
             check_size(n, d)
@@ -129,17 +120,6 @@ class MHTL(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
         fitted._learn(dense(rows), y=y, **terms)
         self.__dict__ = fitted.__dict__
         return self
-
-    transform = Learner.transform  # `set_output` wraps only what a transformer's own class defines.
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
 
 
 class MHTLCV(MHTL):
@@ -214,16 +194,3 @@ class MHTLCV(MHTL):
         )
         self.lams_, self.scores_ = self.curve_.lams, self.curve_.accuracy
         return self.curve_.problem
-
-
-def _refuse_pandas_na(y: Any) -> None:
-    """scikit-learn would only say that NA has no truth value."""
-    if pandas := sys.modules.get("pandas"):
-        for row, label in enumerate(np.asarray(_keep_mixed_labels(y)).flat):
-            if label is pandas.NA:
-                raise InputError(f"y[{row}] is NA: the label is missing. Drop the row or label it.")
-
-
-def _keep_mixed_labels(y: Any) -> Any:
-    """NumPy would turn the list [1, "1", nan] into strings: two classes merged, and a gap hidden."""
-    return np.array(y, dtype=object) if isinstance(y, list | tuple) else y

@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import mhtl_cvx as mc
 from mhtl_cvx import limits
-from mhtl_cvx.estimator.learner import _leading
+from mhtl_cvx.estimator.base import _leading
 from mhtl_cvx.estimator.threshold import Calibration
 
 X, labels = (part[::5] for part in load_iris(return_X_y=True))
