@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import importlib.metadata
 import json
 import sys
 import time
@@ -22,11 +21,6 @@ from mhtl_cvx import InputError
 from mhtl_cvx.files import write_atomically
 from mhtl_cvx.report.symbols import spell_out_symbols
 
-FIRST_UNSUPPORTED_SKLEARN = (1, 8)
-"""It dropped an argument that metric-learn 0.7 passes."""
-
-INSTALL = "Install the extra from the checkout, in an environment of its own: pip install '.[paper]'"
-
 
 @dataclass(frozen=True)
 class Table:
@@ -43,7 +37,7 @@ class Table:
 
 
 def main(table: Table, argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 all certified and converged; 1 not so; 2 bad input; 130 interrupted."""
+    """Exit status: 0 all certified; 1 not so; 2 bad input; 130 interrupted."""
     spell_out_symbols()
     options = _parser(table).parse_args(argv)
     rows = [row for row in table.rows if row in (options.only or table.rows)]
@@ -66,17 +60,6 @@ def main(table: Table, argv: Sequence[str] | None = None) -> int:
     for failure in results.failures():
         _say(failure)
     return 1 if results.failures() else 0
-
-
-def require_metric_learn() -> None:
-    """Raise InputError unless metric-learn is there, with a scikit-learn that it works with."""
-    try:
-        importlib.metadata.version("metric-learn")
-    except importlib.metadata.PackageNotFoundError:
-        raise InputError(f"metric-learn is not installed. {INSTALL}") from None
-    version = importlib.metadata.version("scikit-learn")
-    if tuple(map(int, version.split(".")[:2])) >= FIRST_UNSUPPORTED_SKLEARN:
-        raise InputError(f"metric-learn does not work with scikit-learn {version}. {INSTALL}")
 
 
 def _parser(table: Table) -> argparse.ArgumentParser:
@@ -107,7 +90,6 @@ def _check_before_starting(table: Table, folder: Path, rows: Sequence[str], out:
         raise InputError(f"cannot write {out}. Give the name of a file in a folder that exists.")
     for row in rows:
         table.split(folder, row, 0)
-    require_metric_learn()
 
 
 def _run_all(table: Table, folder: Path, rows: Sequence[str], runs: int, jobs: int) -> dict[str, list[Run]]:

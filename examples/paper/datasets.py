@@ -86,6 +86,12 @@ _UNREADABLE = (OSError, ValueError, LookupError, TypeError, MatReadError)
 
 def read_uci(folder: Path, name: str) -> Rows:
     """A UCI set without its incomplete rows, every feature scaled to [−1, 1]."""
+    rows = read_raw_uci(folder, name)
+    return Rows(minmax_scale(rows.X, feature_range=(-1, 1)), rows.y)
+
+
+def read_raw_uci(folder: Path, name: str) -> Rows:
+    """A UCI set without its incomplete rows, in its own units."""
     layout = UCI[name]
     path = folder / "uci" / layout.name
     try:
@@ -96,9 +102,7 @@ def read_uci(folder: Path, name: str) -> Rows:
         X = np.asarray_chkfinite(cells[:, layout.features].astype(float))
     except _UNREADABLE as error:
         raise _cannot_read(path, error, UCI_ORIGIN) from error
-    return Rows(
-        minmax_scale(X, feature_range=(-1, 1)), np.unique(cells[:, layout.label], return_inverse=True)[1]
-    )
+    return Rows(X, np.unique(cells[:, layout.label], return_inverse=True)[1])
 
 
 def uci_split(rows: Rows, run: int) -> Split:

@@ -16,8 +16,17 @@ from mhtl_cvx.rules import MARGIN_RULES
 TOLERANCE = 1e-9
 """The relative gap that every solve must prove: the package's default."""
 
-CONVERGED = 0.01
-"""ITML or LMNN counts as converged when its loss is within this share of a lower bound on the minimum."""
+
+@dataclass(frozen=True)
+class Proof:
+    """What one solve proved: its gap as a share of F, and whether that meets the tolerance."""
+
+    gap: float
+    certified: bool
+
+    @classmethod
+    def of(cls, solution: mc.Solution) -> Proof:
+        return cls(solution.gap / solution.upper if solution.upper else 0.0, solution.meets(TOLERANCE))
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,10 @@ class Fit:
 
 @dataclass(frozen=True)
 class Run:
-    """The accuracy of each baseline, the gap of each learned one, and the fits by margin rule and column."""
+    """Each baseline's accuracy, the proof of each learned one, and the fits by margin rule and column."""
 
     baselines: dict[str, float]
-    baseline_gaps: dict[str, float]
+    baseline_proofs: dict[str, Proof]
     fits: dict[str, dict[str, Fit]]
 
     def accuracy(self, column: str, rule: str) -> float:
@@ -63,17 +72,27 @@ def fit_method(split: Split, sources: Mapping[str, Any]) -> dict[str, dict[str, 
     }
 
 
-def _fit(split: Split, **options: Any) -> Fit:
+def fit_baselines(rows: Rows, seed: int) -> dict[str, mc.Solution]:
+    """ITML and LMNN, each at its defaults. The seed is that of ITML's pairs."""
+    return {
+        "ITML": solution_of(mc.ITML(random_state=seed, tol=TOLERANCE), rows),
+        "LMNN": solution_of(mc.LMNN(tol=TOLERANCE), rows),
+    }
+
+
+def solution_of(model: mc.MHTL | mc.LMNN | mc.ITML, rows: Rows) -> mc.Solution:
+    """What fitting the model proves, even if that misses the tolerance. The report names any that do."""
     with warnings.catch_warnings():
         # The report counts the runs with β* = 0.
         warnings.filterwarnings("ignore", r"β\* = 0", mc.MhtlWarning)
         try:
-            solution = mc.MHTL(tol=TOLERANCE, **options).fit(split.train.X, split.train.y).solution_
+            return model.fit(rows.X, rows.y).solution_
         except mc.NotCertifiedError as error:
-            solution = error.solution
-    return Fit(
-        accuracy=accuracy(split.train, split.test, L=solution.L),
-        beta=solution.problem.beta,
-        gap=solution.gap / solution.upper if solution.upper else 0.0,
-        certified=solution.meets(TOLERANCE),
-    )
+            return error.solution
+
+
+def _fit(split: Split, **options: Any) -> Fit:
+    solution = solution_of(mc.MHTL(tol=TOLERANCE, **options), split.train)
+    proof = Proof.of(solution)
+    score = accuracy(split.train, split.test, L=solution.L)
+    return Fit(score, solution.problem.beta, proof.gap, proof.certified)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from examples.paper.experiment import CONVERGED, TOLERANCE, Run
+from examples.paper.experiment import TOLERANCE, Fit, Proof, Run
 from mhtl_cvx import InputError
 
 SIGNIFICANCE = 0.05
@@ -146,34 +146,33 @@ class Results:
         return markdown(f'Here minus paper, over the rows, margin rule "{rule}"', header, lines)
 
     def proofs(self) -> str:
-        fits = [fit for run in self._all_runs() for columns in run.fits.values() for fit in columns.values()]
-        lines = [
-            f"{sum(fit.certified for fit in fits):,} of {len(fits):,} solves are certified to {TOLERANCE:g}. "
-            f"The widest relative gap is {max(fit.gap for fit in fits):.1e}."
-        ]
-        for name in self._all_runs()[0].baseline_gaps:
-            gaps = np.array([run.baseline_gaps[name] for run in self._all_runs()])
-            lines.append(
-                f"{name} converged in {np.sum(gaps <= CONVERGED)} of {len(gaps)} runs. "
-                f"Its widest relative duality gap is {gaps.max():.1e}."
-            )
-        return "\n".join(lines)
+        """How many solves are certified: the method's, and then each learned baseline's."""
+        runs = self._all_runs()
+        solves: dict[str, Sequence[Fit | Proof]] = {
+            "The method": [fit for run in runs for columns in run.fits.values() for fit in columns.values()]
+        }
+        solves |= {name: [run.baseline_proofs[name] for run in runs] for name in runs[0].baseline_proofs}
+        return "\n".join(
+            f"{name}: {sum(proof.certified for proof in proofs):,} of {len(proofs):,} solves are certified "
+            f"to {TOLERANCE:g}. The widest relative gap is {max(proof.gap for proof in proofs):.1e}."
+            for name, proofs in solves.items()
+        )
 
     def failures(self) -> list[str]:
-        """A line for each solve that is not certified, and each baseline that has not converged."""
+        """A line for each solve that is not certified."""
         lines = []
         for row, runs in self.runs.items():
             for number, run in enumerate(runs, 1):
-                lines += [
-                    f"{row}, run {number}: {column} ({rule}) is not certified (gap {fit.gap:.1e})."
+                solves: dict[str, Fit | Proof] = {
+                    f"{column} ({rule})": fit
                     for rule, columns in run.fits.items()
                     for column, fit in columns.items()
-                    if not fit.certified
-                ]
+                }
+                solves |= {f"the baseline {name}": proof for name, proof in run.baseline_proofs.items()}
                 lines += [
-                    f"{row}, run {number}: {name} has not converged (gap {gap:.1e})."
-                    for name, gap in run.baseline_gaps.items()
-                    if not gap <= CONVERGED
+                    f"{row}, run {number}: {name} is not certified (gap {proof.gap:.1e})."
+                    for name, proof in solves.items()
+                    if not proof.certified
                 ]
         return lines
 

@@ -8,8 +8,8 @@ from pathlib import Path
 if not __package__:  # Run as a file, not with -m.
     sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from examples.paper import command, datasets, itml, lmnn
-from examples.paper.experiment import Run, accuracy, fit_method
+from examples.paper import command, datasets
+from examples.paper.experiment import Proof, Run, accuracy, fit_baselines, fit_method
 from examples.paper.summary import Results
 from mhtl_cvx.rules import MARGIN_RULES
 
@@ -34,13 +34,11 @@ def read_split(folder: Path, name: str, number: int) -> datasets.Split:
 
 def run(split: datasets.Split, number: int) -> Run:
     train, test = split.train, split.test
-    learned = {
-        "ITML": itml.fit_by_metric_learn(train.X, train.y, number),
-        "LMNN": lmnn.fit_by_lbfgs(train.X, train.y),
-    }
+    learned = fit_baselines(train, number)
     baselines = {"1-NN": accuracy(train, test)}
-    baselines |= {name: accuracy(train, test, L=L) for name, (L, _) in learned.items()}
-    return Run(baselines, {name: gap for name, (_, gap) in learned.items()}, fit_method(split, SOURCES))
+    baselines |= {name: accuracy(train, test, L=solution.L) for name, solution in learned.items()}
+    proofs = {name: Proof.of(solution) for name, solution in learned.items()}
+    return Run(baselines, proofs, fit_method(split, SOURCES))
 
 
 def report(results: Results) -> list[str]:

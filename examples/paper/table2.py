@@ -8,8 +8,8 @@ from pathlib import Path
 if not __package__:  # Run as a file, not with -m.
     sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from examples.paper import command, datasets, itml, lmnn
-from examples.paper.experiment import Run, accuracy, fit_method
+from examples.paper import command, datasets
+from examples.paper.experiment import Proof, Run, accuracy, fit_baselines, fit_method
 from examples.paper.summary import Results
 from mhtl_cvx.rules import MARGIN_RULES, named_source
 
@@ -27,15 +27,13 @@ COMPARISONS = (
 
 def run(split: datasets.Split, number: int) -> Run:
     source, train, test = split.source, split.train, split.test
-    learned = {
-        "ITML": itml.fit_by_lbfgs(source.X, source.y, number),
-        "LMNN": lmnn.fit_by_lbfgs(source.X, source.y),
-    }
+    learned = fit_baselines(source, number)
     baselines = {"1-NN_S": accuracy(source, test), "1-NN_T": accuracy(train, test)}
-    baselines |= {f"{name}_T": accuracy(train, test, L=L) for name, (L, _) in learned.items()}
+    baselines |= {f"{name}_T": accuracy(train, test, L=solution.L) for name, solution in learned.items()}
     sources = {"MAHALANOBIS": named_source("mahalanobis", source.X)}
-    sources |= {name: L.T @ L for name, (L, _) in learned.items()}
-    return Run(baselines, {name: gap for name, (_, gap) in learned.items()}, fit_method(split, sources))
+    sources |= learned
+    proofs = {name: Proof.of(solution) for name, solution in learned.items()}
+    return Run(baselines, proofs, fit_method(split, sources))
 
 
 def report(results: Results) -> list[str]:

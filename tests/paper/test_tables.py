@@ -1,5 +1,3 @@
-import dataclasses
-import importlib.util
 import json
 import re
 
@@ -11,9 +9,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import mhtl_cvx as mc
 from examples import office_caltech
-from examples.paper import command, datasets, table1, table2
+from examples.paper import command, datasets, lmnn_choice, table1, table2
 from examples.paper.datasets import Rows
-from examples.paper.experiment import Fit, Run, accuracy, fit_method
+from examples.paper.experiment import Fit, Proof, Run, accuracy
 from examples.paper.summary import Results, paired_p, read_printed
 
 WINE = ["--only", "Wine", "--runs", "2", "--jobs", "1"]
@@ -27,18 +25,6 @@ def folder(tmp_path):
     np.savetxt(tmp_path / "uci" / "wine.data", np.column_stack([y + 1, X]), fmt="%g", delimiter=",")
     (tmp_path / "table1.csv").write_text("dataset,method,mean,std\nWine,1-NN,12.34,5.67\n")
     return tmp_path
-
-
-def run_without_baselines(split, number):
-    baselines = dict.fromkeys(table1.BASELINES, accuracy(split.train, split.test))
-    return Run(baselines, {}, fit_method(split, table1.SOURCES))
-
-
-@pytest.fixture
-def table(monkeypatch):
-    """Table 1 without the part that needs metric-learn."""
-    monkeypatch.setattr(command, "require_metric_learn", lambda: None)
-    return dataclasses.replace(table1.TABLE, run=run_without_baselines)
 
 
 def test_a_uci_split(folder):
@@ -100,7 +86,10 @@ def test_the_paired_test():
 
 def test_the_summary():
     def runs(*scores):
-        return [Run({"base": 50}, {"LMNN": 0.5}, {"rule": {"ours": Fit(s, 0, 0, True)}}) for s in scores]
+        return [
+            Run({"base": 50}, {"LMNN": Proof(0.5, False)}, {"rule": {"ours": Fit(s, 0, 0, True)}})
+            for s in scores
+        ]
 
     printed = {("up", "ours"): (64, 1), ("down", "ours"): (37, 1), ("up", "quoted"): (90, 1)}
     results = Results({"up": runs(59, 60, 61), "level": runs(44, 51, 58), "down": runs(39, 40, 41)}, printed)
@@ -115,13 +104,14 @@ def test_the_summary():
     assert gain == -30
     assert p < 0.001
     assert len(results.failures()) == 9
-    assert "LMNN has not converged" in results.failures()[0]
+    assert "the baseline LMNN is not certified" in results.failures()[0]
 
 
-def test_the_script_prints_and_saves_its_runs(table, folder, capsys):
-    assert command.main(table, [str(folder), *WINE, "--out", str(folder / "runs.json")]) == 0
+def test_the_script_prints_and_saves_its_runs(folder, capsys):
+    assert command.main(table1.TABLE, [str(folder), *WINE, "--out", str(folder / "runs.json")]) == 0
     output, runs = capsys.readouterr(), json.loads((folder / "runs.json").read_text())["Wine"]
-    assert "20 of 20 solves are certified" in output.out
+    for solves in "The method: 20 of 20", "ITML: 2 of 2", "LMNN: 2 of 2":
+        assert f"{solves} solves are certified" in output.out
     assert "12.34 ± 5.67" in output.out
     assert "[2/2]" in output.err
     fits = [run["fits"]["distance"] for run in runs]
@@ -129,13 +119,15 @@ def test_the_script_prints_and_saves_its_runs(table, folder, capsys):
     assert fits[0]["IDENTITY-B1"]["beta"] == 1 != fits[0]["IDENTITY"]["beta"]
 
 
-def test_an_uncertified_solve_fails_the_script(table, folder, capsys, monkeypatch):
+def test_an_uncertified_solve_fails_the_script(folder, capsys, monkeypatch):
     def give_up(problem, **options):
         raise mc.NotCertifiedError("planted", mc.certify(problem, np.eye(problem.d)))
 
-    monkeypatch.setattr("mhtl_cvx.estimator.learner.solve", give_up)
-    assert command.main(table, [str(folder), *WINE]) == 1
-    assert "Wine, run 2: ZERO (squared) is not certified" in capsys.readouterr().err
+    monkeypatch.setattr("mhtl_cvx.estimator.base.solve", give_up)
+    assert command.main(table1.TABLE, [str(folder), *WINE]) == 1
+    errors = capsys.readouterr().err
+    for name in "ZERO (squared)", "the baseline ITML", "the baseline LMNN":
+        assert f"Wine, run 2: {name} is not certified" in errors
 
 
 @pytest.mark.parametrize(
@@ -148,9 +140,9 @@ def test_an_uncertified_solve_fails_the_script(table, folder, capsys, monkeypatc
         ("table1.csv", lambda text: text.replace(",", ";"), "table1.csv"),
     ],
 )
-def test_a_damaged_file_is_named(table, folder, capsys, name, damage, message):
+def test_a_damaged_file_is_named(folder, capsys, name, damage, message):
     (folder / name).write_text(damage((folder / name).read_text()))
-    assert command.main(table, [str(folder), *WINE]) == 2
+    assert command.main(table1.TABLE, [str(folder), *WINE]) == 2
     assert message in capsys.readouterr().err
 
 
@@ -160,12 +152,28 @@ def test_missing_data_says_where_it_comes_from(script, origin, tmp_path, capsys)
     assert origin in capsys.readouterr().err
 
 
-def test_the_whole_of_table_1_runs_or_asks_for_the_extra(folder, capsys):
-    status, output = command.main(table1.TABLE, [str(folder), *WINE]), capsys.readouterr()
-    if importlib.util.find_spec("metric_learn"):
-        assert (status, "ITML converged in 2 of 2" in output.out) == (0, True)
-    else:
-        assert (status, "'.[paper]'" in output.err) == (2, True)
+def test_a_run_of_table_2_learns_its_baselines_on_the_source(monkeypatch):
+    X, y = load_wine(return_X_y=True)
+    source, train, test = (
+        Rows(X[start::step, :3], y[start::step]) for start, step in ((0, 5), (1, 15), (2, 5))
+    )
+    sources = {}
+    monkeypatch.setattr(table2, "fit_method", lambda _, given: sources.update(given))
+    run = table2.run(datasets.Split(source, train, test), 7)
+    for name, model in {"LMNN": mc.LMNN(), "ITML": mc.ITML(random_state=7)}.items():
+        model.fit(source.X, source.y)
+        assert np.array_equal(sources[name].M, model.get_mahalanobis_matrix())
+        assert run.baselines[f"{name}_T"] == accuracy(train, test, L=model.components_)
+        assert run.baseline_proofs[name].certified
+
+
+def test_the_least_norm_finds_another_optimum_where_there_is_one():
+    # With a column given twice, only the sum s of M's entries counts. The least norm has s/4 in each.
+    X = np.repeat([[0.0], [1], [3], [4], [6]], 2, axis=1)
+    used = mc.LMNN(1).fit(X, [0, 0, 1, 1, 1]).solution_
+    other = lmnn_choice.least_norm(used)
+    assert pytest.approx(np.full((2, 2), used.M.sum() / 4), rel=1e-3) == other.M
+    assert pytest.approx(used.M, rel=0.1) != other.M
 
 
 @pytest.mark.parametrize("name", datasets.UCI)
