@@ -1,7 +1,8 @@
 """The figures of docs/validation.md:  python -m benchmarks.conformance [PART ...]
 
-The parts are tiers, mistakes, false-causes and overhead; all of them by default. The exit status is 1 if the
-reference or the dual example fails, a planted mistake goes unnamed, or a correct solver is given a cause.
+The parts are tiers, mistakes, false-causes, budget and overhead; all of them by default. The exit status is 1
+if the reference or the dual example fails, a planted mistake goes unnamed, a correct solver is given a cause,
+or a time is missed.
 """
 
 from __future__ import annotations
@@ -13,19 +14,19 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import mhtl_cvx as mc
+from benchmarks.correct_methods import truncated_runs
+from benchmarks.measuring import gaussian_classes, unit_seconds
 from examples.solvers import dual, mistakes, subgradient
 from mhtl_cvx import validation
 from mhtl_cvx.report.outward import scientific
 from mhtl_cvx.report.validation import columns
 
-STOPS = (0, 1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
-"""The iterations at which a correct solver is cut short."""
+SMALL_TIERS = ("basic", "pairs", "triplets", "lmnn", "itml", "constraints")
 
 AMPLE_SECONDS = 600
 """The examples stop by their own counts of steps, so that the errors do not depend on the machine."""
@@ -54,65 +55,66 @@ def tiers() -> bool:
 
 
 def planted_mistakes() -> bool:
-    """What the basic tier says of each planted mistake."""
-    rows = [("solver", "cases failed", "named in", "causes of the run")]
+    """What the suite says of each planted mistake."""
+    rows = [("solver", "tier", "cases failed", "named in", "causes of the run")]
     good = True
-    for solver, cause in mistakes.CAUSE_OF.items():
-        run = validation.conform(solver, isolate=False)
-        failed = sum(not case.passed for case in run.cases)
-        named = sum(cause in case.causes for case in run.cases)
-        rows.append((solver.__name__, str(failed), str(named), ", ".join(run.causes)))
-        good &= run.causes == (cause,)
+    planted = {solver: (cause, ("basic",)) for solver, cause in mistakes.CAUSE_OF.items()}
+    for solver, (cause, showing) in (planted | mistakes.CAUSE_AND_TIERS_OF).items():
+        for tier in showing:
+            run = validation.conform(solver, tier=tier, isolate=False)
+            failed = sum(not case.passed for case in run.cases)
+            named = sum(cause in case.causes for case in run.cases)
+            rows.append((solver.__name__, tier, str(failed), str(named), ", ".join(run.causes)))
+            good &= run.causes == (cause,)
     print(columns(rows))
     return good
 
 
-def descent(
-    problem: mc.Problem, start: np.ndarray, step: Callable[[int], float], *, smoothing: float = 0.0
-) -> Iterator[np.ndarray]:
-    """Projected gradient steps of length step(t)/(2λ), on the hinge or on a smoothed hinge."""
-    i, j = np.triu_indices(problem.n, 1)
-    D = problem.X[i] - problem.X[j]
-    s = np.where(problem.codes[i] == problem.codes[j], 1.0, -1.0)
-    gamma = np.where(s > 0, *problem.margins)
-    M = start
-    for t in itertools.count(1):
-        yield M
-        r = s * (np.sum(D @ M * D, axis=1) - gamma)
-        slope = np.clip(r / (smoothing / t), 0, 1) if smoothing else r > 0
-        G = 2 / problem.n**2 * (D.T * (s * slope)) @ D
-        M = dual.psd_part(M - step(t) * (G / (2 * problem.lam) + M - problem.source))
-
-
-def truncated_runs(problem: mc.Problem, stops: tuple[int, ...] = STOPS) -> Iterator[tuple[str, np.ndarray]]:
-    """The iterates at `stops` of correct methods, from the usual starts and with the usual step sizes."""
-    last = max(stops)
-    runs: dict[str, list[np.ndarray]] = {"dual": [], "averaged subgradient": []}
-    dual.solve(problem, max_steps=last + 1, callback=runs["dual"].append)
-    subgradient.solve(problem, steps=last, callback=runs["averaged subgradient"].append)
-    starts = {"source": problem.source, "0": 0 * problem.source, "I": np.eye(problem.d)}
-    steps = {"1/t": lambda t: 1 / t, "1/(t+1)": lambda t: 1 / (t + 1), "0.05/√t": lambda t: 0.05 / t**0.5}
-    for (origin, start), (rule, step) in itertools.product(starts.items(), steps.items()):
-        runs[f"step {rule} from {origin}"] = list(itertools.islice(descent(problem, start, step), last + 1))
-    smoothed = descent(problem, problem.source, lambda t: 0.01, smoothing=max(problem.margins))
-    runs["smoothed"] = list(itertools.islice(smoothed, last + 1))
-    for name, iterates in runs.items():
-        distinct = {iterates[t].tobytes(): t for t in stops if t < len(iterates)}
-        yield from ((f"{name}, iteration {t}", iterates[t]) for t in distinct.values())
-
-
 def false_causes() -> bool:
     """How often a correct solver, cut short, is given a cause."""
-    failed = named = 0
-    for case in validation.cases("basic"):
-        for name, M in truncated_runs(case.problem):
-            result = validation.assess(case.solution, M)
-            failed += not result.passed
-            named += bool(result.causes)
-            if result.causes:
-                print(f"{case.name}, {name}: {result.diagnosis}")
-    print(f"{named} of {failed:,} unconverged iterates of correct solvers were given a cause")
-    return named == 0
+    rows = [("tier", "iterates that fail", "given a cause", "out of time")]
+    for tier in SMALL_TIERS:
+        failed = named = unfinished = 0
+        for case in validation.cases(tier):
+            for name, M in truncated_runs(case.problem):
+                result = validation.assess(case.solution, M)
+                failed += not result.passed
+                named += bool(result.causes)
+                unfinished += bool(result.unfinished)
+                if result.causes:
+                    print(f"{case.name}, {name}: {result.diagnosis}", flush=True)
+        rows.append((tier, f"{failed:,}", str(named), str(unfinished)))
+    print(columns(rows))
+    return all(row[2] == "0" for row in rows[1:])
+
+
+def budget() -> bool:
+    """The units to the verdict (at most 3) and to the end (20), for wrong matrices on 2,000 × 10."""
+    unit = unit_seconds()
+    problem = mc.from_rules(*gaussian_classes(2000, 10))
+    solution = mc.solve(problem)
+    random = np.random.default_rng(0).normal(size=(10, 10))
+    wrong = {
+        "1.05 M*": 1.05 * solution.M,
+        "a random PSD matrix": random.T @ random / 10,
+        "a random matrix": random,
+        "the optimum for 2λ": reference(problem.with_changes(lam=2 * problem.lam)),
+        "the optimum for 3.7λ": reference(problem.with_changes(lam=3.7 * problem.lam)),
+        "the optimum for the squared hinge": reference(problem.with_changes(loss="squared_hinge")),
+        "the optimum for the logistic loss": reference(problem.with_changes(loss="logistic")),
+    }
+    rows = [("matrix", "verdict", "end", "causes", "unfinished")]
+    good = True
+    for name, M in wrong.items():
+        began = time.perf_counter()
+        moments: list[float] = []
+        result = validation.assess(solution, M, progress=lambda _, at=moments: at.append(time.perf_counter()))
+        verdict, end = ((moment - began) / unit for moment in (moments[0], time.perf_counter()))
+        found = ", ".join(result.causes), ", ".join(result.unfinished)
+        rows.append((name, f"{verdict:.1f}", f"{end:.1f}", *found))
+        good &= verdict <= 3 and end <= 20 and not result.passed
+    print(columns(rows), f"A unit is {unit:.2f} s.", sep="\n")
+    return good
 
 
 def overhead() -> bool:
@@ -137,7 +139,13 @@ def overhead() -> bool:
     return True
 
 
-PARTS = {"tiers": tiers, "mistakes": planted_mistakes, "false-causes": false_causes, "overhead": overhead}
+PARTS = {
+    "tiers": tiers,
+    "mistakes": planted_mistakes,
+    "false-causes": false_causes,
+    "budget": budget,
+    "overhead": overhead,
+}
 
 
 def main() -> int:

@@ -29,7 +29,6 @@ from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import Check
 from mhtl_cvx.stability.bounds.checks import judge
-from mhtl_cvx.validation import measures
 from proofs_check.common.evidence import Evidence
 from proofs_check.common.findings import Finding, tightest
 
@@ -57,7 +56,8 @@ def _random_psd(rng: np.random.Generator, d: int) -> Floats:
 
 def _growth(optimum: mc.Solution, M: Floats, **details: Any) -> Check:
     distance = Interval.distance(M, optimum.M).widened(optimum.radius).nonnegative()
-    excess = measures.errors(optimum, Interval(*exact_objective(optimum.problem, M)))[0]
+    least = Interval(optimum.exact_lower, optimum.exact_upper)
+    excess = Interval(*exact_objective(optimum.problem, M)) - least
     growth = distance * distance * (SHORT_OF_ONE * Fraction(optimum.problem.lam))
     return judge(CLAIM, "0.999 λ‖M − M*‖² ≤ F(M) − F*", growth, excess, **details)
 

@@ -1,10 +1,10 @@
-"""`stability` and `validation` are written for Problem (1), and refuse each of its neighbours by name."""
+"""`stability` is written for Problem (1), and refuses each of its neighbours by name."""
 
 import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from mhtl_cvx import stability, validation
+from mhtl_cvx import stability
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.witness import Witness
 
@@ -31,10 +31,6 @@ def solved(problem):
     return mc.Solution(problem, Witness.of_metric(problem, Dyadic.of(M)))
 
 
-def never_called(problem):
-    pytest.fail("the solver was given a problem that should have been refused")
-
-
 ENTRIES = {
     "sweep": lambda problem: stability.sweep(problem, n=3, folder="out"),
     "replace_each": lambda problem: stability.replace_each(problem, X, Y),
@@ -42,17 +38,6 @@ ENTRIES = {
     "influence": lambda problem: stability.influence(solved(problem)),
     "compare, first": lambda problem: stability.compare(problem, PROBLEM_ONE),
     "compare, second": lambda problem: stability.compare(PROBLEM_ONE, problem),
-    "assess a problem": lambda problem: validation.assess(problem, M),
-    "assess a solution": lambda problem: validation.assess(solved(problem), M),
-    "assert_optimal": lambda problem: validation.assert_optimal(problem, M),
-    "assert_optimal of a case": lambda problem: validation.assert_optimal(
-        validation.Case("mine", "own", "", lambda: problem), M
-    ),
-    "trace": lambda problem: validation.trace(solved(problem), [M]),
-    "cases": lambda problem: validation.cases(extra={"mine": problem}),
-    "conform": lambda problem: validation.conform(never_called, extra={"mine": problem}, isolate=False),
-    "export": lambda problem: validation.export("out", extra={"mine": solved(problem)}),
-    "Command.run": lambda problem: validation.Command("true").run(problem, time_limit=1),
 }
 
 
@@ -63,9 +48,3 @@ def test_each_neighbour_is_refused_before_anything_is_written(entry, tmp_path, m
         with pytest.raises(mc.InputError, match=rf"is for Problem \(1\), and this problem has {part}\."):
             ENTRIES[entry](mc.Problem(X, Y, **keywords))
     assert not any(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize("loss", ["contrastive", "itml"])
-def test_the_suite_is_not_posed_with_a_loss_that_problem_one_lacks(loss):
-    with pytest.raises(mc.InputError, match=f"does not have the loss '{loss}'"):
-        validation.cases(loss=loss)

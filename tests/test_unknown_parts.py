@@ -10,9 +10,9 @@ from mhtl_cvx.problem import losses, penalties
 from mhtl_cvx.problem.terms import Terms
 from mhtl_cvx.report.summary import describe_verified
 from mhtl_cvx.sdpa import write_sdpa
-from mhtl_cvx.validation.diagnosis import diagnose
+from mhtl_cvx.validation.diagnosis import diagnose, on_factor, unconstrained
 from mhtl_cvx.validation.exchange import problem_fields
-from mhtl_cvx.validation.reference import tight_enough, tightest
+from mhtl_cvx.validation.feasibility import check_feasibility
 
 X = np.random.default_rng(0).normal(size=(8, 2))
 Y = [0, 1] * 4
@@ -53,6 +53,9 @@ class MadeUpTerms(Terms):
     def loss_gradient(self, loss, M):
         return np.zeros_like(M)
 
+    def loss_and_gradient(self, loss, M):
+        return 0.0, np.zeros_like(M)
+
     check_size = key_form = exist = indices = draw = serials = factors = take = total_loss = None
     batches = is_constant = ends = None
 
@@ -83,11 +86,11 @@ def test_the_sdpa_export_refuses_it(part, tmp_path):
 def test_no_problem_file_states_it(part, tmp_path):
     solution = solution_with(part)
     own = {"tier": "own", "extra": {"mine": solution}}
-    with pytest.raises(mc.InputError, match=f"(cannot state|this problem has) {part}"):
+    with pytest.raises(mc.InputError, match=f"cannot state {part}"):
         problem_fields(solution.problem)
-    with pytest.raises(mc.InputError, match=f"(cannot state|this problem has) {part}"):
+    with pytest.raises(mc.InputError, match=f"cannot state {part}"):
         validation.conform(validation.Command("true"), **own)
-    with pytest.raises(mc.InputError, match=f"(cannot state|this problem has) {part}"):
+    with pytest.raises(mc.InputError, match=f"cannot state {part}"):
         validation.export(tmp_path / "suite", **own)
     assert not any(tmp_path.iterdir())
 
@@ -107,22 +110,14 @@ def test_the_paper_has_no_rule_for_the_penalty(left_open, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("part", "remark"),
-    [
-        (PENALTY, f"lam-factor and source-ignored are not tried with {PENALTY}"),
-        (PENALTY, "no-psd and late-projection are tried only on small problems with the squared penalty"),
-        (TERMS, f"margins-swapped, no-psd and late-projection are not tried with {TERMS}"),
-    ],
+    ("part", "untried"),
+    [(PENALTY, {"lam-factor", "unsquared", "no-psd"}), (TERMS, {"margins-swapped"})],
 )
-def test_a_diagnosis_says_what_it_skipped(part, remark):
-    found = diagnose(solution_with(part), SINGULAR_AND_WRONG, feasible=True)
-    assert not found.causes and remark in found.text
-
-
-def test_a_reference_is_not_refined_without_growth():
-    solution = solution_with(PENALTY)
-    assert tightest(solution) is solution
-    assert tight_enough(solution, [solution.M]) is solution
+def test_a_diagnosis_does_not_try_what_is_written_for_other_parts(part, untried, monkeypatch):
+    monkeypatch.setattr(on_factor, "MOST_UNSQUARED_TERMS", 0)
+    monkeypatch.setattr(unconstrained, "MAX_ENTRIES", 0)
+    found = diagnose(solution_with(part), SINGULAR_AND_WRONG, check_feasibility(SINGULAR_AND_WRONG), 600)
+    assert found.tried and not found.causes and not untried & set(found.tried)
 
 
 def test_cross_validation_refuses_the_terms(monkeypatch):

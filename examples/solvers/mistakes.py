@@ -1,4 +1,4 @@
-"""Solvers that are wrong on purpose: the dual example, each time with one mistake planted in it.
+"""Solvers that are wrong on purpose: a right solver, each time with one mistake planted in it.
 
 mhtl-cvx conform --python examples.solvers.mistakes:no_psd
 """
@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 
 import mhtl_cvx as mc
-from examples.solvers import dual
+from examples.solvers import dual, layer
 
 
 def half_the_pairs(problem: mc.Problem) -> np.ndarray:
@@ -65,6 +65,51 @@ def other_loss(problem: mc.Problem) -> np.ndarray:
     return dual.solve(problem.with_changes(loss="hinge" if squared else "squared_hinge"))
 
 
+def contrastive(problem: mc.Problem) -> np.ndarray:
+    """The dual example lacks this loss, so the reference stands in for it."""
+    return mc.solve(problem.with_changes(loss="contrastive")).M
+
+
+def two_rows(problem: mc.Problem) -> np.ndarray:
+    """Learns an embedding in the plane."""
+    return layer.solve(problem, rows=2)
+
+
+def weight_decay(problem: mc.Problem) -> np.ndarray:
+    """Leaves the penalty to the optimiser's weight decay, which is (λ/2)‖L‖²."""
+    return layer.solve(problem, penalty=lambda _, L: (problem.lam / 2 * np.sum(L**2), problem.lam * L))
+
+
+def near_source_factor(problem: mc.Problem) -> np.ndarray:
+    """Keeps L near a factor of the source, and not M near the source."""
+    values, vectors = np.linalg.eigh(problem.source)
+    root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
+
+    def penalty(_: mc.Problem, L: np.ndarray) -> layer.Slope:
+        return problem.lam * np.sum((L - root) ** 2), 2 * problem.lam * (L - root)
+
+    return layer.solve(problem, penalty=penalty)
+
+
+def unsquared_distances(problem: mc.Problem) -> np.ndarray:
+    """Measures distances as PyTorch's TripletMarginLoss does."""
+
+    def distances(Y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lengths = np.sqrt(np.sum(Y**2, axis=1) + 1e-12)
+        return lengths, Y / lengths[:, None]
+
+    return layer.solve(problem, distances=distances)
+
+
+def constraint_ignored(problem: mc.Problem) -> np.ndarray:
+    """The dual example knows no constraints."""
+    return dual.solve(problem)
+
+
+def weights_ignored(problem: mc.Problem) -> np.ndarray:
+    return dual.solve(problem.with_changes(weights=None))
+
+
 CAUSE_OF: dict[Callable[[mc.Problem], np.ndarray], str] = {
     half_the_pairs: "lam-factor",
     mean_over_pairs: "lam-factor",
@@ -77,4 +122,16 @@ CAUSE_OF: dict[Callable[[mc.Problem], np.ndarray], str] = {
     late_projection: "late-projection",
     factor_returned: "factor-returned",
     other_loss: "other-loss",
+    contrastive: "other-loss",
 }
+"""The mistakes of a solver for all pairs, which the tier "basic" shows."""
+
+CAUSE_AND_TIERS_OF: dict[Callable[[mc.Problem], np.ndarray], tuple[str, tuple[str, ...]]] = {
+    two_rows: ("rank-limited", ("basic", "triplets", "lmnn")),
+    weight_decay: ("penalty-on-factor", ("basic", "pairs")),
+    near_source_factor: ("penalty-on-factor", ("basic", "pairs")),
+    unsquared_distances: ("unsquared-distances", ("basic", "triplets", "lmnn")),
+    constraint_ignored: ("constraint-ignored", ("constraints",)),
+    weights_ignored: ("weights-ignored", ("pairs",)),
+}
+"""The mistakes of a layer, and those that need constraints or weights, with the tiers that show them."""

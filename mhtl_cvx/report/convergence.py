@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -53,7 +54,8 @@ def plot_convergence(
     """Plot |F(M) − F*| and ‖M − M*‖_F against "iteration" or "time", and write the plot to `path` if given.
 
     The lines are the proven upper bounds. A cross marks an infeasible iterate. Traces with the same name
-    are seeds of one method: the line is their median, and the band runs from the best to the worst.
+    are seeds of one method: the line is their median, and the band runs from the best to the worst. Where
+    the optimum need not be unique, no distance is proven, and that panel is hidden.
     """
     methods = _by_name(traces)
     if against not in ("iteration", "time"):
@@ -71,6 +73,9 @@ def plot_convergence(
         _draw(right, seeds, against, [run.distance[:, 1] for run in seeds.runs], place)
     _label(left, r"suboptimality $|F(M) - F^*|$", against)
     _label(right, r"distance $\Vert M - M^* \Vert_F$", against)
+    if all(math.isinf(high) for seeds in methods for run in seeds.runs for high in run.distance[:, 1]):
+        right.set_visible(False)
+        left.set_subplotspec(left.get_gridspec()[:])
     names = [seeds.name for seeds in methods]
     if not all(run.feasible.all() for seeds in methods for run in seeds.runs):
         handles.append(Line2D([], [], color="black", marker="x", linestyle=""))
@@ -113,7 +118,7 @@ def _row(seeds: Seeds, tolerances: Sequence[float]) -> list[str]:
         f"{end.iterations:,}",
         "-" if end.seconds is None else f"{end.seconds:.3g}",
         scientific(seeds.error) + (f" (infeasible{some(outside)})" if outside else ""),
-        scientific(seeds.distance),
+        "no bound" if math.isinf(seeds.distance) else scientific(seeds.distance),
         *(moment(seeds.first_within(tol)) for tol in tolerances),
     ]
 

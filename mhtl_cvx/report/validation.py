@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from collections.abc import Iterable, Sequence
 
 from mhtl_cvx.report.outward import scientific, scientific_interval
 from mhtl_cvx.validation import Assessment, Case, CaseResult, Conformance
+from mhtl_cvx.validation.wording import broken_constraints
 
 WIDTH = 100
 OUTPUT_LINES = 8
@@ -15,6 +17,15 @@ OUTPUT_LINES = 8
 
 def describe_assessment(result: Assessment) -> str:
     """The verdict, the proven intervals and the diagnosis."""
+    return f"{describe_verdict(result)}\n{describe_diagnosis(result)}"
+
+
+def describe_diagnosis(result: Assessment) -> str:
+    return _wrap(result.diagnosis + _tags(result.causes))
+
+
+def describe_verdict(result: Assessment) -> str:
+    """All that is proven."""
     feasibility = result.feasibility
     share = f"{feasibility.relative_allowance:g}".replace("e-0", "e-")
     psd = _yes(feasibility.psd) if feasibility.psd_decided else "undecided"
@@ -23,13 +34,14 @@ def describe_assessment(result: Assessment) -> str:
         *_measurements(result),
         ("symmetric", f"{_yes(feasibility.symmetric)}: ‖M − Mᵀ‖_F ≤ {scientific(feasibility.asymmetry)}"),
         ("PSD", f"{psd}: the least eigenvalue is in {scientific_interval(feasibility.least_eigenvalue)}"),
+        *_constraints(result),
         ("allowance", f"{feasibility.allowance:.2g} for each, which is {share} ‖M‖_F"),
     ]
     parts = [_headline(result), _indent(columns(rows))]
     if result.projection is not None:
         parts += [f"Its PSD projection: {_headline(result.projection)}"]
         parts += [_indent(columns(_measurements(result.projection)))]
-    return "\n".join([*parts, _wrap(result.diagnosis + _tags(result.causes))])
+    return "\n".join(parts)
 
 
 def describe_conformance(run: Conformance) -> str:
@@ -65,19 +77,37 @@ def _headline(result: Assessment) -> str:
 
 
 def _measurements(result: Assessment) -> list[tuple[str, str]]:
+    unbounded = math.isinf(result.reference.radius)
     return [
         ("F(M) − F*", scientific_interval(result.suboptimality)),
         ("relative error", scientific_interval(result.error)),
-        ("‖M − M*‖_F", scientific_interval(result.distance)),
+        ("‖M − M*‖_F", "no bound is proven" if unbounded else scientific_interval(result.distance)),
     ]
+
+
+def _constraints(result: Assessment) -> list[tuple[str, str]]:
+    found = result.feasibility
+    rows = []
+    if result.reference.problem.diagonal:
+        others = f"the other entries have a norm ≤ {scientific(found.off_diagonal)}"
+        rows.append(("diagonal", f"{_yes(not found.breaks_diagonal)}: {others}"))
+    if found.broken_constraints:
+        rows.append(("constraints", f"no: it breaks {broken_constraints(found)}"))
+    elif found.constraint_excess:
+        rows.append(("constraints", f"yes: each ⟨A, M⟩ − b ≤ {scientific(max(found.constraint_excess))}"))
+    return rows
 
 
 def _case_row(result: CaseResult) -> tuple[str, ...]:
     found = result.assessment
     problem = result.case.problem
-    errors = ("-", "-") if found is None else (scientific(found.error[1]), scientific(found.distance[1]))
+    errors = ("-", "-") if found is None else (scientific(found.error[1]), _distance(found))
     size = str(problem.n), str(problem.d)
     return result.name, *size, result.status, *errors, f"{result.seconds:.3f}", ", ".join(result.causes)
+
+
+def _distance(result: Assessment) -> str:
+    return "-" if math.isinf(result.distance[1]) else scientific(result.distance[1])
 
 
 def _details(result: CaseResult) -> str:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from mhtl_cvx.arguments import LARGEST_VALUE, number
-from mhtl_cvx.certificate.bounds import exact_objective
-from mhtl_cvx.certificate.intervals import Interval, Span
+from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.solution import Solution, distance_to_optimum
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.validation import measures
+from mhtl_cvx.validation import diagnosis, measures, wording
 from mhtl_cvx.validation.candidate import as_candidate
-from mhtl_cvx.validation.diagnosis import Diagnosis, diagnose
 from mhtl_cvx.validation.diagnosis.other_loss import NamedLoss
 from mhtl_cvx.validation.diagnosis.rounding import blame_rounding
 from mhtl_cvx.validation.feasibility import Feasibility, as_allowance, check_feasibility, project
@@ -33,10 +32,12 @@ class Assessment:
     distance       ‖M − M*‖_F
     decided        False if even the tightest reference leaves `tol` inside `error`, or if M may or may not be
                    feasible; M then does not pass
+    diagnosis      the verdict in words, and then what is known of its causes
     causes         the mistakes that explain M; `lam_factors` are the c for which M is optimal at c·λ
     other_losses   the (loss, smoothing) for which M is optimal; the smoothing is None where it plays no part
-    rounding       whether M misses the cone, or the optimum, by no more than rounding would
-    projection     for an infeasible M, the assessment of the nearest PSD matrix
+    tried          the causes that were looked for; `unfinished` has those for which the time ran out
+    rounding       whether M misses the feasible set, or the optimum, by no more than rounding would
+    projection     for an M that is not symmetric or not PSD, the assessment of the nearest that is
     reference      the solution measured against: the one given, or a tighter one
     """
 
@@ -55,10 +56,12 @@ class Assessment:
     projection: Assessment | None = None
     other_losses: tuple[NamedLoss, ...] = ()
     rounding: bool = False
+    tried: tuple[str, ...] = ()
+    unfinished: tuple[str, ...] = ()
 
     @property
     def feasible(self) -> bool:
-        """Whether M is symmetric and PSD to within the allowance."""
+        """Whether M is symmetric and PSD, and meets the constraints, to within the allowance."""
         return self.feasibility.feasible
 
     @property
@@ -88,6 +91,8 @@ class Assessment:
             "causes": self.causes,
             "lam_factors": self.lam_factors,
             "other_losses": self.other_losses,
+            "tried": self.tried,
+            "unfinished": self.unfinished,
             "rounding": self.rounding,
             "diagnosis": self.diagnosis,
             "projection": None if self.projection is None else self.projection.to_dict(),
@@ -95,62 +100,77 @@ class Assessment:
 
 
 def assess(
-    solution: Solution | Problem, M: object, *, tol: float = DEFAULT_TOL, feasibility: float | None = None
+    solution: Solution | Problem,
+    M: object,
+    *,
+    tol: float = DEFAULT_TOL,
+    feasibility: float | None = None,
+    diagnose: bool | float = True,
+    progress: Callable[[str], None] | None = None,
 ) -> Assessment:
     """Say whether the d × d matrix `M` is optimal, how far off it is, and if it fails, why.
 
     M passes when it is feasible and |F(M) − F*| ≤ tol · max(F*, 1e-6 · problem.scale) is proven. A `Problem`
     is solved first, and a `Solution` too wide to decide is solved again, tighter.
 
-    `feasibility` is the share of ‖M‖_F by which M may miss being symmetric and PSD. By default it is 1e-9,
-    or 1e-5 if every entry is a float32 number.
+    Args:
+        feasibility: the share of ‖M‖_F by which M may miss being symmetric and PSD, or a constraint. By
+            default it is 1e-9, or 1e-5 if every entry is a float32 number.
+        diagnose: False gives the verdict alone. True looks for the cause of a failure for up to 5 seconds,
+            and a number for that many seconds.
+        progress: called with the verdict as soon as it is proven, and then with each cause that is tried.
     """
     tol = number("tol", tol, positive=True)
     share = as_allowance(feasibility)
+    seconds = diagnosis.as_seconds(diagnose)
     reference = as_reference(solution)
     candidate = as_candidate(M, reference.problem.d)
-    result = _measure(reference, candidate, tol, share)
-    if result.passed or not result.decided:
+    result = _with_remarks(_measure(reference, candidate, tol, share), candidate)
+    if progress:
+        progress(result.diagnosis)
+    return with_diagnosis(result, candidate, seconds, progress)
+
+
+def with_diagnosis(
+    result: Assessment, M: np.ndarray, seconds: float, progress: Callable[[str], None] | None = None
+) -> Assessment:
+    """The verdict on `M`, with the causes that are found in so many seconds."""
+    if result.passed or not result.decided or seconds == 0:
         return result
-    found = diagnose(result.reference, candidate, feasible=result.feasible)
-    projection = None
-    if not result.feasible:
-        nearest = project(candidate).clip(-LARGEST_VALUE, LARGEST_VALUE)
-        projection = _measure(result.reference, nearest, tol, None)
-    rounding = blame_rounding(candidate, result.feasibility, result.distance)
+    found = diagnosis.diagnose(result.reference, M, result.feasibility, seconds, progress)
+    rounding_explains_all = result.rounding and (result.feasible or result.error[1] <= result.tol)
+    nothing_to_add = rounding_explains_all and not found.causes
     return replace(
         result,
         causes=found.causes,
         lam_factors=found.lam_factors,
         other_losses=found.other_losses,
-        rounding=bool(rounding),
-        diagnosis=_explanation(result, found, projection, rounding),
-        projection=projection,
+        tried=found.tried,
+        unfinished=found.unfinished,
+        diagnosis=result.diagnosis if nothing_to_add else f"{result.diagnosis} {found.text}",
     )
 
 
 def _measure(solution: Solution, M: np.ndarray, tol: float, share: float | None) -> Assessment:
-    """Everything but the causes."""
-    feasibility = check_feasibility(M, share)
-    objective = Interval(*exact_objective(solution.problem, M))
+    """What is proven of M."""
+    feasibility = check_feasibility(M, share, solution.problem.feasible)
+    objective = measures.objective_at(solution.problem, M)
     for reference in ever_tighter(solution):
-        suboptimality, error = measures.errors(reference, objective)
-        decided = not feasibility.feasible or not error.low <= tol < error.high
+        errors = measures.errors(reference, objective)
+        decided = not feasibility.feasible or not errors.error[0] <= tol < errors.error[1]
         if decided and _is_sharp(reference):
             break
-    passed = feasibility.feasible and error.high <= tol
-    if feasibility.least_eigenvalue[0] >= 0:
-        suboptimality = suboptimality.nonnegative()
+    low, high = errors.suboptimality
     return Assessment(
-        passed=passed,
+        passed=feasibility.feasible and errors.error[1] <= tol,
         decided=decided and feasibility.decided,
         tol=tol,
-        objective=objective.floats(),
-        suboptimality=suboptimality.floats(),
-        error=error.floats(),
+        objective=errors.objective,
+        suboptimality=(max(low, 0.0) if feasibility.needs_no_allowance else low, high),
+        error=errors.error,
         distance=distance_to_optimum(reference, M),
         feasibility=feasibility,
-        diagnosis=_verdict(passed, tol, feasibility) if decided else _out_of_reach(tol, error.floats()),
+        diagnosis=wording.verdict(errors, feasibility, tol),
         reference=reference,
     )
 
@@ -160,38 +180,19 @@ def _is_sharp(reference: Solution) -> bool:
     return reference.meets(reference.problem.penalty_function.default_tolerance)
 
 
-def _out_of_reach(tol: float, error: Span) -> str:
-    return (
-        f"The optimum could not be enclosed tightly enough to decide at {tol:g}: the relative error is "
-        f"between {error[0]!r} and {error[1]!r}. Use a larger tol."
-    )
-
-
-def _verdict(passed: bool, tol: float, feasibility: Feasibility) -> str:
-    if passed:
-        return f"M is feasible, and optimal to within {tol:g}."
-    if not feasibility.decided:
-        return (
-            "With so many columns, the least eigenvalue could not be enclosed tightly enough to say whether "
-            f"M is PSD to within {feasibility.relative_allowance:g} ‖M‖_F. Allow more with feasibility "
-            "(--feasibility)."
-        )
-    faults = []
-    if not feasibility.symmetric:
-        faults.append(f"not symmetric (‖M − Mᵀ‖ = {feasibility.asymmetry:.2g})")
-    if feasibility.psd_decided and not feasibility.psd:
-        faults.append(f"not PSD (least eigenvalue {feasibility.least_eigenvalue[1]:.2g})")
-    return f"M is {' and '.join(faults)}." if faults else f"M is feasible, but not optimal to within {tol:g}."
-
-
-def _explanation(result: Assessment, found: Diagnosis, projection: Assessment | None, rounding: str) -> str:
-    sentences = [] if result.feasible else [result.diagnosis]
-    if rounding:
+def _with_remarks(result: Assessment, M: np.ndarray) -> Assessment:
+    """What can be said of a failure without solving another problem."""
+    if result.passed or not result.decided:
+        return result
+    sentences = [result.diagnosis]
+    if rounding := blame_rounding(M, result.feasibility, result.distance):
         sentences.append(rounding)
     elif result.suboptimality[1] < 0:
-        sentences.append("It scores below the optimum, which only a matrix outside the PSD cone can.")
-    if found.causes or not rounding or (not result.feasible and result.error[1] > result.tol):
-        sentences.append(found.text)
-    if projection is not None and projection.passed:
-        sentences.append("Its PSD projection passes.")
-    return " ".join(sentences)
+        sentences.append("It scores below the optimum, which only an infeasible matrix can.")
+    projection = None
+    if not result.feasibility.in_cone:
+        nearest = project(M).clip(-LARGEST_VALUE, LARGEST_VALUE)
+        projection = _measure(result.reference, nearest, result.tol, None)
+        if projection.passed:
+            sentences.append("Its PSD projection passes.")
+    return replace(result, rounding=bool(rounding), projection=projection, diagnosis=" ".join(sentences))

@@ -17,7 +17,7 @@ from mhtl_cvx.validation.adapters.running import AnySolver, running
 from mhtl_cvx.validation.assessment import DEFAULT_TOL, Assessment, assess
 from mhtl_cvx.validation.candidate import as_candidate
 from mhtl_cvx.validation.consensus import consensus
-from mhtl_cvx.validation.diagnosis import is_factor
+from mhtl_cvx.validation.diagnosis import as_seconds, is_factor
 from mhtl_cvx.validation.exchange import check_writable
 from mhtl_cvx.validation.feasibility import as_allowance
 from mhtl_cvx.validation.suite import Case, Extra, cases
@@ -108,6 +108,7 @@ def conform(
     loss: str | None = None,
     smoothing: float | None = None,
     feasibility: float | None = None,
+    diagnose: bool | float = True,
     isolate: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Conformance:
@@ -116,12 +117,14 @@ def conform(
     Args:
         solver: a function from a `Problem` to M, its name as "module:function", or a `Command`.
         tol: the relative error in F that passes, as in `assess`.
-        tier: "basic", "medium", "hard", "all" (those three), "pairs", or "own" (the `extra` ones alone).
+        tier: "basic", "medium", "hard", "all" (those three), "pairs", "triplets", "lmnn", "itml",
+            "constraints", or "own" (the `extra` ones alone).
         time_limit: seconds for each case.
         names: run only the cases with these names.
         extra: further problems or solutions, by name.
-        loss, smoothing: pose every case with these. By default the suite has the hinge.
-        feasibility: the share of ‖M‖_F by which M may miss being symmetric and PSD, as in `assess`.
+        loss, smoothing: pose every case with these. By default every tier but "itml" has the hinge.
+        feasibility: the share of ‖M‖_F by which M may miss being feasible, as in `assess`.
+        diagnose: as in `assess`, for each case that fails.
         isolate: False runs a Python solver in this process, for a debugger. Nothing then stops a hang.
         progress: called with a phrase before each case.
     """
@@ -129,29 +132,31 @@ def conform(
     time_limit = number("time_limit", time_limit, positive=True)
     share = as_allowance(feasibility)
     chosen = cases(tier, names=names, extra=extra, loss=loss, smoothing=smoothing)
+    seconds = as_seconds(diagnose)
+    problems = [case.problem for case in chosen]  # One that cannot be posed is refused before the first run.
     if isinstance(solver, Command):
-        for case in chosen:
-            check_writable(case.problem)
+        for problem in problems:
+            check_writable(problem)
     results = []
     with running(solver, time_limit=time_limit, isolate=isolate) as attempt:
         for count, case in enumerate(chosen, 1):
             if progress:
                 progress(f"{case.name} ({count} of {len(chosen)})")
-            results.append(_judge(case, attempt(case.problem), tol, share))
+            results.append(_judge(case, attempt(case.problem), tol, share, seconds))
     return Conformance(tuple(results), tol, time_limit, *consensus(results))
 
 
-def _judge(case: Case, attempt: Attempt, tol: float, feasibility: float | None) -> CaseResult:
+def _judge(case: Case, attempt: Attempt, tol: float, feasibility: float | None, seconds: float) -> CaseResult:
     if attempt.M is None:
         return CaseResult(case, attempt.failure, attempt.reason, attempt.seconds, output=attempt.output)
     reference = best_effort(lambda: case.solution).solution
     try:
         M = as_candidate(attempt.M, case.problem.d)
     except InputError as error:
-        causes = ("factor-returned",) if is_factor(reference, attempt.M) else ()
+        causes = ("factor-returned",) if seconds and is_factor(reference, attempt.M) else ()
         return CaseResult(
             case, BAD_OUTPUT, str(error), attempt.seconds, causes, None, attempt.M, attempt.output
         )
-    found = assess(reference, M, tol=tol, feasibility=feasibility)
+    found = assess(reference, M, tol=tol, feasibility=feasibility, diagnose=seconds)
     output = "" if found.passed else attempt.output
     return CaseResult(case, found.status, found.diagnosis, attempt.seconds, found.causes, found, M, output)

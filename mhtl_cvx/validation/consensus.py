@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mhtl_cvx.validation.diagnosis import CAUSES
+from mhtl_cvx.validation.diagnosis.findings import in_order, nothing_fits
 from mhtl_cvx.validation.diagnosis.lam_factor import usual_factors
 from mhtl_cvx.validation.diagnosis.other_loss import describe_losses
 
@@ -78,6 +79,10 @@ def _commonest_slip(failed: Sequence[CaseResult]) -> tuple[str, int]:
 def _without_a_cause(failed: Sequence[CaseResult]) -> str:
     counts = Counter(result.status for result in failed)
     tally = ", ".join(f"{count} {status}" for status, count in counts.most_common())
-    if any(result.status in ("suboptimal", "infeasible") and not _is_rounding(result) for result in failed):
-        return f"Failed: {tally}. No known mistake fits: the solver is merely unconverged, or unexplained."
-    return f"Failed: {tally}."
+    unexplained = [one.assessment for one in failed if one.assessment is not None and not _is_rounding(one)]
+    sentences = [f"Failed: {tally}."]
+    if tried := in_order({cause for found in unexplained for cause in found.tried}):
+        sentences.append(nothing_fits(tried))
+    if cut_short := sum(bool(found.unfinished) for found in unexplained):
+        sentences.append(f"In {cut_short} of them the diagnosis ran out of time.")
+    return " ".join(sentences)

@@ -11,8 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mhtl_cvx.arguments import number
-from mhtl_cvx.certificate.bounds import exact_objective
-from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.certificate.solution import Solution, distance_to_optimum
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
@@ -121,9 +119,10 @@ def _candidate(iterate: ArrayLike, d: int, number: int) -> np.ndarray:
 
 
 def _measure(reference: Solution, M: np.ndarray, allowance: float | None) -> tuple[object, ...]:
-    excess, share = measures.errors(reference, Interval(*exact_objective(reference.problem, M)))
-    feasible = check_feasibility(M, allowance).feasible
-    return excess.floats(), share.floats(), distance_to_optimum(reference, M), feasible
+    problem = reference.problem
+    errors = measures.errors(reference, measures.objective_at(problem, M))
+    feasible = check_feasibility(M, allowance, problem.feasible).feasible
+    return errors.suboptimality, errors.error, distance_to_optimum(reference, M), feasible
 
 
 def _axis(name: str, values: Sequence[float], count: int) -> np.ndarray:

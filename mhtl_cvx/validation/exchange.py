@@ -11,17 +11,21 @@ import numpy as np
 from scipy.io import savemat
 
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem import Problem, require_problem_one
-from mhtl_cvx.problem.losses import Hinge, Logistic, SmoothHinge, SquaredHinge
-from mhtl_cvx.problem.penalties import Norm, Squared
-from mhtl_cvx.problem.terms import AllPairs, ListedPairs
+from mhtl_cvx.problem import Problem
+from mhtl_cvx.problem.losses import Contrastive, Hinge, Itml, Logistic, SmoothHinge, SquaredHinge
+from mhtl_cvx.problem.penalties import LogDet, NoPenalty, Norm, Squared, Trace
+from mhtl_cvx.problem.terms import AllPairs, ListedComparisons, ListedPairs, PairTerms, Targets
 
 FORMAT = "mhtl-problem"
 
-MOST_PAIRS = 2_000_000
+MOST_TERMS = 2_000_000
 """All the pairs of 2,000 rows. Written out in the four formats, they take about 300 MB."""
 
-IN_PROTOCOL = (Squared, Norm, Hinge, SquaredHinge, SmoothHinge, Logistic, AllPairs, ListedPairs)
+IN_PROTOCOL = (
+    *(Squared, Norm, Trace, LogDet, NoPenalty),
+    *(Hinge, SquaredHinge, SmoothHinge, Logistic, Contrastive, Itml),
+    *(AllPairs, ListedPairs, ListedComparisons, Targets),
+)
 """The penalties, losses and terms that the files can state.
 
 A user's program knows only these, and might take any other for one of them. So another needs a new version.
@@ -32,21 +36,23 @@ Fields = dict[str, Any]
 
 def version_for(problem: Problem) -> int:
     """The oldest version of the files that holds the problem."""
-    return 1 if problem.is_default else 2
+    if problem.is_default:
+        return 1
+    return 3 if problem.extension else 2
 
 
 def check_writable(problem: Problem) -> None:
-    """Refuse a problem that the files cannot state, or that has too many pairs to list."""
+    """Refuse a problem that the files cannot state, or that has too many terms to list."""
     _check_in_protocol(problem)
-    if version_for(problem) == 2 and len(problem.terms) > MOST_PAIRS:
+    if version_for(problem) > 1 and len(problem.terms) > MOST_TERMS:
+        terms = "pairs" if isinstance(problem.terms, PairTerms) else "triplets"
         raise InputError(
-            f"a problem file would list {len(problem.terms):,} pairs, and the limit is {MOST_PAIRS:,}. "
-            "Use fewer rows or a list of pairs, or judge your M with assess."
+            f"a problem file would list {len(problem.terms):,} {terms}, and the limit is {MOST_TERMS:,}. "
+            f"Use fewer rows or a list of {terms}, or judge your M with assess."
         )
 
 
 def _check_in_protocol(problem: Problem) -> None:
-    require_problem_one(problem, "The file protocol")
     parts = {
         f"the penalty {problem.penalty!r}": problem.penalty_function,
         f"the loss {problem.loss_name!r}": problem.loss_function,
@@ -61,27 +67,50 @@ def _check_in_protocol(problem: Problem) -> None:
 
 
 def problem_fields(problem: Problem) -> Fields:
-    """The variables of a problem file. The labels become class codes from 0, which are all 0 without any."""
+    """The variables of a problem file. What the problem lacks is zeros, or has no rows.
+
+    The labels become class codes from 0.
+    """
     _check_in_protocol(problem)
+    version = version_for(problem)
     fields = {
         "format": FORMAT,
-        "version": version_for(problem),
+        "version": version,
         "X": problem.X,
         "y": np.zeros(problem.n, dtype=np.intp) if problem.y is None else problem.codes,
-        "source": problem.source,
+        "source": problem.penalty_function.source,
         "lam": problem.lam,
-        "margins": np.array(problem.margins),
+        "margins": np.array(problem.margins or (0.0, 0.0)),
         "penalty": problem.penalty,
     }
-    if fields["version"] == 1:
+    if version == 1:
         return fields
-    pairs = problem.pair_set
-    key = pairs.indices()
-    return fields | {
+
+    terms = problem.terms
+    key = terms.indices()
+    pairs = np.zeros((0, 3), dtype=np.intp)
+    comparisons = np.zeros((0, 4), dtype=np.intp)
+    if isinstance(terms, PairTerms):
+        pairs = np.column_stack([*terms.ends(*key), terms.signs(*key)])
+    else:
+        comparisons = np.column_stack(terms.ends(*key))
+    fields |= {
         "loss": problem.loss_name,
         "smoothing": problem.smoothing,
-        "pairs": np.column_stack([*pairs.ends(*key), pairs.signs(*key)]),
-        "weights": float(pairs.weight) * pairs.factors(*key),
+        "pairs": pairs,
+        "weights": float(terms.weight) * terms.factors(*key),
+    }
+    if version == 2:
+        return fields
+
+    return fields | {
+        "comparisons": comparisons,
+        "margin": problem.margin or 0.0,
+        "targets": np.zeros((0, 2), dtype=np.intp) if problem.targets is None else problem.targets,
+        "pull": problem.pull,
+        "diagonal": int(problem.diagonal),
+        "A": problem.feasible.A,
+        "b": problem.feasible.b,
     }
 
 
@@ -115,10 +144,23 @@ def as_text(fields: Fields) -> bytes:
         fields["y"].tolist(),
         *fields["source"].tolist(),
     ]
-    if fields["version"] == 2:
+    if fields["version"] >= 2:
         lines.append([fields["loss"], fields["smoothing"], len(fields["pairs"])])
-        lines += zip(*fields["pairs"].T.tolist(), fields["weights"].tolist(), strict=True)
+        lines += _with_weights(fields["pairs"], fields["weights"])
+    if fields["version"] >= 3:
+        lines.append([fields["margin"], len(fields["comparisons"])])
+        lines += _with_weights(fields["comparisons"], fields["weights"])
+        lines.append([fields["pull"], len(fields["targets"])])
+        lines += fields["targets"].tolist()
+        lines.append([fields["diagonal"], len(fields["b"])])
+        for A, b in zip(fields["A"].tolist(), fields["b"].tolist(), strict=True):
+            lines += [*A, [b]]
     return "".join(" ".join(map(str, line)) + "\n" for line in lines).encode()
+
+
+def _with_weights(terms: np.ndarray, weights: np.ndarray) -> list[tuple[Any, ...]]:
+    """The weights belong to whichever kind of terms has rows."""
+    return list(zip(*terms.T.tolist(), weights.tolist(), strict=True)) if len(terms) else []
 
 
 ENCODERS: dict[str, Callable[[Fields], bytes]] = {

@@ -1,9 +1,11 @@
-"""Is a matrix of doubles symmetric and positive semidefinite, up to rounding? Exact arithmetic decides."""
+"""Is a matrix of doubles in a problem's feasible set, up to rounding? Exact arithmetic decides."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +14,13 @@ from mhtl_cvx.certificate import psd
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.rounding import round_down, round_up, sqrt_down, sqrt_up
-from mhtl_cvx.certificate.symmetric import squared_distance, squared_norm, upper
+from mhtl_cvx.certificate.symmetric import inner, squared_distance, squared_norm, upper
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.factors import psd_factor
+from mhtl_cvx.problem.feasible import Feasible
 
 DOUBLE_ALLOWANCE = 1e-9
-"""The asymmetry and the negative eigenvalues that rounding to doubles may excuse, as a share of ‖M‖_F."""
+"""How far from each condition rounding to doubles may leave M, as a share of ‖M‖_F."""
 
 SINGLE_ALLOWANCE = 1e-5
 """The same share, for a matrix of float32 numbers."""
@@ -27,8 +30,12 @@ SINGLE_ALLOWANCE = 1e-5
 class Feasibility:
     """`asymmetry` bounds ‖M − Mᵀ‖_F from above, and `least_eigenvalue` encloses that of (M + Mᵀ)/2.
 
-    Each may miss by `allowance`, which is `relative_allowance` times ‖M‖_F. `relative_violation` is a share
-    of ‖M‖_F that would be enough. Without `psd_decided`, `psd` is False only for want of a proof.
+    Where M must be diagonal, `off_diagonal` bounds the norm of its other entries. `constraint_excess` bounds
+    ⟨A, M⟩ − b for each constraint, and `broken_constraints` has the places of those that M misses.
+
+    Each condition may be missed by `allowance`, which is `relative_allowance` times ‖M‖_F, and a constraint
+    by ‖A‖_F times that. `relative_violation` is a share of ‖M‖_F that would be enough. Without `psd_decided`,
+    `psd` is False only for want of a proof.
     """
 
     symmetric: bool
@@ -39,14 +46,33 @@ class Feasibility:
     relative_allowance: float = DOUBLE_ALLOWANCE
     relative_violation: float = 0.0
     psd_decided: bool = True
+    off_diagonal: float = 0.0
+    breaks_diagonal: bool = False
+    constraint_excess: tuple[float, ...] = ()
+    broken_constraints: tuple[int, ...] = ()
 
     @property
-    def feasible(self) -> bool:
+    def in_cone(self) -> bool:
         return self.symmetric and self.psd
 
     @property
+    def meets_constraints(self) -> bool:
+        """The linear ones, and that of a diagonal M."""
+        return not (self.breaks_diagonal or self.broken_constraints)
+
+    @property
+    def feasible(self) -> bool:
+        return self.in_cone and self.meets_constraints
+
+    @property
     def decided(self) -> bool:
-        return self.psd_decided or not self.symmetric
+        return self.psd_decided or not self.symmetric or not self.meets_constraints
+
+    @property
+    def needs_no_allowance(self) -> bool:
+        """Whether (M + Mᵀ)/2 is proven to be feasible as it stands, so that F(M) ≥ F*."""
+        excess = max(self.constraint_excess, default=0.0)
+        return self.least_eigenvalue[0] >= 0 and self.off_diagonal == 0 and excess <= 0
 
 
 def as_allowance(feasibility: object) -> float | None:
@@ -66,8 +92,15 @@ def is_single(M: np.ndarray) -> bool:
         return np.array_equal(M.astype(np.float32), M)
 
 
-def check_feasibility(M: np.ndarray, share: float | None = None) -> Feasibility:
-    """Compare the asymmetry and the least eigenvalue of the d × d matrix `M` with `share` times ‖M‖_F."""
+def check_feasibility(
+    M: np.ndarray, share: float | None = None, feasible: Feasible | None = None
+) -> Feasibility:
+    """Compare how far the d × d matrix `M` is from each condition with `share` times ‖M‖_F.
+
+    Without `feasible`, the set is the whole PSD cone.
+    """
+    if feasible is None:
+        feasible = Feasible(False, np.zeros((0, *M.shape)), np.zeros(0))
     if share is None:
         share = SINGLE_ALLOWANCE if is_single(M) else DOUBLE_ALLOWANCE
     above = Dyadic.of(upper(M))
@@ -75,12 +108,19 @@ def check_feasibility(M: np.ndarray, share: float | None = None) -> Feasibility:
     symmetric_part = (above + below).scaled(-1)
     asymmetry_squared = squared_distance(above, below)
     norm_squared = squared_norm(symmetric_part) + asymmetry_squared / 4
-
     allowance_squared = Fraction(str(share)) ** 2 * norm_squared
     allowance = sqrt_down(allowance_squared)
+
     verdict = psd.decide(symmetric_part, allowance)
     least = verdict.least_eigenvalue
-    violation_squared = max(asymmetry_squared, min(least.low, Fraction(0)) ** 2)
+    off_diagonal_squared = _off_diagonal_squared(M) if feasible.diagonal else Fraction(0)
+    misses = [_miss(A, b, symmetric_part) for A, b in zip(feasible.A, feasible.b, strict=True)]
+    violation_squared = max(
+        asymmetry_squared,
+        min(least.low, Fraction(0)) ** 2,
+        off_diagonal_squared,
+        *(miss.distance_squared for miss in misses),
+    )
     return Feasibility(
         symmetric=asymmetry_squared <= allowance_squared,
         psd=verdict.psd,
@@ -88,9 +128,40 @@ def check_feasibility(M: np.ndarray, share: float | None = None) -> Feasibility:
         least_eigenvalue=least.floats(),
         allowance=round_down(allowance),
         relative_allowance=share,
-        relative_violation=round_up(sqrt_up(violation_squared / norm_squared)) if norm_squared else 0.0,
+        relative_violation=_share(violation_squared, norm_squared),
         psd_decided=verdict.decided,
+        off_diagonal=round_up(sqrt_up(off_diagonal_squared)),
+        breaks_diagonal=off_diagonal_squared > allowance_squared,
+        constraint_excess=tuple(round_up(miss.excess) for miss in misses),
+        broken_constraints=tuple(
+            place for place, miss in enumerate(misses) if miss.distance_squared > allowance_squared
+        ),
     )
+
+
+class _Miss(NamedTuple):
+    excess: Fraction
+    """⟨A, M⟩ − b."""
+    distance_squared: Fraction
+    """From M to the nearest matrix that meets the constraint."""
+
+
+def _miss(A: np.ndarray, b: float, M: Dyadic) -> _Miss:
+    triangle = Dyadic.of(upper(A))
+    excess = inner(triangle, M) - Fraction(b)
+    # A problem that has a solution has no constraint with A = 0 and b < 0.
+    return _Miss(excess, excess**2 / squared_norm(triangle) if excess > 0 else Fraction(0))
+
+
+def _off_diagonal_squared(M: np.ndarray) -> Fraction:
+    entries = Dyadic.of(M - np.diag(M.diagonal()))
+    return entries.dot(entries)
+
+
+def _share(violation_squared: Fraction, norm_squared: Fraction) -> float:
+    if norm_squared == 0:
+        return math.inf if violation_squared else 0.0
+    return round_up(sqrt_up(violation_squared / norm_squared))
 
 
 def project(M: np.ndarray) -> np.ndarray:

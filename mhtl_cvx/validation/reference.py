@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.errors import InputError
-from mhtl_cvx.problem import Problem, require_problem_one
+from mhtl_cvx.errors import InputError, NotCertifiedError
+from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver import best_effort
 from mhtl_cvx.solver.systems import system_for
 
@@ -23,7 +24,7 @@ SHARE_OF_DISTANCE = 1e-4
 """A radius that no plot or table of a distance shows."""
 
 REFINING_SECONDS = 120.0
-"""For tightening a wide reference. What is proven by then has to do."""
+"""For tightening the reference of a wide problem, or of a neighbour. What is proven by then has to do."""
 
 
 def is_wide(problem: Problem) -> bool:
@@ -32,13 +33,12 @@ def is_wide(problem: Problem) -> bool:
 
 
 def as_reference(given: Solution | Problem) -> Solution:
-    """`given` if it is a solution, else its solution. Only Problem (1) is taken."""
+    """`given` if it is a solution, else its solution."""
     if not isinstance(given, Solution | Problem):
         raise InputError(
             f"the first argument must be a Solution or a Problem, not a {type(given).__name__}. "
             "To read a certificate, use mhtl_cvx.load."
         )
-    require_problem_one(given.problem if isinstance(given, Solution) else given, "Judging a matrix")
     return given if isinstance(given, Solution) else best_solution(given)
 
 
@@ -56,9 +56,9 @@ def best_solution(
 def tightest(solution: Solution) -> Solution:
     """`solution`, refined until M is right to its last bit, or if wide, as far as doubles go.
 
-    With a penalty that has no growth, no gap says how near M is to an optimum, so it is left as it is.
+    Without a radius, no gap says how near M is to an optimum, so it is left as it is.
     """
-    if not solution.problem.penalty_function.growth or solution.meets(LAST_BIT_TOL):
+    if math.isinf(solution.radius) or solution.meets(LAST_BIT_TOL):
         return solution
     return _narrower(solution, LAST_BIT_TOL)
 
@@ -66,9 +66,9 @@ def tightest(solution: Solution) -> Solution:
 def tight_enough(solution: Solution, candidates: list[np.ndarray]) -> Solution:
     """`solution`, refined until its radius is negligible beside its distance from each of these matrices."""
     problem = solution.problem
-    if not problem.penalty_function.growth:
+    if math.isinf(solution.radius):
         return solution
-    if not problem.loss_function.smooth:  # Only with a smooth loss is the last bit slow to reach.
+    if not problem.loss_function.smooth and not problem.extension:  # Then the last bit is quick to reach.
         return tightest(solution)
     for found in ever_tighter(solution):
         nearest = min(np.abs(M - found.M).max() for M in candidates)
@@ -90,6 +90,10 @@ def ever_tighter(solution: Solution) -> Iterator[Solution]:
 
 
 def _narrower(solution: Solution, tol: float) -> Solution:
-    seconds = REFINING_SECONDS if is_wide(solution.problem) else None
-    again = best_solution(solution.problem, tol=tol, start=solution, time_limit=seconds)
+    problem = solution.problem
+    seconds = REFINING_SECONDS if is_wide(problem) or problem.extension else None
+    try:
+        again = best_solution(problem, tol=tol, start=solution, time_limit=seconds)
+    except NotCertifiedError:  # It found no M that meets the constraints, and `solution` has one.
+        return solution
     return min(solution, again, key=lambda found: found.exact_gap)

@@ -27,6 +27,7 @@ def assert_optimal(
     *,
     tol: float = DEFAULT_TOL,
     feasibility: float | None = None,
+    diagnose: bool | float = True,
 ) -> Assessment:
     """Raise AssertionError, with the measurements and the diagnosis, unless `M` passes `assess`."""
     __tracebackhide__ = True  # pytest then points at the caller's line.
@@ -41,7 +42,7 @@ def assert_optimal(
         candidate = as_candidate(M, reference.problem.d)
     except InputError as error:
         raise AssertionError(f"{error}\n  problem        {where}") from None
-    result = assess(reference, candidate, tol=tol, feasibility=feasibility)
+    result = assess(reference, candidate, tol=tol, feasibility=feasibility, diagnose=diagnose)
     if not result.passed:
         raise AssertionError(_message(result, where))
     return result

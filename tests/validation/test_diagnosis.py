@@ -1,13 +1,16 @@
 """Planted mistakes are named, and correct solvers that stop early are not accused."""
 
+import math
+
 import numpy as np
 import pytest
 
 import mhtl_cvx as mc
-from benchmarks.conformance import truncated_runs
+from benchmarks.correct_methods import truncated_runs
 from examples.solvers import dual, mistakes
 from mhtl_cvx import validation
 from mhtl_cvx.validation.diagnosis import unconstrained
+from mhtl_cvx.validation.diagnosis.budget import Budget
 
 NAMES = ("psd-binding", "wide-margins", "small-grid")
 CASES = {case.name: case for case in validation.cases("all")}
@@ -50,7 +53,7 @@ def test_a_loose_match_is_not_named():
     M = mc.solve(iris.problem.with_changes(lam=0.2)).M
     M = M + 0.05 * np.linalg.norm(M - iris.solution.M) * np.diag([1, 0, 0, 0])
     result = validation.assess(iris.solution, M)
-    assert result.causes == () and "unconverged" in result.diagnosis
+    assert result.causes == () and "lam-factor" in result.tried
 
 
 def square_root(M):
@@ -102,14 +105,15 @@ def test_the_start_gets_no_cause_even_where_it_solves_a_neighbour():
 @pytest.mark.parametrize("name", ["psd-binding", "low-rank-optimum", "wide"])
 def test_the_unconstrained_optimum_agrees_with_the_dual_example(name):
     problem = CASES[name].problem
-    assert unconstrained.unconstrained_optimum(problem) == pytest.approx(mistakes.no_psd(problem), abs=1e-5)
+    found = unconstrained.unconstrained_optimum(problem, Budget(math.inf))
+    assert found == pytest.approx(mistakes.no_psd(problem), abs=1e-5)
 
 
 def test_causes_that_were_not_tried_are_mentioned(monkeypatch):
     monkeypatch.setattr(unconstrained, "MAX_ENTRIES", 10)
     case = CASES["psd-binding"]
     result = validation.assess(case.solution, mistakes.no_psd(case.problem))
-    assert result.causes == () and "only on small problems" in result.diagnosis
+    assert result.causes == () and "Not tried on so large a problem: no-psd" in result.diagnosis
 
 
 def test_a_small_matrix_is_not_a_factor_of_a_smaller_optimum():

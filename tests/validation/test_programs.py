@@ -67,7 +67,7 @@ def test_a_bug_planted_in_the_octave_example_is_named(octave, tmp_path):
     [
         ("write('M.txt', '0.25')", "passed", "optimal"),
         ("write('M.csv', '2.5e-01\\r\\n')", "passed", "optimal"),
-        ("write('M.txt', '0.3')", "suboptimal", "unconverged"),
+        ("write('M.txt', '0.3')", "suboptimal", "not optimal"),
         ("write('M.txt', '-1')", "infeasible", "not PSD"),
         ("write('M.txt', '0.25'); sys.exit(4)", "crashed", "status 4"),
         ("os.abort()", "crashed", "SIGABRT"),
@@ -183,7 +183,7 @@ def test_an_export_of_version_2_holds_the_same_problems(tmp_path):
 
 
 def test_too_many_pairs_to_write_out_are_refused_at_once(monkeypatch, tmp_path):
-    monkeypatch.setattr(exchange, "MOST_PAIRS", 100)
+    monkeypatch.setattr(exchange, "MOST_TERMS", 100)
     with pytest.raises(mc.InputError, match="435 pairs"):
         validation.conform(validation.Command(program("")), names="iris", loss="logistic")
     with pytest.raises(mc.InputError, match="435 pairs"):

@@ -73,11 +73,11 @@ def test_rounding_is_blamed_only_for_what_it_can_do():
     assert not validation.assess(iris.solution, 1.001 * iris.solution.M.astype(np.float32)).rounding
     assert not validation.assess(FLAT, np.diag([1, -0.01])).rounding
     far = validation.assess(FLAT, 3 * OUTSIDE)
-    assert far.rounding and "unexplained" in far.diagnosis
+    assert far.rounding and "no cause was tried" in far.diagnosis
 
 
 def test_the_adam_example(tmp_path, capsys):
-    traces = validate_adam.main(tmp_path, pairs=100, steps=25, seeds=2)
+    traces = validate_adam.main(tmp_path, count=100, steps=40, seeds=2)
     assert all(run.feasible.all() and run.error[-1, 1] < run.error[0, 0] / 3 for run in traces)
     assert "which is 1e-5" in capsys.readouterr().out
     assert (tmp_path / "adam.tex").read_text().count("Adam, batch") == 2

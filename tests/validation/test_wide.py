@@ -7,7 +7,6 @@ import mhtl_cvx as mc
 from mhtl_cvx import validation
 from mhtl_cvx.report.validation import describe_assessment
 from mhtl_cvx.validation import convergence, reference
-from mhtl_cvx.validation.diagnosis import causes
 from mhtl_cvx.validation.feasibility import check_feasibility
 
 
@@ -42,14 +41,13 @@ def test_an_eigenvalue_on_the_edge_is_undecided(solution):
     assert not check_feasibility(M, 0).symmetric and check_feasibility(M, 0).decided
 
 
-def test_a_diagnosis_says_what_it_had_no_time_for(solution, monkeypatch):
+def test_a_diagnosis_says_what_it_had_no_time_for(solution):
     wrong = mc.solve(solution.problem.with_changes(lam=2 * solution.problem.lam)).M
-    result = validation.assess(solution, wrong)
-    assert result.lam_factors == (2,) and "did not finish" not in result.diagnosis
-    monkeypatch.setattr(causes, "WIDE_SECONDS", 0)
-    result = validation.assess(solution, wrong)
-    assert result.status == "suboptimal" and not result.causes
-    assert "lam-factor, margins-swapped, source-ignored, other-loss." in result.diagnosis
+    result = validation.assess(solution, wrong, diagnose=600)
+    assert result.lam_factors == (2,) and not result.unfinished
+    result = validation.assess(solution, wrong, diagnose=1e-9)
+    assert result.status == "suboptimal" and not result.causes and not result.tried
+    assert "finished trying lam-factor, unsquared, source-ignored, margins-swapped" in result.diagnosis
 
 
 def test_a_recorder_keeps_to_its_memory(solution, monkeypatch):

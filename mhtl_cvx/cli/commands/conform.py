@@ -14,7 +14,7 @@ import typer
 from typer import Option
 
 from mhtl_cvx.cli import output
-from mhtl_cvx.cli.commands.assess import FeasibilityOption
+from mhtl_cvx.cli.commands.assess import DiagnosisOptions, FeasibilityOption
 from mhtl_cvx.cli.options import JsonFlag
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import collecting_failures
@@ -25,7 +25,12 @@ class CaseOptions:
     """Which cases to run, list or export."""
 
     tier: Annotated[
-        str, Option("--tier", metavar="TIER", help="basic, medium, hard, all (those three), pairs, or own.")
+        str,
+        Option(
+            "--tier",
+            metavar="TIER",
+            help="basic, medium, hard, all (those three), pairs, triplets, lmnn, itml, constraints, or own.",
+        ),
     ] = "basic"
     case: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this case, of any tier. May be repeated.")
@@ -39,7 +44,7 @@ class CaseOptions:
         Option(
             "--loss",
             metavar="LOSS",
-            help="Pose every case with hinge, squared_hinge, smooth_hinge or logistic.",
+            help="Pose every case with hinge, squared_hinge, smooth_hinge, logistic, contrastive or itml.",
         ),
     ] = None
     smoothing: Annotated[
@@ -61,6 +66,7 @@ class CaseOptions:
 
 def command(
     chosen: CaseOptions,
+    diagnosis: DiagnosisOptions,
     python: Annotated[
         str | None,
         Option(metavar="MODULE:FUNCTION", help="A function from a Problem to M. MODULE may be a .py file."),
@@ -98,7 +104,7 @@ def command(
 
         solver = Command(program) if program is not None else python
         limits = {"tol": tol, "feasibility": feasibility, "time_limit": time_limit}
-        _run(solver, chosen.keywords() | limits, as_json)
+        _run(solver, chosen.keywords() | limits | {"diagnose": diagnosis.seconds()}, as_json)
 
 
 def _run(solver: Any, options: dict[str, Any], as_json: bool) -> None:

@@ -137,6 +137,17 @@ class Terms(ABC):
             batch.add_tangents(product, loss.of(batch).slope(batch.r))
         return float(self.weight) * symmetric_part(self.centred.T @ product.result()) + self.linear_part
 
+    def loss_and_gradient(self, loss: Loss, M: Floats) -> tuple[float, Floats]:
+        """The rough `total_loss` and `loss_gradient`, in one pass."""
+        total = 0.0
+        product = LaplacianProduct(self.centred)
+        for batch in self.at(M):
+            own = loss.of(batch)
+            total += batch.weighed(own.value(batch.r)).sum()
+            batch.add_tangents(product, own.slope(batch.r))
+        gradient = float(self.weight) * symmetric_part(self.centred.T @ product.result()) + self.linear_part
+        return float(self.weight) * float(total) + float(np.vdot(self.linear_part, M)), gradient
+
     @property
     def distinct(self) -> Terms:
         """The same problem with fewer terms, where rows repeat."""

@@ -72,7 +72,8 @@ class Command:
                 child.stop()
             attempt = _collect(child, folder, seconds) if in_time else timed_out(seconds, time_limit)
             if attempt.failure == CRASHED and fields["version"] > 1:
-                attempt = replace(attempt, reason=f"{attempt.reason}, on version 2 of the file protocol")
+                reason = f"{attempt.reason}, on version {fields['version']} of the file protocol"
+                attempt = replace(attempt, reason=reason)
             return replace(attempt, output=child.take_output())
 
     def _arguments_for(self, folder: Path) -> list[str]:

@@ -2,37 +2,25 @@
 
 from __future__ import annotations
 
-import math
-import time
+import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.problem import Problem
-from mhtl_cvx.problem.penalties import Squared
+from mhtl_cvx.problem.penalties import Norm, Squared, Trace
 from mhtl_cvx.problem.terms import PairTerms
+from mhtl_cvx.solver import threads
+from mhtl_cvx.validation.diagnosis import on_factor, unconstrained
+from mhtl_cvx.validation.diagnosis.budget import Budget
 from mhtl_cvx.validation.diagnosis.clearance import starting_points, yardstick
-from mhtl_cvx.validation.diagnosis.lam_factor import LEAST_RATIO, FactorSearch, usual_factors
-from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, WIDE_SECONDS, Suspect
-from mhtl_cvx.validation.diagnosis.other_loss import NamedLoss, describe_losses, fitting_losses
-from mhtl_cvx.validation.diagnosis.unconstrained import is_small_enough, unconstrained_optimum
-from mhtl_cvx.validation.feasibility import project
-from mhtl_cvx.validation.reference import is_wide
-
-CAUSES = {
-    "lam-factor": "the optimum for λ times a constant",
-    "unsquared": "the optimum for the penalty λ‖M − M_S‖, without its square",
-    "source-ignored": "the optimum with the source ignored, for the penalty λ‖M‖²",
-    "margins-swapped": "the optimum with the margins near and far swapped",
-    "no-psd": "the optimum without the constraint M ⪰ 0",
-    "late-projection": "the optimum without the constraint M ⪰ 0, projected only at the end",
-    "factor-returned": "a factor L of the optimum, returned in place of M = LᵀL",
-    "other-loss": "the optimum for another of the four losses, or another smoothing",
-}
-"""Each cause, and what a matrix with that cause is."""
+from mhtl_cvx.validation.diagnosis.findings import CAUSES, Diagnosis, Inquiry
+from mhtl_cvx.validation.diagnosis.lam_factor import LEAST_RATIO, FactorSearch, describe_factors
+from mhtl_cvx.validation.diagnosis.neighbours import miss_with
+from mhtl_cvx.validation.diagnosis.other_loss import LossSearch, describe_losses
+from mhtl_cvx.validation.diagnosis.suspect import CLOSE, Suspect
+from mhtl_cvx.validation.feasibility import Feasibility, project
 
 NOISE = 1e-7
 """Matrices that differ by this share of their size count as the same: single precision, roughly."""
@@ -43,42 +31,34 @@ LARGEST_ENTRY = 1e100
 SINGULAR = 1e-4
 """A projected matrix has an eigenvalue below this share of its norm, even if printed with few digits."""
 
-UNEXPLAINED = "No known mistake fits: M is merely unconverged, or unexplained."
-NOT_TRIED = "(no-psd and late-projection are tried only on small problems with the squared penalty.)"
-
-Found = TypeVar("Found")
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    """The `causes` that fit, the factors of λ and the losses if those do, and a `text` that says it."""
-
-    text: str
-    causes: tuple[str, ...] = ()
-    lam_factors: tuple[float, ...] = ()
-    other_losses: tuple[NamedLoss, ...] = ()
+INNOCENT = (
+    "It lies one gradient step from a usual start, or on the straight way from there to the optimum. A right "
+    "solver and a wrong one can both end there, so no cause was tried. A smaller λ, or the conformance "
+    "suite, may tell them apart."
+)
 
 
-def diagnose(reference: Solution, M: np.ndarray, *, feasible: bool) -> Diagnosis:
+def diagnose(
+    reference: Solution,
+    M: np.ndarray,
+    feasibility: Feasibility,
+    seconds: float,
+    progress: Callable[[str], None] | None = None,
+) -> Diagnosis:
     """Compare the d × d matrix `M`, which has failed, with the optima of the neighbouring problems."""
     if np.abs(M).max() > LARGEST_ENTRY:
-        return Diagnosis(
-            f"M has entries beyond {LARGEST_ENTRY:g}: the solver is unconverged, or has diverged."
-        )
-    deadline = time.monotonic() + WIDE_SECONDS if is_wide(reference.problem) else math.inf
-    noise = NOISE * np.linalg.norm(M)
-    for name, start in starting_points(reference.problem).items():
-        if np.linalg.norm(M - start) <= noise < np.linalg.norm(M - reference.M):
-            return Diagnosis(f"M is {name}, where solvers often start: it is unconverged, or unexplained.")
-    with np.errstate(all="ignore"):
-        suspect = Suspect(reference, M, yardstick(reference.problem, reference.M, M), deadline)
-        if suspect.yardstick > noise:
-            return _compare(suspect, feasible)
-    return Diagnosis(
-        "M is merely unconverged, or unexplained. It lies where a correct solver may pause (one gradient "
-        "step from a usual start, or on the straight way to the optimum), so no mistake can be told from it. "
-        "If the solver has converged, try a smaller λ, or the conformance suite."
-    )
+        return Diagnosis(f"It has entries beyond {LARGEST_ENTRY:g}, as if the solver has diverged.")
+    with threads.alone(), np.errstate(all="ignore"):
+        budget = Budget(seconds)
+        noise = NOISE * np.linalg.norm(M)
+        starts = starting_points(reference.problem)
+        for name, start in starts.items():
+            if np.linalg.norm(M - start) <= noise < np.linalg.norm(M - reference.M):
+                return Diagnosis(f"It is {name}, where solvers often start, so no cause was tried.")
+        length = yardstick(reference, M, starts.values(), budget)
+        if not length > noise:
+            return Diagnosis(INNOCENT)
+        return _compare(Suspect(reference, M, feasibility, length, budget), Inquiry(budget, progress))
 
 
 def is_factor(reference: Solution, L: np.ndarray) -> bool:
@@ -87,107 +67,105 @@ def is_factor(reference: Solution, L: np.ndarray) -> bool:
         return _factor_miss(reference.M, L) < CLOSE * np.linalg.norm(reference.M)
 
 
-def _describe_factors(factors: tuple[float, ...], problem: Problem) -> str:
-    """What a matrix is that is optimal at each of these multiples of λ."""
-    if len(factors) > 1:
-        return f"the optimum for λ times any of {', '.join(f'{factor:.4g}' for factor in factors)}"
-    for slip, factor in usual_factors(problem).items():
-        if factor == factors[0]:
-            return f"the optimum for {slip} (a factor of {factor:.4g})"
-    return f"the optimum for λ × {factors[0]:.4g}"
-
-
-@dataclass(eq=False)
-class _Inquiry:
-    """What has been found out about one suspect so far."""
-
-    suspect: Suspect
-    fits: dict[str, bool] = field(default_factory=dict)
-    lam_factors: tuple[float, ...] = ()
-    other_losses: tuple[NamedLoss, ...] = ()
-    unfinished: list[str] = field(default_factory=list)
-    """The causes that the deadline cut short."""
-    remarks: list[str] = field(default_factory=list)
-    """Sentences on the causes that were not tried, and why. They are shown if no other cause fits."""
-
-    def test(self, cause: str, search: Callable[[], Found]) -> Found:
-        """Run the search for one cause, which fits if the search finds anything."""
-        skipped_before = self.suspect.skipped
-        found = search()
-        self.fits[cause] = bool(found)
-        if not found and self.suspect.skipped > skipped_before:
-            self.unfinished.append(cause)
-        return found
-
-    def test_neighbour(self, cause: str, **changes: Any) -> None:
-        """The cause fits if M is the optimum of the problem with these changes."""
-        self.test(cause, lambda: self.suspect.matches(self.suspect.neighbour(**changes)))
-
-    def diagnosis(self) -> Diagnosis:
-        causes = tuple(cause for cause in CAUSES if self.fits.get(cause))
-        if causes:
-            sentences = [f"M matches {'; it also matches '.join(map(self._describe, causes))}."]
-        else:
-            sentences = [UNEXPLAINED, *self.remarks]
-        if self.unfinished:
-            sentences.append(
-                f"With so many columns the diagnosis stops after {WIDE_SECONDS:g} s, and it did not finish "
-                f"trying {', '.join(self.unfinished)}."
-            )
-        return Diagnosis(" ".join(sentences), causes, self.lam_factors, self.other_losses)
-
-    def _describe(self, cause: str) -> str:
-        if cause == "lam-factor":
-            return _describe_factors(self.lam_factors, self.suspect.problem)
-        if cause == "other-loss":
-            return describe_losses(self.other_losses)
-        return CAUSES[cause]
-
-
-def _compare(suspect: Suspect, feasible: bool) -> Diagnosis:
-    """Try each cause that is written for this problem. The order matters if the time runs out."""
+def _compare(suspect: Suspect, inquiry: Inquiry) -> Diagnosis:
+    """Try each cause that has a meaning in this problem. Those that are quick to rule out come first."""
     problem = suspect.problem
-    inquiry = _Inquiry(suspect)
-    # What each cause below assumes of the problem.
-    pulls_to_source = type(problem.penalty_function) in LEAST_RATIO
-    is_squared = type(problem.penalty_function) is Squared
-    has_pairs = isinstance(problem.terms, PairTerms)
-
-    if pulls_to_source:
-        search = FactorSearch(suspect)
-        if is_squared:
-            inquiry.test("unsquared", lambda: _is_unsquared(search))
-        inquiry.lam_factors = inquiry.test("lam-factor", search.fitting_factors)
-    else:
-        inquiry.remarks.append(
-            f"(lam-factor and source-ignored are not tried with the penalty {problem.penalty!r}.)"
-        )
-
-    if has_pairs:
-        near, far = problem.margins
-        if near != far:
-            inquiry.test_neighbour("margins-swapped", margins=(far, near))
-    else:
-        inquiry.remarks.append(
-            f"(margins-swapped, no-psd and late-projection are not tried with {problem.terms.description}.)"
-        )
-
-    if pulls_to_source and problem.source.any():
-        inquiry.test_neighbour("source-ignored", source=0 * problem.source)
-    inquiry.other_losses = inquiry.test("other-loss", lambda: fitting_losses(suspect))
     inquiry.test("factor-returned", lambda: _is_returned_factor(suspect))
+    _try_left_out_parts(suspect, inquiry)
 
-    if has_pairs and _is_outside_or_on_the_cone(suspect.M):
-        if is_squared and is_small_enough(problem):
-            inquiry.fits |= _constraint_mistakes(suspect, feasible)
-        else:
-            inquiry.remarks.append(NOT_TRIED)
+    losses = LossSearch(suspect)
+    inquiry.other_losses = inquiry.test("other-loss", losses.usual, describe_losses) or ()
+
+    if problem.constraints:
+        inquiry.leave_out("rank-limited, penalty-on-factor, unsquared-distances", "with linear constraints")
+    else:
+        _try_mistakes_on_factor(suspect, inquiry)
+
+    if type(problem.penalty_function) in LEAST_RATIO:
+        search = FactorSearch(suspect)
+        describe = functools.partial(describe_factors, problem=problem)
+        inquiry.lam_factors = inquiry.test("lam-factor", search.fitting_factors, describe) or ()
+        if type(problem.penalty_function) is Squared:
+            inquiry.test("unsquared", search.fits_unsquared)
+
+    inquiry.other_losses = inquiry.test("other-loss", losses.best, describe_losses) or inquiry.other_losses
+    _try_no_cone(suspect, inquiry)
     return inquiry.diagnosis()
 
 
-def _is_unsquared(search: FactorSearch) -> bool:
-    """M ≠ M_S is optimal for λ‖M − M_S‖ exactly when it is for the square with λ/(2‖M − M_S‖)."""
-    return search.miss(1 / (2 * search.reach)) <= CLOSE
+def _try_left_out_parts(suspect: Suspect, inquiry: Inquiry) -> None:
+    """The causes that fit if M is the optimum with one argument of the problem changed."""
+    problem = suspect.problem
+
+    def fits(**changes: Any) -> bool:
+        return miss_with(suspect, **changes) <= CLOSE
+
+    if not problem.feasible.is_whole_cone:
+        # The optimum without any constraints is also the optimum without those of them that it breaks.
+        found = suspect.feasibility
+        kept = [one for k, one in enumerate(problem.constraints) if k not in found.broken_constraints]
+        diagonal = problem.diagonal and not found.breaks_diagonal
+        inquiry.test(
+            "constraint-ignored",
+            lambda: not found.meets_constraints and fits(constraints=kept, diagonal=diagonal),
+        )
+    if problem.weights is not None:
+        # A mean over the terms, a plain sum, and the weights' own mean for each term.
+        evens = [None, 1.0, problem.terms.total_weight / len(problem.terms)]
+        others = [even for even in evens if even is None or not np.allclose(problem.weights, even, atol=0)]
+        inquiry.test("weights-ignored", lambda: any(fits(weights=even) for even in others))
+    if isinstance(problem.terms, PairTerms) and problem.margins[0] != problem.margins[1]:
+        inquiry.test("margins-swapped", lambda: fits(margins=problem.margins[::-1]))
+    if isinstance(problem.penalty_function, Squared | Norm) and problem.source.any():
+        inquiry.test("source-ignored", lambda: fits(source=0 * problem.source))
+    elif problem.penalty_function.has_source and problem.source.any():
+        identity = np.eye(problem.d)
+        if not np.array_equal(problem.source, identity):
+            words = "the optimum with the source ignored, and the identity in its place"
+            inquiry.test("source-ignored", lambda: fits(source=identity), lambda _: words)
+
+
+def _try_mistakes_on_factor(suspect: Suspect, inquiry: Inquiry) -> None:
+    problem = suspect.problem
+    inquiry.test(
+        "rank-limited",
+        lambda: on_factor.capped_rank(suspect),
+        lambda rank: (
+            f"{CAUSES['rank-limited']}: its rank is {rank}, and the optimum's is {suspect.reference.rank}"
+        ),
+    )
+    # The trace is itself the penalty λ‖L‖².
+    if problem.penalty_function.has_lam and not isinstance(problem.penalty_function, Trace):
+        inquiry.test(
+            "penalty-on-factor",
+            lambda: on_factor.penalty_on_factor(suspect),
+            lambda penalty: f"a minimum for the penalty {penalty} on the factor L, in place of the one on M",
+        )
+    if len(problem.terms) <= on_factor.MOST_UNSQUARED_TERMS:
+        inquiry.test("unsquared-distances", lambda: on_factor.has_unsquared_distances(suspect))
+    else:
+        inquiry.leave_out("unsquared-distances", f"with over {on_factor.MOST_UNSQUARED_TERMS:,} terms")
+
+
+def _try_no_cone(suspect: Suspect, inquiry: Inquiry) -> None:
+    """Only a matrix outside the cone, or on its edge, can have these causes."""
+    M = suspect.M
+    possible = np.linalg.eigvalsh((M + M.T) / 2)[0] <= SINGULAR * np.linalg.norm(M)
+    if reason := unconstrained.obstacle(suspect.problem):
+        if possible:
+            inquiry.leave_out("no-psd, late-projection", reason)
+        return
+
+    @functools.cache
+    def free() -> np.ndarray | None:
+        found = unconstrained.unconstrained_optimum(suspect.problem, suspect.budget) if possible else None
+        return found if found is not None and np.isfinite(found).all() else None
+
+    def is_projected() -> bool:
+        return (found := free()) is not None and suspect.matches(project(found))
+
+    inquiry.test("no-psd", lambda: not suspect.feasibility.feasible and suspect.matches(free()))
+    inquiry.test("late-projection", is_projected)
 
 
 def _is_returned_factor(suspect: Suspect) -> bool:
@@ -195,20 +173,6 @@ def _is_returned_factor(suspect: Suspect) -> bool:
     if not is_factor(suspect.reference, suspect.M):
         return False
     return _factor_miss(suspect.reference.M, suspect.M) <= CLOSE * suspect.yardstick
-
-
-def _constraint_mistakes(suspect: Suspect, feasible: bool) -> dict[str, bool]:
-    free = unconstrained_optimum(suspect.problem)
-    if not np.isfinite(free).all():
-        return {}
-    return {
-        "no-psd": not feasible and suspect.matches(free),
-        "late-projection": suspect.matches(project(free)),
-    }
-
-
-def _is_outside_or_on_the_cone(M: np.ndarray) -> bool:
-    return bool(np.linalg.eigvalsh((M + M.T) / 2)[0] <= SINGULAR * np.linalg.norm(M))
 
 
 def _factor_miss(optimum: np.ndarray, L: np.ndarray) -> float:

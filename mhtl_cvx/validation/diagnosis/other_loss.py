@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Iterable
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from mhtl_cvx.problem.losses import RESIDUAL_LOSSES, SMOOTHED, named_loss
+from mhtl_cvx.problem.losses import RESIDUAL_LOSSES, SMOOTHED, Contrastive, named_loss
+from mhtl_cvx.problem.terms import PairTerms
 from mhtl_cvx.validation.diagnosis.clearance import subgradient, to_line
 from mhtl_cvx.validation.diagnosis.lam_factor import CLOSE_WHEN_FITTED, EXACT
-from mhtl_cvx.validation.diagnosis.neighbours import CLOSE, Suspect, neighbour_of
+from mhtl_cvx.validation.diagnosis.neighbours import miss_with, optimum_with
+from mhtl_cvx.validation.diagnosis.suspect import CLOSE, Suspect
 from mhtl_cvx.validation.feasibility import project
-from mhtl_cvx.validation.reference import is_wide
 
 NamedLoss = tuple[str, float | None]
 """A loss and its smoothing, which is None for a loss that has none."""
@@ -24,26 +24,44 @@ LOG_SHARES = np.log(np.geomspace(1e-4, 1, 9))
 """The search for h starts from these shares of the larger margin. With a far larger h, the optimum is one
 short gradient step from the source, where a correct solver may pause."""
 
-MOST_PAIRS = 1_000_000
-"""The search makes about 25 passes over the pairs, so with more than this only the usual h are tried."""
+MOST_TERMS = 1_000_000
+"""The search makes about 25 passes over the terms, so with more than this only the usual h are tried."""
 
 DIP = 0.05
 """A fitted h counts only if it misses by this share of what any simpler account misses by."""
 
 
-def fitting_losses(suspect: Suspect) -> tuple[NamedLoss, ...]:
-    """The other losses whose optimum is M: with the problem's h or 1, or else with a fitted h."""
-    problem = suspect.problem
-    usual = [_named(name, h) for name in RESIDUAL_LOSSES for h in (problem.smoothing, 1.0)]
-    own = _named(problem.loss_name, problem.smoothing)
-    misses = {loss: suspect.miss(_optimum(suspect, loss)) for loss in dict.fromkeys(usual) if loss != own}
-    least = min(misses.values())
-    if least > EXACT and len(problem.terms) <= MOST_PAIRS:
-        for name in SMOOTHED:
-            h = None if suspect.gives_up() else _fitted_smoothing(suspect, name)
-            if h is not None and _is_telling(suspect, name, h, min(CLOSE, DIP * least)):
-                return ((name, h),)
-    return tuple(loss for loss, miss in misses.items() if miss <= min(CLOSE, max(2 * least, EXACT)))
+class LossSearch:
+    """The other losses whose optimum may be one candidate."""
+
+    def __init__(self, suspect: Suspect) -> None:
+        self.suspect = suspect
+        self.misses: dict[NamedLoss, float] = {}
+
+    def usual(self) -> tuple[NamedLoss, ...]:
+        """Those that fit with the problem's h, or with 1."""
+        problem = self.suspect.problem
+        names = [*RESIDUAL_LOSSES, *([Contrastive.name] if isinstance(problem.terms, PairTerms) else [])]
+        own = _named(problem.loss_name, problem.smoothing)
+        for loss in (_named(name, h) for name in names for h in (problem.smoothing, 1.0)):
+            if loss != own and loss not in self.misses:
+                self.misses[loss] = miss_with(self.suspect, loss=loss[0], smoothing=loss[1] or 1.0)
+        close = min(CLOSE, max(2 * min(self.misses.values()), EXACT))
+        return tuple(loss for loss, miss in self.misses.items() if miss <= close)
+
+    def best(self) -> tuple[NamedLoss, ...]:
+        """One with a fitted h if that fits far better, and otherwise the usual ones."""
+        problem = self.suspect.problem
+        usual = self.usual()
+        least = min(self.misses.values())
+        # The fit takes projected gradient steps of length 1/(2λ).
+        can_fit = problem.lam > 0 and problem.feasible.is_whole_cone and len(problem.terms) <= MOST_TERMS
+        if least > EXACT and can_fit:
+            for name in SMOOTHED:
+                h = _fitted_smoothing(self.suspect, name)
+                if h is not None and _is_telling(self.suspect, name, h, min(CLOSE, DIP * least)):
+                    return ((name, h),)
+        return usual
 
 
 def describe_losses(losses: Iterable[NamedLoss]) -> str:
@@ -56,25 +74,15 @@ def _named(name: str, h: float) -> NamedLoss:
     return name, h if name in SMOOTHED else None
 
 
-def _optimum(suspect: Suspect, loss: NamedLoss) -> np.ndarray | None:
-    find = suspect.neighbour if is_wide(suspect.problem) else functools.partial(_kept, suspect.reference)
-    name, smoothing = loss
-    return find(loss=name, smoothing=smoothing or 1.0)
-
-
-_kept = functools.lru_cache(maxsize=8)(neighbour_of)
-"""One reference often judges many candidates."""
-
-
 def _is_telling(suspect: Suspect, name: str, h: float, close: float) -> bool:
     """Whether M is the optimum at a fitted h, at a place where the path of those optima bends.
 
     With one kind of pair on its margin the path is straight, and a correct dual method walks along it.
     """
-    miss = suspect.miss(suspect.neighbour(loss=name, smoothing=h))
+    miss = suspect.miss(optimum_with(suspect, loss=name, smoothing=h))
     if miss > close:
         return False
-    nearer = suspect.neighbour(loss=name, smoothing=h / 2)
+    nearer = optimum_with(suspect, loss=name, smoothing=h / 2)
     if nearer is None:
         return False
     optimum = suspect.reference.M
@@ -86,8 +94,12 @@ def _fitted_smoothing(suspect: Suspect, name: str) -> float | None:
     """The h at which a projected gradient step moves M least, if that stands out. No solve is needed."""
     problem = suspect.problem
     M = project(suspect.M)
+    if not math.isfinite(problem.penalty_function.value(M)):
+        return None
 
     def residual(log_h: float) -> float:
+        if suspect.budget.is_spent():
+            return math.inf
         moved = M - subgradient(problem, M, named_loss(name, math.exp(log_h))) / (2 * problem.lam)
         return float(np.sum((project(moved) - M) ** 2)) if np.isfinite(moved).all() else math.inf
 

@@ -19,7 +19,7 @@ SINGLE_STEPS = 4 * 2.0**-23
 def blame_rounding(M: np.ndarray, feasibility: Feasibility, distance: Span) -> str:
     """For a failed `M` at this `distance` from the optimum: sentences that name rounding, or ""."""
     violation = feasibility.relative_violation
-    if not feasibility.feasible and violation <= FEW_DIGITS:
+    if not feasibility.feasible and 0 < violation <= FEW_DIGITS:
         enough = f"{10.0 ** math.ceil(math.log10(2 * violation)):g}"
         return (
             f"It misses by only {violation:.2g} ‖M‖_F, as it would from rounding: in single precision, or "

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import mhtl_cvx as mc
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.problem import Problem, require_problem_one
+from mhtl_cvx.errors import InputError
+from mhtl_cvx.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,8 @@ class Case:
         }
         if problem.is_default:
             return about
-        return about | {"loss": problem.loss_name, "smoothing": problem.smoothing, "m": len(problem.terms)}
+        about |= {"loss": problem.loss_name, "smoothing": problem.smoothing, "m": len(problem.terms)}
+        return about | {"penalty": problem.penalty} if problem.extension else about
 
     def with_loss(self, loss: str | None, smoothing: float | None) -> Case:
         """The same case with these, where they are given. λ and the margins stay."""
@@ -42,13 +44,18 @@ class Case:
         def build() -> Problem | Solution:
             own = self.problem.loss_name, self.problem.smoothing
             new = loss or own[0], smoothing or own[1]
-            return self._built if new == own else self.problem.with_changes(loss=new[0], smoothing=new[1])
+            if new == own:
+                return self._built
+            try:
+                return self.problem.with_changes(loss=new[0], smoothing=new[1])
+            except InputError as error:
+                raise InputError(f"The case {self.name!r} cannot have the loss {new[0]!r}. {error}") from None
 
         return self if loss is None and smoothing is None else replace(self, build=build)
 
     @cached_property
     def _built(self) -> Problem | Solution:
-        return require_in_suite(self.name, self.build())
+        return self.build()
 
     @property
     def problem(self) -> Problem:
@@ -58,13 +65,6 @@ class Case:
     def solution(self) -> Solution:
         """The certified optimum."""
         return self._built if isinstance(self._built, Solution) else mc.solve(self._built)
-
-
-def require_in_suite(name: str, given: Problem | Solution) -> Problem | Solution:
-    """`given` itself, if a case may hold it."""
-    problem = given.problem if isinstance(given, Solution) else given
-    require_problem_one(problem, f"The case {name!r} cannot be used. The conformance suite")
-    return given
 
 
 class Tier:

@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.random import RandomState
 
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.rules import from_rules
 from mhtl_cvx.validation.suite.case import Tier
-from mhtl_cvx.validation.suite.samples import blobs, bundled, iris30, noisy, spectrum
+from mhtl_cvx.validation.suite.samples import blobs, bundled, drawn, iris30, noisy, spectrum
 
 PAIRS = Tier("pairs")
-
-
-def drawn(seed: int, n: int, m: int) -> np.ndarray:
-    """m pairs of n rows, with replacement."""
-    return RandomState(seed).randint(n, size=(m, 2))
 
 
 @PAIRS.case("weighing a listed pair 2/n², on a problem to solve on paper: M = 0.5, F = 3 with the hinge")

@@ -64,6 +64,19 @@ def binary(seed: int, n: int, d: int) -> Sample:
     return X.astype(float), X[:, 0] + X[:, 1]
 
 
+def drawn(seed: int, n: int, m: int) -> np.ndarray:
+    """m pairs of n rows, with replacement."""
+    return RandomState(seed).randint(n, size=(m, 2))
+
+
+def drawn_triplets(seed: int, y: np.ndarray, m: int) -> np.ndarray:
+    """m rows (anchor, another row of its class, a row of another class), with replacement."""
+    same = y[:, None] == y
+    others = same & ~np.eye(len(y), dtype=bool)
+    every = np.argwhere(others[:, :, None] & ~same[:, None, :])
+    return every[RandomState(seed).randint(len(every), size=m)]
+
+
 def spectrum(seed: int, eigenvalues: ArrayLike) -> np.ndarray:
     """A dense symmetric matrix with these eigenvalues, up to rounding."""
     values = np.asarray(eigenvalues, dtype=float)
