@@ -319,7 +319,11 @@ class LogDet(FlatPenalty):
         return self.lam * float(np.sum(np.tril(root, -1) ** 2) + np.sum(squares - 1 - np.log(squares)))
 
     def subgradient(self, M: Floats) -> Floats:
-        return self.linear_part - self.lam * np.linalg.inv(M)
+        """It uses the same factor as `value`, so it exists wherever that is finite."""
+        from scipy.linalg import cho_solve
+
+        root = np.linalg.cholesky(symmetric_part(M))
+        return self.linear_part - self.lam * cho_solve((root, True), np.eye(len(M)), check_finite=False)
 
     def in_cvxpy(self, M: Any) -> Any:
         import cvxpy as cp

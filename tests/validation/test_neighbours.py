@@ -142,6 +142,12 @@ def test_an_infinite_objective_fails_without_an_error(penalty, least, status):
     assert plot_convergence(run).axes[1].get_visible()
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_matrix_that_is_singular_but_for_rounding_is_diagnosed_under_logdet(seed):
+    L = np.random.default_rng(seed).normal(size=(3, 4))
+    assert validation.assess(CASES["itml-prior"].solution, L.T @ L).status == "suboptimal"
+
+
 def test_a_trace_marks_the_iterates_that_break_a_constraint():
     run = validation.trace(FLAT, [np.eye(2), np.diag([0.25, 1]), np.diag([0.5, 1])])
     assert run.feasible.tolist() == [False, True, True] and run.first_within(1e-9) == 2
