@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import time
 import warnings
 from collections import Counter
@@ -126,15 +125,6 @@ def _plain_model(problem: mc.Problem, solver: str) -> tuple[np.ndarray | None, f
     return model.M.value, time.process_time() - began
 
 
-def _metric_learn(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
-    from metric_learn import LMNN
-
-    began = time.process_time()
-    with warnings.catch_warnings(action="ignore"):
-        M = LMNN(n_neighbors=3, random_state=0).fit(X, y).get_mahalanobis_matrix()
-    return M, time.process_time() - began
-
-
 def _beside(name: str, other: tuple[np.ndarray | None, float], solution: mc.Solution, seconds: float) -> Row:
     M, theirs = other
     figure = f"{theirs / seconds:.1f} times as long ({theirs:.1f} s), "
@@ -145,7 +135,7 @@ def _beside(name: str, other: tuple[np.ndarray | None, float], solution: mc.Solu
 
 
 def lmnn_rows(*, others: bool) -> Iterator[Row]:
-    """`others` also runs the plain CVXPY model, and metric-learn if it is installed."""
+    """`others` also runs the plain CVXPY model."""
     for (name, scaling), (optimum, most) in LMNN.items():
         X, y = _lmnn_data(name, scaling)
         problem = mc.lmnn_problem(X, y)
@@ -156,8 +146,6 @@ def lmnn_rows(*, others: bool) -> Iterator[Row]:
         if others and len(problem.terms) <= PLAIN_TRIPLETS:
             for solver in "SCS", "CLARABEL":
                 yield _beside(f"plain {solver}", _plain_model(problem, solver), solution, seconds)
-        if others and importlib.util.find_spec("metric_learn"):
-            yield _beside("metric-learn", _metric_learn(X, y), solution, seconds)
 
 
 def embedding_rows(folder: Path | None) -> Iterator[Row]:
