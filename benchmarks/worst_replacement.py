@@ -1,9 +1,10 @@
-"""The worst replacement on standardised Pima: 120 examples, against all 768 rows.
+"""Stability on standardised Pima, with 120 examples: the worst replacements among all 768 rows, and ε.
 
 python -m benchmarks.worst_replacement DATA_FOLDER [--shares 1 0.01] [--jobs J] [--out FOLDER]
 
 DATA_FOLDER holds UCI's pima-indians-diabetes.data. At a hundredth of the rule's λ nearly every replacement
-has to be tightened, which is long; with --out, the same command resumes.
+has to be tightened, which is long; with --out, the same command resumes. The exit status is 1 if a target at
+the rule's λ is missed.
 """
 
 from __future__ import annotations
@@ -17,11 +18,60 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import mhtl_cvx as mc
+from benchmarks.measuring import unit_seconds
 from mhtl_cvx.data import load_dataset
+from mhtl_cvx.report.outward import interval
 from mhtl_cvx.stability.measuring.measure import subsample
 
-N, WIDTH, SOLVES = 120, 1e-3, 1000
-"""With the rule's λ, the worst change must be enclosed to this share of itself, in at most so many solves."""
+N = 120
+
+WIDTH = 1e-3
+"""Both suprema must be enclosed to this share of themselves."""
+
+MOST_SOLVES = 1000
+MOST_UNITS = 100
+
+FACTOR_FOR_TWO = 2.5
+"""The two ends for two replacements must be within this factor."""
+
+DRAWS = 200
+EPSILON_SHARE = 0.1
+"""So many draws must give ε to within this share."""
+
+MOMENT_FACTOR = 10
+"""The bound in moments must be within so many times ε."""
+
+
+def worst_cases(pool: mc.Problem, lam: float, unit: float, **options: object) -> bool:
+    sample = np.random.default_rng(0).permutation(pool.n)[:N].tolist()
+    began = time.perf_counter()
+    worst = mc.stability.worst_replacement(mc.solve(subsample(pool, sample, lam)), pool.X, pool.y, **options)
+    units = (time.perf_counter() - began) / unit
+    print(f"λ = {lam:.3g}, {worst.replacements:,} replacements, {units:,.0f} units of {unit:.2f} s")
+    print(f"  from one solve    {worst.one_solve_bound:.3g}")
+    print(f"  worst change      {interval(worst.distance, digits=7)}")
+    print(f"  Definition 4      {interval(worst.loss_change, digits=7)}")
+    print(f"  two replacements  {interval(worst.distance_two, digits=3)}")
+    print(
+        f"  {worst.solves:,} solves, {worst.tightened:,} tightened, {worst.solves_two} solves of two",
+        flush=True,
+    )
+    narrow = all(high - low <= WIDTH * low for low, high in (worst.distance, worst.loss_change))
+    low, high = worst.distance_two
+    return narrow and high <= FACTOR_FOR_TWO * low and worst.solves <= MOST_SOLVES and units <= MOST_UNITS
+
+
+def epsilon(pool: mc.Problem, lam: float, jobs: int) -> bool:
+    (result,) = mc.stability.sweep(pool, n=N, lams=[lam], draws=DRAWS, jobs=jobs).results
+    estimate = result.epsilon_estimate
+    direct = result.check("epsilon", "sharper")
+    print(f"  ε by the identity  {estimate.mean:.3g}, in {interval(estimate.confidence, digits=3)}")
+    print(f"  ε by its draws     {direct.observed[0]:.3g}, in {interval(direct.confidence, digits=3)}")
+    bounds = estimate.moment_bound, direct.expectation_bound, result.check("epsilon").bound
+    print("  bounds: in moments {:.3g}, sharper {:.4g}, the paper's {:.4g}".format(*bounds), flush=True)
+    low, high = estimate.confidence
+    precise = (high - low) / 2 <= EPSILON_SHARE * estimate.mean
+    return precise and estimate.moment_bound <= MOMENT_FACTOR * estimate.mean
 
 
 def main() -> int:
@@ -33,26 +83,13 @@ def main() -> int:
     given = parser.parse_args()
     pima = load_dataset(given.data / "pima-indians-diabetes.data", standardize=True)
     pool = mc.from_rules(pima.X, pima.y)
-    sample = np.random.default_rng(0).permutation(pool.n)[:N].tolist()
-    print("| λ | Worst change | Bound from one solve | Definition 4 | Solves | Tightened | Of | Seconds |")
-    print("|---|---|---|---|---|---|---|---|")
+    unit = unit_seconds()
     met = True
     for share in given.shares:
-        began, lam = time.perf_counter(), share * pool.lam
-        options = {"jobs": given.jobs, "folder": given.out and given.out / f"share-{share:g}"}
-        worst = mc.stability.worst_replacement(
-            mc.solve(subsample(pool, sample, lam)), pool.X, pool.y, **options
-        )
-        (low, high), losses = worst.distance, worst.loss_change
-        met &= share != 1 or (high - low <= WIDTH * low and worst.solves <= SOLVES)
-        print(
-            f"| {lam:.3g} | {low:.7f} to {high:.7f} | {worst.one_solve_bound:.3g} "
-            f"| {losses[0]:.3g} to {losses[1]:.3g} | {worst.solves:,} | {worst.tightened:,} "
-            f"| {worst.replacements:,} | {time.perf_counter() - began:,.0f} |",
-            flush=True,
-        )
-        if worst.stopped:
-            return 1
+        folder = given.out and given.out / f"share-{share:g}"
+        good = worst_cases(pool, share * pool.lam, unit, jobs=given.jobs, folder=folder)
+        good &= epsilon(pool, share * pool.lam, given.jobs)
+        met &= good or share != 1
     return 0 if met else 1
 
 

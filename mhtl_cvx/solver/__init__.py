@@ -2,6 +2,6 @@
 
 from mhtl_cvx.solver.attempt import best_effort
 from mhtl_cvx.solver.interface import certify, solve, solve_path, solve_until_inside
-from mhtl_cvx.solver.task import Ball
+from mhtl_cvx.solver.task import Ball, Target
 
-__all__ = ["Ball", "best_effort", "certify", "solve", "solve_path", "solve_until_inside"]
+__all__ = ["Ball", "Target", "best_effort", "certify", "solve", "solve_path", "solve_until_inside"]

@@ -27,7 +27,7 @@ from mhtl_cvx.solver.borrowing import with_multipliers_of
 from mhtl_cvx.solver.driver import Driver
 from mhtl_cvx.solver.log import Log
 from mhtl_cvx.solver.stages import conic
-from mhtl_cvx.solver.task import Ball, Request
+from mhtl_cvx.solver.task import Request, Target
 
 METHODS = ("auto", "full")
 
@@ -68,7 +68,7 @@ def solve(
 
 def solve_until_inside(
     problem: Problem,
-    target: Ball,
+    target: Target,
     *,
     solver: str = "SCS",
     method: str = "auto",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -26,6 +26,13 @@ DOUBLES = 1e-12
 
 class OutOfTime(Exception):
     """Unwinds the stage that is running. The driver catches it."""
+
+
+class Target(Protocol):
+    """A set of matrices. A run may end once it has shown that the optimum is in it."""
+
+    def room_at(self, M: Floats) -> float:
+        """How far M is inside."""
 
 
 class Ball(NamedTuple):
@@ -51,7 +58,7 @@ class Request:
     """Whether the conic solver is to get a slack for every term."""
     start: Floats | None = None
     """A factor of the caller's own first metric."""
-    target: Ball | None = None
+    target: Target | None = None
     """The run also ends, short of `tol`, once the optimum is shown to lie in this."""
     may_reduce: bool = True
     """Whether a subspace may be tried. A problem that is already in one gains nothing by it."""

@@ -4,6 +4,7 @@ from mhtl_cvx.stability import released
 from mhtl_cvx.stability.bounds.checks import Check
 from mhtl_cvx.stability.bounds.constants import QUANTITIES
 from mhtl_cvx.stability.bounds.one_solve import Influence, influence
+from mhtl_cvx.stability.deleting import LeaveOneOut, leave_one_out
 from mhtl_cvx.stability.measuring.measure import Comparison, compare
 from mhtl_cvx.stability.searching import Found, search
 from mhtl_cvx.stability.summaries.results import Result, Sweep, WorstCase, WorstReplacement
@@ -17,12 +18,14 @@ __all__ = [
     "Comparison",
     "Found",
     "Influence",
+    "LeaveOneOut",
     "Result",
     "Sweep",
     "WorstCase",
     "WorstReplacement",
     "compare",
     "influence",
+    "leave_one_out",
     "replace_each",
     "search",
     "sweep",

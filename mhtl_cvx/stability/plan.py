@@ -81,7 +81,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Chunk:
-    """The items `start` to `stop` of one kind ("draws", "every" or "exact") in setting number `index`."""
+    """The items `start` to `stop` of one kind, such as "draws" or "every", in setting number `index`."""
 
     index: int
     setting: Setting
@@ -146,6 +146,8 @@ def make_settings(
 ) -> tuple[Setting, ...]:
     """Check the arguments of `sweep`, and list every n with every λ."""
     pool = domain.pool
+    if design == "leave-one-out":
+        raise InputError("that design replaces nothing, and has a function of its own. Call leave_one_out.")
     if design not in DESIGNS:
         raise InputError(f"design must be one of {', '.join(DESIGNS)}, not {design!r}.")
     if sample is not None or replacements is not None:

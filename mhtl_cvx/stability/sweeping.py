@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -16,22 +16,22 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.stability.bounds.constants import QUANTITIES
-from mhtl_cvx.stability.designs.dispatch import run_chunk
+from mhtl_cvx.stability.designs.dispatch import Base, run_chunk
 from mhtl_cvx.stability.designs.experiment import Context, tally_of
+from mhtl_cvx.stability.designs.random import find_pilot
 from mhtl_cvx.stability.designs.worst import Search
 from mhtl_cvx.stability.measuring import measure
 from mhtl_cvx.stability.measuring.domain import Domain
 from mhtl_cvx.stability.measuring.enumeration import replaced
+from mhtl_cvx.stability.measuring.predictions import Queries
 from mhtl_cvx.stability.measuring.records import Batch, Rows, Tally
 from mhtl_cvx.stability.measuring.requirements import check_pool, check_solution
-from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Budget, Chunk, chunks, make_settings
+from mhtl_cvx.stability.plan import DEFAULT_DRAWS, Budget, Chunk, Setting, chunks, make_settings
 from mhtl_cvx.stability.running.folder import WORST, Folder, describe
-from mhtl_cvx.stability.running.workers import Progress, workers
-from mhtl_cvx.stability.summaries.results import Result, Sweep, WorstCase, WorstReplacement
-from mhtl_cvx.stability.summaries.summary import SUPREMA, measured, summarise
-
-Solved = Callable[..., tuple[Solution, bool]]
+from mhtl_cvx.stability.running.workers import Progress, checked_options, workers
+from mhtl_cvx.stability.summaries.results import Flips, Result, Sweep, WorstReplacement
+from mhtl_cvx.stability.summaries.summary import summarise
+from mhtl_cvx.stability.summaries.worst_cases import Solved, save_certificates, worst_cases
 
 
 def sweep(
@@ -55,6 +55,9 @@ def sweep(
     time_limit: float | None = None,
     max_solves: int | None = None,
     max_seconds: float | None = None,
+    X_test: ArrayLike | None = None,
+    n_neighbors: int = 1,
+    notes: Mapping[str, Any] | None = None,
 ) -> Sweep:
     """Measure how far the optimum moves when one or two examples are replaced, at every n with every λ.
 
@@ -67,12 +70,13 @@ def sweep(
       all) in each place, and then `draws` random pairs of them.
     - "worst": on one T, prove the largest change over those replacements of one example, solving only a few.
       It takes one n and one λ, has no draws or scan, and sets `Sweep.replacement`. `worst_replacement`
-      says more, also of `max_solves` and `max_seconds`.
+      says more, also of `max_solves`, `max_seconds`, `X_test` and `n_neighbors`.
 
     `scan` adds a few cheaper settings around a lone n or λ, for the slopes. `jobs` is a number of processes
     (−1: one a core) and `scheduler` the address of a Dask scheduler; neither changes the results. With
     `folder`, results are saved as they arrive, and the same call resumes. `progress(done, total)` counts
-    solves. `solver`, `method`, `tol` and `time_limit` go to `solve`.
+    solves. `solver`, `method`, `tol` and `time_limit` go to `solve`, and `notes` into each certificate that
+    is saved.
     """
     check_pool(pool)
     seed = arguments.whole("seed", seed, 0)
@@ -89,7 +93,11 @@ def sweep(
         scan=scan,
         seed=seed,
     )
-    options = _checked(jobs, progress, solver=solver, method=method, tol=tol, time_limit=time_limit)
+    options = checked_options(jobs, progress, solver=solver, method=method, tol=tol, time_limit=time_limit)
+
+    if X_test is not None and design != "worst":
+        raise InputError("test rows are for the design worst, and for leave-one-out. Choose one of those.")
+    queries = Queries.of(X_test, n_neighbors, d=pool.d, voters=settings[0].n)
 
     store = None
     if folder is not None:
@@ -107,27 +115,26 @@ def sweep(
         return measure.solve_or_widen(measure.subsample(pool, sample, lam), start=start, **options)
 
     results: tuple[Result, ...]
-    if design == "worst":
-        (only,) = settings
-        base, certified = solved(only.lam, only.sample)
-        search = Search(context, only, base, tally_of(domain, base, certified))
-        replacement = search.run(store, jobs, scheduler, progress, budget)
-        results = (search.result(replacement),)
-    else:
-        planned = list(chunks(domain, settings))
-        replacement = None
-        batches = _gather(context, solved, planned, store, jobs, scheduler, progress)
-        results = tuple(
-            summarise(domain, setting, [batches[chunk.name] for chunk in planned if chunk.index == index])
-            for index, setting in enumerate(settings)
-        )
+    with store or contextlib.nullcontext():
+        if design == "worst":
+            (only,) = settings
+            base, certified = solved(only.lam, only.sample)
+            search = Search(context, only, base, tally_of(domain, base, certified))
+            replacement = search.run(store, jobs, scheduler, progress, budget)
+            replacement = _with_flips(replacement, context, only, queries)
+            results = (search.result(replacement),)
+        else:
+            planned = list(chunks(domain, settings))
+            replacement = None
+            batches = _gather(context, solved, planned, store, jobs, scheduler, progress)
+            results = tuple(
+                summarise(domain, setting, [batches[one.name] for one in planned if one.index == index])
+                for index, setting in enumerate(settings)
+            )
 
-    worst = {key: case for key in SUPREMA if (case := _worst_case(solved, results, key))}
-    if store is not None:
-        for key, case in worst.items():
-            for side, solution in (("before", case.before), ("after", case.after)):
-                notes = {"stability": {"quantity": key, "side": side, **case.to_dict()}}
-                solution.save(store.path / WORST / f"{key}-{side}.cert.json", notes=notes)
+        worst = worst_cases(solved, results, replacement)
+        if store is not None:
+            save_certificates(store.path / WORST, worst, notes or {})
     origins = {name: pool.rules.get(name, "given") for name in ("source", "beta", "lam", "margins")}
     if lams is not None:
         origins["lam"] = "given"
@@ -161,11 +168,16 @@ def worst_replacement(
     method: str = "auto",
     tol: float | None = None,
     time_limit: float | None = None,
+    X_test: ArrayLike | None = None,
+    n_neighbors: int = 1,
 ) -> WorstReplacement:
     """Prove how far the optimum moves, at most, when one example is replaced by a row of `X_new`, `y_new`.
 
     The certificate bounds every replacement. Those whose bounds exceed the largest change found go to the
     solver, which stops early where it proves a smaller change. The smaller λ is, the more there are.
+    The largest change of a loss is proven in the same way, and the worst two replacements are enclosed.
+    With `X_test`, `flips` says which predictions by `n_neighbors` neighbours the worst replacement changes.
+
     A `solution` that misses the tolerance is solved again first. Labels may be new.
 
     The search stops early on Ctrl-C, once it has solved `max_solves` replacements, or `max_seconds` after the
@@ -179,25 +191,37 @@ def worst_replacement(
     sample = range(problem.n)
     rows = range(problem.n, domain.pool.n)
     (setting,) = make_settings(domain, design="worst", sample=sample, replacements=rows)
-    options = _checked(jobs, progress, solver=solver, method=method, tol=tol, time_limit=time_limit)
+    options = checked_options(jobs, progress, solver=solver, method=method, tol=tol, time_limit=time_limit)
+    queries = Queries.of(X_test, n_neighbors, d=problem.d, voters=problem.n)
     store = None if folder is None else Folder(folder, describe(domain.pool, (setting,), 0, options), ())
     tally = Tally()
     if not solution.meets(tol or problem.penalty_function.default_tolerance):
         solution, certified = measure.solve_or_widen(problem, start=solution, **options)
         tally = tally_of(domain, solution, certified)
-    search = Search(Context(domain, 0, options), setting, solution, tally)
-    found = search.run(store, jobs, scheduler, progress, budget)
-    return replace(found, row=found.row - problem.n)
+    context = Context(domain, 0, options)
+    with store or contextlib.nullcontext():
+        found = Search(context, setting, solution, tally).run(store, jobs, scheduler, progress, budget)
+    found = _with_flips(found, context, setting, queries)
+    return replace(
+        found, row=found.row - problem.n, rows_two=tuple(row - problem.n for row in found.rows_two)
+    )
 
 
-def _checked(jobs: int, progress: Progress | None, **options: Any) -> dict[str, Any]:
-    """The options for `solve`, which refuses bad ones now, before a folder records them."""
-    if arguments.whole("jobs", jobs, -1) == 0:
-        raise InputError("jobs must be at least 1, or -1 for one process a core.")
-    if progress is not None and not callable(progress):
-        raise InputError(f"progress must be a function of two counts, done and total, not {progress!r}.")
-    measure.solve_or_widen(Problem([[0.0], [1.0]], [0, 0], source=[[1.0]], lam=1, margins=(2, 2)), **options)
-    return {**options, "solver": options["solver"].upper()}
+def _with_flips(
+    found: WorstReplacement, context: Context, setting: Setting, queries: Queries
+) -> WorstReplacement:
+    if len(queries.X) == 0 or found.stopped == "interrupt":
+        return found
+    pool = context.domain.pool
+    options = context.options
+    sample = replaced(setting.sample, (found.place,), (found.row,))
+    problem = measure.subsample(pool, sample, setting.lam)
+    moved, _ = measure.solve_or_widen(problem, start=found.solution, **options)
+    before, _ = queries.predict(found.solution, pool.codes[list(setting.sample)], **options)
+    after, _ = queries.predict(moved, pool.codes[list(sample)], **options)
+    changed = tuple(np.flatnonzero(before.codes != after.codes).tolist())
+    tied = tuple(np.flatnonzero(before.tied | after.tied).tolist())
+    return replace(found, flips=Flips(changed, tied, len(queries.X), queries.n_neighbors))
 
 
 def _joined(problem: Problem, X: ArrayLike, y: ArrayLike) -> Problem:
@@ -232,40 +256,44 @@ def _gather(
     scheduler: str | None,
     progress: Progress | None,
 ) -> dict[str, Batch]:
-    """The outcome of every chunk, by name: read if it is saved, else computed and saved."""
-    batches = {chunk.name: batch for chunk in planned if store and (batch := store.read(chunk.name))}
-    missing = [chunk for chunk in planned if chunk.name not in batches]
-    total = sum(chunk.solves for chunk in planned)
+    """The outcome of every chunk, by name: read if it is saved, else computed and saved.
+
+    A saved batch of random draws may lack their risks. Those then make a batch of their own, beside it.
+    """
+
+    def read(wanted: Iterable[Chunk]) -> dict[str, Batch]:
+        return {chunk.name: batch for chunk in wanted if store and (batch := store.read(chunk.name))}
+
+    batches = read(planned)
+    additions = {
+        chunk.name: replace(chunk, kind="risks")
+        for chunk in planned
+        if chunk.setting.design == "random" and chunk.name in batches and not batches[chunk.name].risks
+    }
+    batches |= read(additions.values())
+    wanted = [*planned, *additions.values()]
+    missing = [chunk for chunk in wanted if chunk.name not in batches]
+    total = sum(chunk.solves for chunk in wanted)
     done = sum(batch.tally.solves for batch in batches.values())
     report = progress or (lambda done, total: None)
     report(done, total)
     with workers(jobs if missing else 1, scheduler if missing else None) as run:
         if store is not None:
             store.begin()
-        fixed = {chunk.index: chunk.setting for chunk in missing if chunk.setting.sample}
-        bases = {index: solved(one.lam, one.sample) for index, one in fixed.items()}
-        for name, batch in run(run_chunk, ((context, chunk, bases.get(chunk.index)) for chunk in missing)):
+        settings = {chunk.index: chunk.setting for chunk in missing}
+        bases = {index: _base(context, solved, setting) for index, setting in settings.items()}
+        for name, batch in run(run_chunk, ((context, chunk, bases[chunk.index]) for chunk in missing)):
             if store is not None:
                 store.write(name, batch)
             batches[name] = batch
             done += batch.tally.solves
             report(done, total)
+    for name, addition in additions.items():
+        batches[name] = replace(batches[name], risks=batches[addition.name].risks)
     return batches
 
 
-def _worst_case(solved: Solved, results: tuple[Result, ...], key: str) -> WorstCase | None:
-    """The trial proven to come nearest to the sharper bound, solved again for its certificates."""
-    candidates = []
-    for result in results:
-        found = [(span, trial) for trial in result.trials if (span := measured(key, trial))]
-        if found and not result.setting.scan:
-            span, trial = max(found, key=lambda pair: pair[0])
-            rate = QUANTITIES[key].sharper(Fraction(1), result.setting.lam, result.setting.n)
-            candidates.append((Fraction(span[0]) / rate, result.setting, span, trial))
-    if not candidates:
-        return None
-    _, setting, span, trial = max(candidates, key=lambda candidate: candidate[0])
-    sample = trial.sample or setting.sample
-    before, _ = solved(setting.lam, sample)
-    after, _ = solved(setting.lam, replaced(sample, trial.places, trial.rows), before)
-    return WorstCase(setting, sample, trial.places, trial.rows, span, before, after)
+def _base(context: Context, solved: Solved, setting: Setting) -> Base:
+    if setting.sample:
+        return solved(setting.lam, setting.sample)
+    return find_pilot(context, setting) if setting.design == "random" else None

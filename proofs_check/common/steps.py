@@ -12,6 +12,7 @@ import mhtl_cvx as mc
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability import QUANTITIES
+from mhtl_cvx.stability.bounds import moments
 from mhtl_cvx.stability.measuring import measure
 from mhtl_cvx.stability.measuring.enumeration import multisets, solve_all
 from mhtl_cvx.stability.measuring.measure import Enclosure
@@ -65,6 +66,7 @@ class Steps:
         moved = self._mean(lambda rest, z, new: _squared(optima[_with(rest, z)], optima[_with(rest, new)]))
         (A, gram_A), (B, gram_B) = self._swap(own), self._swap(lambda _: self.D)
         root = Interval.of(U * V).sqrt() * ((n - 1) * k**2 / (lam * n**3))
+        in_moments = moments.of_pool(self.domain).epsilon_bound(self.lam, n)
         sides = {
             "1: E‖M* − M⁰‖² ≤ (n−1)k²U/(λ²n⁴)": (dropped, (n - 1) * k**2 * U / (lam**2 * n**4)),
             "1: E‖Δ‖² ≤ 2 E‖M* − M⁰‖²": (moved, dropped * 2),
@@ -74,6 +76,8 @@ class Steps:
             "3: E P ≤ k²Q": (gram_A, Q),
             "3: E P′ ≤ k²(2v + w)": (gram_B, Q_fresh),
             "4: ε ≤ (n−1)k²√(UV)/(λn³)": (self.every.epsilon, root),
+            "4: ε ≤ the bound in moments, as a sweep gives it": (self.every.epsilon, in_moments),
+            "4: |that bound − the one from these sums| ≤ 0": (abs(in_moments - root), 0),
             "5: w ≤ u − u²": (w, u - u**2),
             "5: v ≤ 3u/4 − u²/2": (v, 3 * u / 4 - u**2 / 2),
             "5: (n−1)k²√(UV)/(λn³) ≤ the bound": (

@@ -15,6 +15,7 @@ import mhtl_cvx as mc
 from mhtl_cvx import stability
 from mhtl_cvx.stability import sweeping
 from mhtl_cvx.stability.designs import worst
+from mhtl_cvx.stability.plan import Setting
 from mhtl_cvx.stability.running import workers
 from mhtl_cvx.stability.running.folder import Folder, describe
 
@@ -57,7 +58,12 @@ def ran(monkeypatch):
 
 @pytest.fixture
 def saved(tmp_path):
+    """Its batches lack the risks."""
     return Path(shutil.copytree(SAMPLES / "random", tmp_path / "sweep"))
+
+
+def drawn(names):
+    return [name for name in names if "risks" not in name]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
@@ -91,9 +97,34 @@ def test_folders_of_format_1_keep_opening(design, pool, witness_pool, tmp_path, 
     }[design]
     folder = shutil.copytree(SAMPLES / design, tmp_path / design)
     old = stability.sweep(data, folder=folder, **options)
-    assert ran == [] and old.results[0].setting.design == design
+    assert drawn(ran) == [] and old.results[0].setting.design == design
     for stored, fresh in zip(old.checks, stability.sweep(data, **options).checks, strict=True):
         assert stored.observed[0] <= fresh.observed[1] and fresh.observed[0] <= stored.observed[1]
+
+
+def test_what_an_old_batch_lacks_is_computed_once_and_saved_beside_it(pool, swept, saved, ran):
+    before = contents(saved / "batches")
+    for _ in range(2):
+        resumed = stability.sweep(pool, folder=saved, **OPTIONS)
+        assert resumed.results[0].epsilon_estimate == swept.results[0].epsilon_estimate
+    assert ran == ["000-risks-0000000", "000-risks-0000005", "000-risks-0000010"] and resumed.solves == 36
+    assert before.items() <= contents(saved / "batches").items()
+
+
+def test_a_second_run_in_one_folder_is_refused(pool, tmp_path):
+    """It has opened the folder while that was still empty, as when two runs are started together."""
+    settings = (Setting(6, pool.lam, "random", 12),)
+    late = Folder(tmp_path, describe(pool, settings, 4, {}))
+
+    def meanwhile(done, total):
+        if done:
+            with late, pytest.raises(mc.InputError, match="another run is using"):
+                late.begin()
+
+    stability.sweep(pool, folder=tmp_path, progress=meanwhile, **OPTIONS)
+    with late, pytest.raises(mc.InputError, match=r"other settings \(seed\)"):
+        late.begin()
+    assert json.loads((tmp_path / "sweep.json").read_text())["seed"] == 3
 
 
 @pytest.mark.parametrize(
@@ -109,7 +140,7 @@ def test_a_damaged_batch_is_computed_again(pool, saved, ran, damage):
     damage(saved / "batches" / "000-draws-0000010.json")
     with pytest.warns(mc.MhtlWarning, match="computed again"):
         assert stability.sweep(pool, folder=saved, **OPTIONS).solves == 36
-    assert ran == ["000-draws-0000010"]
+    assert drawn(ran) == ["000-draws-0000010"]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +181,7 @@ def test_a_folder_is_for_one_loss(pool, tmp_path):
 
 def test_a_rule_that_rounds_differently_still_resumes(pool, saved, ran):
     sweep = stability.sweep(pool.with_changes(lam=0.25 * (1 + 1e-15)), folder=saved, **OPTIONS)
-    assert ran == [] and sweep.checks[0].lam == 0.25
+    assert drawn(ran) == [] and sweep.checks[0].lam == 0.25
 
 
 @pytest.mark.parametrize(
@@ -214,12 +245,15 @@ def test_a_small_entry_of_a_badly_scaled_source_counts_as_a_setting(tmp_path):
         run(9.0)
 
 
-def test_a_stored_folder_of_version_2_resumes_with_no_work(tmp_path, monkeypatch):
+def test_a_stored_folder_of_version_2_settles_the_distance_and_no_more(tmp_path, monkeypatch):
     """The logistic loss and the design worst, whose batches have solved and tightened replacements."""
     folder = shutil.copytree(SAMPLES.with_name("format-2"), tmp_path / "sweep")
     pool = mc.Problem([[0], [1], [1.5], [3], [4]], [0, 0, 1, 1, 0], lam=0.25, loss="logistic", smoothing=0.5)
-    monkeypatch.setattr(worst, "settle", None)
+    ran, settle = [], worst.settle
+    monkeypatch.setattr(worst, "settle", lambda *call: ran.append(call[-1].name) or settle(*call))
     found = stability.sweep(pool, sample=[0, 1, 2, 3], design="worst", folder=folder).replacement
-    every = stability.sweep(pool, sample=[0, 1, 2, 3], draws=0).results[0].check("shift_one").observed
+    (every,) = stability.sweep(pool, sample=[0, 1, 2, 3], draws=0).results
     assert json.loads((folder / "sweep.json").read_text())["version"] == 2
-    assert found.distance == pytest.approx(every, rel=1e-4) and found.tightened > 0
+    assert all("loss" in name for name in ran) and found.tightened > 0
+    assert found.distance == pytest.approx(every.check("shift_one").observed, rel=1e-4)
+    assert found.loss_change == pytest.approx(every.check("loss_change").observed, rel=1e-3)

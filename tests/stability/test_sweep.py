@@ -12,7 +12,7 @@ from mhtl_cvx import solver, stability
 from mhtl_cvx.certificate.intervals import Interval
 from mhtl_cvx.stability.bounds import linear
 from mhtl_cvx.stability.measuring.enumeration import solve_all
-from mhtl_cvx.stability.summaries.summary import monte_carlo
+from mhtl_cvx.stability.summaries.expectations import monte_carlo
 
 
 def losses(pool, M):
@@ -59,7 +59,7 @@ def test_replacements_start_from_the_optimum_on_t(pool, monkeypatch):
     starts, solve = [], solver.solve
     monkeypatch.setattr(solver, "solve", lambda p, **o: starts.append(o.get("start")) or solve(p, **o))
     stability.sweep(pool, n=4, draws=1)
-    on_t, on_one, on_two = starts[1:4]
+    on_t, on_one, on_two = starts[2:5]  # After the check of the options, and the pilot.
     assert on_t is None and on_one is on_two and isinstance(on_one, mc.Solution)
 
 

@@ -63,21 +63,12 @@ def test_the_pruned_worst_case_is_that_of_brute_force(soft, loss):
 
     found = stability.sweep(pool, **OPTIONS).replacement
     assert overlap(found.loss_change, loss_change) and found.one_solve_bound > found.distance[1]
-    for shift, change in changes.values():
-        assert change.low <= one_solve.loss_change_bound(best, pool, shift.floats()[1])
-
-
-def test_the_bound_on_the_loss_is_reached_in_one_dimension():
-    """The similar pair is active, and its d² is 4. The others are far beyond their margin."""
-    pool = mc.Problem([[0], [2], [50]], [0, 0, 1], lam=100)
-    assert one_solve.loss_change_bound(mc.solve(pool), pool, 0.125) == pytest.approx(0.5)
-    assert one_solve.loss_change_bound(mc.solve(pool), pool, 1.0) == pytest.approx(2500)
 
 
 def test_solves_are_counted_as_they_happen(soft, finished, monkeypatch):
     runs = []
-    real = measure.solve_until_near
-    monkeypatch.setattr(measure, "solve_until_near", lambda *a, **k: runs.append(real(*a, **k)) or runs[-1])
+    real = measure.solve_until_inside
+    monkeypatch.setattr(measure, "solve_until_inside", lambda *a, **k: runs.append(real(*a, **k)) or runs[-1])
     found = stability.worst_replacement(finished.replacement.solution, soft.X[ROWS], soft.y[ROWS])
     assert found.solves == finished.solves - 1  # The sweep solved T too.
     assert found.solves + found.tightened == len(runs)
@@ -85,11 +76,11 @@ def test_solves_are_counted_as_they_happen(soft, finished, monkeypatch):
 
 
 def test_a_run_that_stops_too_soon_is_not_taken_for_tightened(soft, finished, monkeypatch):
-    """The solver believes every proof to be in its target, so the intervals are wide, but they are true."""
+    """The solver believes every proof to be in its target, so it is run again, to its tolerance."""
     monkeypatch.setattr(Ball, "room_at", lambda *_: 1e6)
     found = stability.sweep(soft, **OPTIONS).replacement
     assert overlap(found.distance, Interval.of(finished.replacement.distance))
-    assert found.uncertified > 0 and found.solves > finished.solves
+    assert found.uncertified == 0 and found.solves > finished.solves
 
 
 def test_a_false_bound_is_noticed(soft, monkeypatch):
@@ -103,7 +94,7 @@ def test_nothing_is_done_twice_after_a_limit_has_cut_the_rounds_short(soft, tmp_
     with pytest.warns(mc.MhtlWarning):
         stability.sweep(soft, max_solves=2, **options)
     stability.sweep(soft, **options)
-    batches = [json.loads(path.read_text())["batch"] for path in (tmp_path / "batches").iterdir()]
+    batches = [json.loads(path.read_text())["batch"] for path in (tmp_path / "batches").glob("*worst*")]
     done = [(one["place"], one["row"]) for batch in batches for one in batch["tightened"]]
     done += [(*one["places"], *one["rows"]) for batch in batches for one in batch["trials"]]
     assert len(done) == len(set(done)) > 10

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.matrices import frobenius
 
 UNIT_ROUNDOFF = 2.0**-53
 """One operation has at most this relative error, unless it underflows or overflows."""
@@ -26,3 +27,8 @@ def above(rounded: Any) -> Floats:
 def below(rounded: Any) -> Floats:
     """The next doubles down, which are at most those exact results."""
     return np.nextafter(rounded, -np.inf)
+
+
+def frobenius_above(A: Floats) -> float:
+    """At least ‖A‖_F. Each entry meets one sum over all the entries, and a few other roundings."""
+    return frobenius(A) * (1 + 2 * (A.size + 8) * UNIT_ROUNDOFF) + UNDERFLOW

@@ -10,20 +10,29 @@ G′ − G_i. So √(gap/λ), which bounds the distance from M to the optimum, g
 ‖G′ − G_i‖/(2λ), and
 
     ‖M* − M′*‖_F ≤ 2ρ + ‖G′ − G_i‖_F/(2λ).
+
+The witness also says which way the optimum moves. F grows by λ‖·‖² from the optimum, and the Lagrangian by
+as much from M − E/(2λ). Adding the two, the optimum lies in a ball round M − E/(4λ) whose squared radius is
+gap/(2λ) − ‖E‖²/(16λ²). Let e = ‖E‖/(4λ) for the old problem, so that 2e ≤ ρ, and δ = ‖G′ − G_i‖/(4λ). The new
+problem's squared radius is at most (ρ² − 4e²)/2 + (e + δ)². Its centre is within e of M − (G′ − G_i)/(4λ).
+Since e + √(ρ²/2 − e²) ≤ ρ, and M is within ρ of M*,
+
+    ‖M′* − M* + (G′ − G_i)/(4λ)‖_F ≤ δ + 2ρ.
 """
 
 from __future__ import annotations
 
+import functools
 import math
 from fractions import Fraction
 
 import numpy as np
 
 from mhtl_cvx.arguments import Floats, Indices
-from mhtl_cvx.certificate.enclosures.doubles import above
-from mhtl_cvx.certificate.enclosures.scatters import Scatters, Sums, norm_above, squared_norm
+from mhtl_cvx.certificate.enclosures.doubles import UNDERFLOW, UNIT_ROUNDOFF, above, frobenius_above
+from mhtl_cvx.certificate.enclosures.scatters import Scatters, Sums, norm_above, squared_norm, summed_scatters
 from mhtl_cvx.certificate.enclosures.slopes import Multipliers, Slopes
-from mhtl_cvx.certificate.rounding import round_up
+from mhtl_cvx.certificate.rounding import round_down, round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.penalties import Squared
@@ -78,27 +87,41 @@ def replacement_bounds(solution: Solution, pool: Problem, sample: Indices, rows:
     return np.where(changes_nothing, 0.0, np.hstack(parts))
 
 
-def loss_change_bound(solution: Solution, pool: Problem, distance: float) -> float:
-    """At least |l(M*, z, z′) − l(M′, z, z′)| for every pair of the pool, if ‖M* − M′‖_F ≤ `distance`.
+class Moves:
+    """Which way each replacement moves the optimum. The arguments are those of `replacement_bounds`."""
 
-    A residual moves by at most ‖d_p‖² `distance`, and its loss by that times its steepest slope on the way.
-    """
-    if distance == 0:
-        return 0.0
-    pairs = pool.all_pairs
-    rows = pairs.firsts
-    radius = Fraction(solution.radius) + Fraction(distance)
-    largest = 0.0
-    with np.errstate(all="ignore"):  # What overflows gives an infinite bound.
-        slopes = Slopes(pool, solution.witness.L)
-        for block in _blocks(rows):
-            later = rows[rows >= block[0]]
-            steepest = slopes.steepest(block, later, pairs.similar(block[:, None], later), radius)
-            rate = float(above((steepest * slopes.lengths(block, later)).max()))
-            if not math.isfinite(rate):
-                return math.inf
-            largest = max(largest, rate)
-    return round_up(Fraction(largest) * slopes.unit * Fraction(distance))
+    def __init__(self, solution: Solution, pool: Problem, sample: Indices) -> None:
+        self._radius = solution.radius
+        self._pairs = pool.all_pairs
+        self._sample = sample
+        self._scale = _weight_over_lam(solution) / 4
+        with np.errstate(all="ignore"):
+            self._old_multipliers = functools.cache(Multipliers(solution).of)
+            self._slopes = Slopes(pool, solution.witness.L)
+
+    def ball(self, place: int, row: int) -> tuple[Floats, float]:
+        """A (d, d) centre C and a radius with ‖Mⁱ* − M* − C‖_F ≤ radius. An overflow makes that infinite."""
+        slopes = self._slopes
+        sample = self._sample
+        ends = np.array([sample[place], row])
+        with np.errstate(all="ignore"):
+            _, old, old_doubts = self._old_multipliers(place)
+            (alpha,), (doubts,) = slopes.enclosed(
+                ends[1:], sample, self._pairs.similar(ends[1:, None], sample)
+            )
+            kept = np.arange(len(sample)) != place
+            V = np.array([old, -self._pairs.signs(ends[1:], sample) * alpha * kept])
+            sums = _sums(slopes, ends, sample, V, np.array([old_doubts, doubts * kept]))
+            scatter, error = summed_scatters(slopes.points[ends], V, slopes.points[sample], sums)
+
+            scale = round_up(self._scale * slopes.unit)
+            scale_error = scale - round_down(self._scale * slopes.unit)  # Exact: they are neighbours.
+            centre = scatter * scale
+            size = frobenius_above(centre)
+            error = error * scale + (frobenius_above(scatter) + error) * scale_error + UNIT_ROUNDOFF * size
+            # δ is at most the size of the centre and its error. The last factor covers these few roundings.
+            radius = (size + 2 * error + 2 * self._radius + UNDERFLOW) * (1 + 32 * UNIT_ROUNDOFF)
+        return centre, radius if math.isfinite(radius) else math.inf
 
 
 def _blocks(rows: Indices) -> list[Indices]:
@@ -111,9 +134,12 @@ def _sums(slopes: Slopes, rows: Indices, others: Indices, V: Floats, doubts: Flo
 
 def _distance_bounds(solution: Solution, slopes: Slopes, norms: Floats) -> Floats:
     """2ρ + ‖G′ − G_i‖/(2λ), from positive bounds on the norms among the scaled points, unweighted."""
-    problem = solution.problem
-    penalty = problem.penalty_function
+    rate = round_up(_weight_over_lam(solution) * slopes.unit / 2)
+    return above(above(norms * rate) + 2 * solution.radius)
+
+
+def _weight_over_lam(solution: Solution) -> Fraction:
+    penalty = solution.problem.penalty_function
     if not isinstance(penalty, Squared):
         raise NotImplementedError(f"the bound from one solve is not derived for the penalty {penalty.name!r}")
-    rate = round_up(problem.terms.weight * slopes.unit / (2 * Fraction(penalty.lam)))
-    return above(above(norms * rate) + 2 * solution.radius)
+    return solution.problem.terms.weight / Fraction(penalty.lam)

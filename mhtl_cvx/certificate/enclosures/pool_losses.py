@@ -13,9 +13,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from mhtl_cvx.arguments import Floats, frozen
+from mhtl_cvx.arguments import Floats, Indices, frozen
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.enclosures import estimates
+from mhtl_cvx.certificate.enclosures.doubles import UNDERFLOW, UNIT_ROUNDOFF
 from mhtl_cvx.certificate.enclosures.estimates import SAFE_SCALE, Estimate, Pair
 from mhtl_cvx.certificate.enclosures.losses import rounded_twin_of_loss
 from mhtl_cvx.certificate.intervals import Interval
@@ -88,6 +89,26 @@ class PoolLosses:
         if change.low != change.high:
             change = Interval(change.low, min(change.high, self._change_ceiling(M, other)))
         return change.widened(2 * self.loss_error).nonnegative()
+
+    def mean_losses(self, M: Floats, counts: Indices) -> list[Interval]:
+        """The mean of l(M, z, z′) over all ordered pairs of a sample, each example with itself too.
+
+        Each row of `counts` is one sample, and says how often it has each of `rows`.
+        """
+        losses = self.estimated_losses(M)
+        weights = counts.astype(np.float64)
+        sums = np.zeros(len(counts))
+        for block in self._distinct.layout():
+            values = block.unpad(losses.in_block(block).copy())
+            sums += (weights[:, block.rows] @ values * weights[:, block.columns]).sum(axis=1)
+        # No term is negative, and each meets three sums over at most all the rows, and two products.
+        share = Fraction(2 * (3 * len(self.rows) + 2) * UNIT_ROUNDOFF)
+        means = []
+        for total, own in zip(sums.tolist(), counts, strict=True):
+            between = Interval.of(total).widened(share * Fraction(total) + Fraction(UNDERFLOW))
+            mean = (between * 2 + self.own_loss * int(own @ own)) / int(own.sum()) ** 2
+            means.append(mean.widened(losses.error).nonnegative())
+        return means
 
     def loss_range(self, M: Floats, *, same: bool) -> tuple[Interval, Interval]:
         """The least and the largest loss of `M` over pairs whose labels agree, or differ. One must exist."""

@@ -62,6 +62,18 @@ def squared_norm(centre: Floats, points: Floats, v: Floats) -> Floats:
     return (product * product.T).sum(axis=1).sum(keepdims=True)
 
 
+def summed_scatters(centres: Floats, V: Floats, X: Floats, sums: Sums) -> tuple[Floats, float]:
+    """The sum of the matrices of a few centres, and at least its distance from that for the true V.
+
+    A term passes through one sum over all the pairs and at most 10 other roundings. As above, twice their
+    number times the size covers them.
+    """
+    D = (centres[:, None] - X).reshape(-1, X.shape[1])
+    share = 2 * (len(D) + 10) * UNIT_ROUNDOFF
+    error = share * sums.size.sum() + sums.doubt.sum() + UNDERFLOW * (1 + sums.mass.sum())
+    return (D.T * V.ravel()) @ D, float(error * (1 + share))
+
+
 class Scatters:
     """One matrix S_c for each row c of `centres`, with that row of `V` for the points `X`. None is formed.
 

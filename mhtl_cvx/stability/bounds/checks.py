@@ -52,7 +52,7 @@ class Check:
     quantity: str = ""
     """A key of `QUANTITIES`, if the check is of one of them."""
     against: str = ""
-    """With `quantity`: "paper" or "sharper"."""
+    """With `quantity`: "paper", "sharper" or "moments"."""
     n: int | None = None
     lam: float | None = None
     note: str = ""

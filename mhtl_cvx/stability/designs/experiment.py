@@ -12,7 +12,7 @@ from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.stability.measuring import measure
 from mhtl_cvx.stability.measuring.domain import Domain
 from mhtl_cvx.stability.measuring.enumeration import replaced
-from mhtl_cvx.stability.measuring.records import Batch, Optimum, Rows, Tally, Tightened, Trial
+from mhtl_cvx.stability.measuring.records import Batch, Optimum, RiskDraw, Rows, Tally, Tightened, Trial
 from mhtl_cvx.stability.plan import Setting
 
 
@@ -37,10 +37,12 @@ class Experiment:
         self.optima: list[Optimum] = []
         self.tallies: list[Tally] = []
         self.tightened: list[Tightened] = []
+        self.risks: list[RiskDraw] = []
 
     def batch(self) -> Batch:
         """All that was recorded."""
-        return Batch(tuple(self.trials), tuple(self.optima), Tally.of(self.tallies), tuple(self.tightened))
+        tally = Tally.of(self.tallies)
+        return Batch(tuple(self.trials), tuple(self.optima), tally, tuple(self.tightened), tuple(self.risks))
 
     def generator(self, draw: int) -> np.random.Generator:
         """The random numbers of one draw. Every λ gets the same ones, which steadies the slope against λ."""

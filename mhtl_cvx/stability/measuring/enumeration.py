@@ -97,9 +97,14 @@ class Enumeration:
         return total * Fraction(1, size ** (n + 2) * n**2)
 
     @cached_property
+    def expected_true_risk(self) -> Interval:
+        """E L_D(M*)."""
+        return self.expectation(self.true_risk)
+
+    @cached_property
     def epsilon_from_risks(self) -> Interval:
         """(1 − 1/n) E L_D(M*) − E L_T(M*) + l(M, z, z)/n, which equals `epsilon` and looks at no Tⁱʲ."""
-        true = self.expectation(self.true_risk)
+        true = self.expected_true_risk
         empirical = self.expectation(self.empirical_risk)
         return true * Fraction(self.n - 1, self.n) - empirical + self.domain.own_loss / self.n
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from mhtl_cvx.problem import Problem, require_problem
 from mhtl_cvx.problem.problem import on_rows
 from mhtl_cvx.stability.measuring.domain import Domain
 from mhtl_cvx.stability.measuring.requirements import require_all_pairs
+
+if TYPE_CHECKING:
+    from mhtl_cvx.solver import Target
 
 AUDIT_ROUNDING = 1e-11
 """Far above the rounding of an objective in doubles, relative to its terms: a true solution passes."""
@@ -71,13 +74,12 @@ def solve_or_widen(problem: Problem, **options: Any) -> tuple[Solution, bool]:
     return outcome.solution, outcome.certified
 
 
-def solve_until_near(
-    problem: Problem, base: Solution, distance: float, **options: Any
+def solve_until_inside(
+    problem: Problem, base: Solution, target: Target, **options: Any
 ) -> tuple[Solution, bool]:
-    """The same from `base`, but stop once the two optima are shown to be within `distance` of each other."""
+    """The same from `base`, but stop once the optimum is shown to be in `target`."""
     from mhtl_cvx import solver
 
-    target = solver.Ball(base.M, distance - base.radius)
     solution = solver.solve_until_inside(problem, target, start=base, **options)
     certified = solution.meets(solution.info["tol"])
     if certified:  # Between wide bounds, the audit could catch next to nothing.
@@ -123,7 +125,7 @@ def subsample(pool: Problem, rows: Sequence[int], lam: float) -> Problem:
 
 def shift(first: Enclosure, second: Enclosure) -> Interval:
     """‖M* − M′*‖_F."""
-    return Interval.distance(first.M, second.M).widened(_radius(first, second)).nonnegative()
+    return Interval.distance(first.M, second.M).widened(joint_radius(first, second)).nonnegative()
 
 
 def loss_change(domain: Domain, first: Enclosure, second: Enclosure) -> Interval:
@@ -149,13 +151,22 @@ def risk(domain: Domain, sample: Problem, optimum: Enclosure) -> Interval:
     return (enclosed_loss(sample, optimum.M) + domain.own_loss / sample.n).widened(error).nonnegative()
 
 
+def risks(domain: Domain, sample: Sequence[int], optimum: Enclosure) -> tuple[Interval, Interval]:
+    """L_D(M*), and L_T(M*) for these rows of the pool. It is far quicker than `risk`, and a little wider."""
+    drawn = np.bincount(domain.pool.all_pairs.kinds[list(sample)], minlength=domain.pool.n)[domain.rows]
+    error = _loss_error(domain, optimum)
+    true, empirical = domain.mean_losses(optimum.M, np.array([domain.counts, drawn]))
+    return true.widened(error).nonnegative(), empirical.widened(error).nonnegative()
+
+
 def _loss_error(domain: Domain, optimum: Enclosure) -> Fraction:
     """At least |l(M*, z, z′) − l(M, z, z′)| on every pair of the pool. ℓ′ does not fall as r grows."""
-    reach = domain.k * _radius(optimum)
+    reach = domain.k * joint_radius(optimum)
     return reach * domain.slope(optimum.M, reach)
 
 
-def _radius(*optima: Enclosure) -> Fraction:
+def joint_radius(*optima: Enclosure) -> Fraction:
+    """The sum of their radii."""
     if not all(math.isfinite(optimum.radius) for optimum in optima):
         raise InputError("a solve ended with no bound on its error. Rescale the data, or allow it more time.")
     return sum((Fraction(optimum.radius) for optimum in optima), Fraction(0))

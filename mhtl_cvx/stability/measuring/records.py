@@ -37,7 +37,33 @@ class Tightened:
     place: int
     row: int
     bound: float
-    """At least ‖ΔM‖_F."""
+    """At least the quantity that was searched: ‖ΔM‖_F, or Definition 4's supremum."""
+
+
+@dataclass(frozen=True)
+class RiskDraw:
+    """What one random T says of ε by the identity."""
+
+    term: Span
+    """Its expectation is ε: see `measuring/identity.py`."""
+    true_risk: Span
+    """L_D(M*)."""
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """What happened when one example was left out. A prediction is a class code."""
+
+    place: int
+    shift: Span
+    """‖ΔM‖_F."""
+    prediction: int
+    """For that example, by the others."""
+    tied: bool
+    flipped: Rows
+    """The test rows whose prediction changed."""
+    tied_rows: Rows
+    """The test rows whose new prediction rests on a tie."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +113,8 @@ class Batch:
     optima: tuple[Optimum, ...]
     tally: Tally
     tightened: tuple[Tightened, ...] = ()
+    risks: tuple[RiskDraw, ...] = ()
+    deletions: tuple[Deletion, ...] = ()
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Batch:
@@ -103,4 +131,6 @@ class Batch:
             tuple(build(Optimum, fields) for fields in stored["optima"]),
             build(Tally, stored["tally"]),
             tuple(build(Tightened, fields) for fields in stored.get("tightened", ())),
+            tuple(build(RiskDraw, fields) for fields in stored.get("risks", ())),
+            tuple(build(Deletion, fields) for fields in stored.get("deletions", ())),
         )

@@ -9,9 +9,10 @@ import os
 import warnings
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.files import TEMPORARY_SUFFIX, PathLike, write_atomically
@@ -37,6 +38,9 @@ BATCHES = "batches"
 WORST = "worst"
 """The folder of the certificates of the worst cases."""
 
+LOCK = ".lock"
+"""The system holds this file's lock for a run, and lets it go however the run ends."""
+
 RULE_ROUNDING = 1e-12
 """The rules for λ, the margins and the source round differently from one BLAS to the next."""
 
@@ -50,13 +54,12 @@ def describe(
     """All that the results depend on, as it is stored. The number of workers is not part of it."""
     classes: dict[int, int] = {}
     labels = [classes.setdefault(code, len(classes)) for code in pool.codes.tolist()]
-    points = hashlib.sha256((pool.X + 0.0).astype("<f8").tobytes()).hexdigest()
     smoothing = pool.smoothing if pool.loss_function.takes_smoothing else None
     loss = {"loss": pool.loss_function.name, "smoothing": smoothing}
     manifest = {
         "format": FORMAT,
         **({"version": 1} if loss == HINGE else {"version": 2, **loss}),
-        "data": {"shape": pool.X.shape, "X": points, "y": _digest(labels)},
+        "data": {"shape": pool.X.shape, "X": fingerprint(pool.X), "y": _digest(labels)},
         "source": pool.source.tolist(),
         "margins": pool.margins,
         "lams": [setting.lam for setting in settings],
@@ -70,10 +73,15 @@ def describe(
     return json.loads(json.dumps(manifest, default=float))
 
 
+def fingerprint(X: np.ndarray) -> str:
+    return hashlib.sha256((X + 0.0).astype("<f8").tobytes()).hexdigest()
+
+
 class Folder:
     """A sweep's folder. Opening it only reads, so one that is refused is left as it was.
 
-    The stored values of the keys `rounded` may differ from the wanted ones in their last digits.
+    The stored values of the keys `rounded` may differ from the wanted ones in their last digits. `begin`
+    locks it against other runs, until the end of the `with` block.
     """
 
     def __init__(self, path: PathLike, manifest: dict[str, Any], rounded: tuple[str, ...] = ROUNDED) -> None:
@@ -91,18 +99,33 @@ class Folder:
         self.manifest = stored or manifest
         """The stored one if there is one: its last digits are those that the saved batches are about."""
         self._identity = _digest(self.manifest)
+        self._held = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
 
     def begin(self) -> None:
-        """Create what is missing, and clear away the half-written files of a killed run."""
+        """Take the lock, create what is missing, and clear away the half-written files of a killed run."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            if not (self.path / MANIFEST).exists():
+            self._held.enter_context(FileLock(self.path / LOCK, blocking=False))
+            stored = self._stored()  # Another run may have come and gone since the folder was opened.
+            if stored is None:
                 write_atomically(self.path / MANIFEST, json.dumps(self.manifest) + "\n")
+            else:
+                self._compare(HINGE | stored, HINGE | self.manifest, ())
             for name in (BATCHES, WORST):
                 (self.path / name).mkdir(exist_ok=True)
             for name in (".", BATCHES, WORST):
                 for leftover in (self.path / name).glob(f".*{TEMPORARY_SUFFIX}"):
                     leftover.unlink(missing_ok=True)
+        except Timeout:
+            raise InputError(
+                f"another run is using {self.path}. Wait until it ends, or choose another folder."
+            ) from None
         except OSError as error:
             raise InputError(f"cannot write in {self.path}: {error.strerror}. Choose another.") from error
 

@@ -16,8 +16,11 @@ from typing import Any
 import joblib
 
 from mhtl_cvx._version import __version__
+from mhtl_cvx.arguments import whole
 from mhtl_cvx.errors import InputError, MhtlError
+from mhtl_cvx.problem import Problem
 from mhtl_cvx.processes import end_with
+from mhtl_cvx.stability.measuring import measure
 
 CONNECT_SECONDS = 10
 """How long to wait for a scheduler, and then for its first worker."""
@@ -30,6 +33,16 @@ Progress = Callable[[int, int], None]
 """Called with how much work is done, and how much there is in all."""
 
 Mapper = Callable[[Callable[..., Any], Calls], Iterator[Any]]
+
+
+def checked_options(jobs: int, progress: Progress | None, **options: Any) -> dict[str, Any]:
+    """The options for `solve`, which refuses bad ones now, before a folder records them."""
+    if whole("jobs", jobs, -1) == 0:
+        raise InputError("jobs must be at least 1, or -1 for one process a core.")
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function of two counts, done and total, not {progress!r}.")
+    measure.solve_or_widen(Problem([[0.0], [1.0]], [0, 0], source=[[1.0]], lam=1, margins=(2, 2)), **options)
+    return {**options, "solver": options["solver"].upper()}
 
 
 @contextlib.contextmanager

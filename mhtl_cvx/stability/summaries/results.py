@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from fractions import Fraction
@@ -13,7 +14,7 @@ from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.problem import Problem
-from mhtl_cvx.stability.bounds.checks import HOLDS, NOT_APPLICABLE, Check
+from mhtl_cvx.stability.bounds.checks import HOLDS, NOT_APPLICABLE, VIOLATED, Check
 from mhtl_cvx.stability.bounds.constants import QUANTITIES
 from mhtl_cvx.stability.measuring.records import Rows, Tally, Trial
 from mhtl_cvx.stability.plan import Setting
@@ -39,6 +40,45 @@ class Spread:
 
 
 @dataclass(frozen=True)
+class EpsilonEstimate:
+    """ε from the identity (1 − 1/n) E L_D(M*) − E L_T(M*) + l(M, z, z)/n, which looks at no Tⁱʲ."""
+
+    mean: float
+    confidence: Span
+    """An approximate 95% interval for ε, which is not proven. In the design "exact" it is."""
+    agrees: bool
+    """Whether that overlaps the interval from the draws on Tⁱʲ."""
+    moment_bound: float | None
+    """Theorem 1 in the moments of the pool, rounded up. None for the squared hinge."""
+
+
+@dataclass(frozen=True)
+class ExpectedRisk:
+    """Theorem 2: E L_D(M*) ≤ L_D(M_S) + εn/(n−1), where the source is PSD."""
+
+    mean: float
+    """Of L_D(M*), over the samples."""
+    confidence: Span
+    """As for `EpsilonEstimate`."""
+    source_risk: Span
+    """L_D(M_S)."""
+    bounds: Mapping[str, float]
+    """On E L_D(M*), rounded up: "paper", "sharper" and "moments". Empty where the theorem does not apply."""
+
+
+@dataclass(frozen=True)
+class Flips:
+    """What one replacement does to the predictions of k nearest neighbours."""
+
+    rows: Rows
+    """The test rows, from 0, whose prediction changes."""
+    tied: Rows
+    """The test rows whose prediction, before or after, rests on a tie between neighbours."""
+    tested: int
+    n_neighbors: int
+
+
+@dataclass(frozen=True)
 class Result:
     """The outcome at one setting."""
 
@@ -50,6 +90,12 @@ class Result:
     """The replacements that were solved. In the design "worst" the checks cover the others too, and if it
     solved none, this is the one with the largest bound, with intervals from 0."""
     tally: Tally
+    moment_checks: tuple[Check, ...] = ()
+    """ε against the bound in moments, where T is random. Only the design "exact" gives it a verdict."""
+    two_checks: tuple[Check, ...] = ()
+    """In the design "worst", `distance_two` against both bounds. Its high end is often above the sharper."""
+    epsilon_estimate: EpsilonEstimate | None = None
+    expected_risk: ExpectedRisk | None = None
 
     def check(self, quantity: str, against: str = "paper") -> Check:
         """The check of one quantity against the "paper" bound or the "sharper" one."""
@@ -78,7 +124,7 @@ class WorstCase:
 class WorstReplacement:
     """How far one example can move one metric: over every place of its sample T, and every new row.
 
-    Both intervals are proven, also when the search `stopped` early or a solve missed its tolerance.
+    The intervals are proven, also when the search `stopped` early or a solve missed its tolerance.
     """
 
     distance: Span
@@ -89,17 +135,17 @@ class WorstReplacement:
     """The row put there, from 0: of `X_new`, or in a `Sweep`, of its pool. If no replacement was solved,
     `place` and `row` are those of the largest bound."""
     solves: int
-    """The full solves, those saved by an earlier run included, and that of T if it had to be solved."""
+    """The full solves of single replacements, saved ones included, and that of T if it had to be solved."""
     loss_change: Span
     """(low, high) round Definition 4's supremum of |l(M*, z, z′) − l(Mⁱ*, z, z′)|, over the same replacements
-    and all pairs of the pool, or of T with the new rows. The low end is reached by a replacement that was
-    solved. The high end allows for the others by their bounds on ‖M* − Mⁱ*‖_F, so the ends stay apart."""
+    and all pairs of the pool, or of T with the new rows. A finished search leaves only the solves' radii
+    between."""
     one_solve_bound: float
     """The largest of the bounds on ‖M* − Mⁱ*‖_F that the certificate for T gives with no further work."""
     replacements: int
     """How many were covered: the places times the new rows."""
     tightened: int
-    """On how many of them the solver stopped early, having proven them not to be the worst. They are not in
+    """How often the solver stopped early, having proven one of them not to be the worst. Those are not in
     `solves`. All that were neither solved nor tightened fell to their bound from one solve, or repeat
     another."""
     uncertified: int
@@ -108,10 +154,20 @@ class WorstReplacement:
     """None if the search finished. Otherwise why it did not: "interrupt", "solves" or "time"."""
     solution: Solution = field(repr=False)
     """The optimum M* on T."""
+    distance_two: Span = (0.0, math.inf)
+    """(low, high) round the largest ‖M* − Mⁱʲ*‖_F, over any two places and any two new rows, which may be the
+    same. The low end is from a search and the high end from one solve, so they stay apart."""
+    places_two: Rows = ()
+    rows_two: Rows = ()
+    """Where that low end is reached, counted as `place` and `row` are. Empty if no two were solved."""
+    solves_two: int = 0
+    flips: Flips | None = None
+    """What the replacement `place`, `row` does to the test rows, if any were given."""
 
     def to_dict(self) -> dict[str, Any]:
         """All but the solution, for JSON."""
-        return {one.name: getattr(self, one.name) for one in fields(self) if one.name != "solution"}
+        own = {one.name: getattr(self, one.name) for one in fields(self) if one.name != "solution"}
+        return own | {"flips": self.flips and asdict(self.flips)}
 
 
 @dataclass(frozen=True)
@@ -174,9 +230,27 @@ class Sweep:
         )
 
     @property
+    def moment_checks(self) -> tuple[Check, ...]:
+        """Likewise, of ε against the bound in moments."""
+        return tuple(
+            check
+            for result in self.results
+            for check in result.moment_checks
+            if not result.setting.scan or check.verdict == VIOLATED
+        )
+
+    @property
+    def two_checks(self) -> tuple[Check, ...]:
+        return tuple(check for result in self.results for check in result.two_checks)
+
+    @property
     def passed(self) -> bool:
-        """Whether every check holds or does not apply, but for sharper bounds that are attained."""
-        return all(check.passed for check in self.checks)
+        """Whether every check holds or does not apply, but for sharper bounds that are attained.
+
+        Of `moment_checks` and `two_checks`, it asks only that none is violated.
+        """
+        violated = any(check.verdict == VIOLATED for check in (*self.moment_checks, *self.two_checks))
+        return all(check.passed for check in self.checks) and not violated
 
     def trend(self, axis: str) -> Trend:
         """The results against "n" or against "lam". A fixed T is not fitted together with random ones."""
@@ -201,6 +275,8 @@ class Sweep:
             "origins": dict(self.origins),
             "seed": self.seed,
             "checks": [check.to_dict() for check in self.checks],
+            "moment_checks": [check.to_dict() for check in self.moment_checks],
+            "two_checks": [check.to_dict() for check in self.two_checks],
             "slopes": {
                 axis: {key: self.trend(axis).slope(key) for key in QUANTITIES} for axis in ("n", "lam")
             },
@@ -211,6 +287,9 @@ class Sweep:
                     **asdict(result.setting),
                     **asdict(result.tally),
                     "checks": [check.to_dict() for check in result.checks],
+                    "moment_checks": [check.to_dict() for check in result.moment_checks],
+                    "epsilon_estimate": result.epsilon_estimate and asdict(result.epsilon_estimate),
+                    "expected_risk": result.expected_risk and asdict(result.expected_risk),
                     "spreads": {key: spread.to_dict() for key, spread in result.spreads.items()},
                 }
                 for result in self.results

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
-from scipy.special import stdtrit
 
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.rounding import round_up
@@ -17,11 +16,9 @@ from mhtl_cvx.stability.measuring.domain import Domain
 from mhtl_cvx.stability.measuring.enumeration import Enumeration
 from mhtl_cvx.stability.measuring.records import Batch, Tally, Trial
 from mhtl_cvx.stability.plan import Setting
+from mhtl_cvx.stability.summaries import expectations
+from mhtl_cvx.stability.summaries.expectations import Mean, monte_carlo
 from mhtl_cvx.stability.summaries.results import Result, Spread
-
-CONFIDENCE = 0.95
-ENOUGH_TERMS = 30
-"""With fewer terms clear of 0 than this, and most at 0, their deviation says too little."""
 
 SUPREMA = ("shift_one", "loss_change", "shift_two")
 
@@ -67,40 +64,42 @@ def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Res
             spreads[key] = _spread(found, 1.0)
 
     distinct = Fraction(setting.n - 1, setting.n)  # The chance that i ≠ j; the other terms are 0.
+    trials = tuple(trial for trial, _ in weighted)
     if setting.design == "exact":
-        checks += judged("epsilon", every.epsilon)
-        checks.append(cross_check(every, every.epsilon, setting.lam))
+        direct = Mean(every.epsilon)
+        by_identity = Mean(every.epsilon_from_risks)
+        true_risk = Mean(every.expected_true_risk)
+        checks += [*judged("epsilon", every.epsilon), cross_check(every, every.epsilon, setting.lam)]
     elif setting.design == "random":
-        terms = [Interval.of(span) * distinct for span, _ in spans("epsilon")]
         each = round_up(QUANTITIES["epsilon"].sharper(domain.k, setting.lam, setting.n))
         largest = each if domain.lipschitz else tally.largest_loss  # With no bound, the largest loss seen.
-        checks += judged("epsilon", *monte_carlo(terms, largest=largest))
-    if setting.design != "every":
-        spreads["epsilon"] = _spread(spans("epsilon"), float(distinct))
-    return Result(setting, tuple(checks), spreads, tuple(trial for trial, _ in weighted), tally)
+        direct = monte_carlo([Interval.of(span) * distinct for span, _ in spans("epsilon")], largest=largest)
+        draws = [draw for batch in batches for draw in batch.risks]
+        by_identity = monte_carlo([Interval.of(draw.term) for draw in draws], largest=largest)
+        true_risk = monte_carlo([Interval.of(draw.true_risk) for draw in draws], largest=tally.largest_loss)
+        checks += judged("epsilon", *direct)
+    else:
+        return Result(setting, tuple(checks), spreads, trials, tally)
+
+    spreads["epsilon"] = _spread(spans("epsilon"), float(distinct))
+    trivial = trivial_bound(domain, "epsilon", tally)
+    against_moments = expectations.moment_check(domain, setting, by_identity, trivial)
+    return Result(
+        setting,
+        tuple(checks),
+        spreads,
+        trials,
+        tally,
+        moment_checks=(against_moments,),
+        epsilon_estimate=expectations.epsilon_estimate(by_identity, direct, against_moments),
+        expected_risk=expectations.expected_risk(domain, setting, true_risk),
+    )
 
 
 def cross_check(every: Enumeration, epsilon: Interval, lam: float) -> Check:
     """`epsilon`, summed term by term, against what the risks give. They agree for every loss."""
     name = "ε = (1 − 1/n) E L_D − E L_T" + " + l(M, z, z)/n" * (every.domain.own_loss.high > 0)
     return judge_agreement("theorem1", name, epsilon, every.epsilon_from_risks, n=every.n, lam=lam)
-
-
-def monte_carlo(terms: Sequence[Interval], *, largest: float = math.inf) -> tuple[Interval, Span]:
-    """A proven interval around the mean of the terms, and Student's interval for their expectation.
-
-    If nearly all terms are 0, the mean rests on rare draws that the sample may have missed. The interval
-    then allows for one of size `largest` at the highest chance that could go unseen.
-    """
-    mean = Interval.total(terms) / len(terms)
-    if len(terms) < 2:
-        return mean, (-math.inf, math.inf)
-    deviation = np.std([float((term.low + term.high) / 2) for term in terms], ddof=1)
-    reach = float(stdtrit(len(terms) - 1, (1 + CONFIDENCE) / 2) * deviation / math.sqrt(len(terms)))
-    if sum(term.low > 0 or term.high < 0 for term in terms) < min(ENOUGH_TERMS, len(terms) / 2):
-        reach += largest * (1 - (1 - CONFIDENCE) ** (1 / len(terms)))
-    low, high = mean.floats()
-    return mean, (low - reach, high + reach)
 
 
 def _spread(found: list[tuple[Span, float]], share: float) -> Spread:

@@ -1,0 +1,45 @@
+"""Which rows can be among the nearest neighbours of a query, under any matrix within a radius of M."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mhtl_cvx.arguments import Floats, Mask
+from mhtl_cvx.certificate.enclosures.distances import RoundedDistances
+from mhtl_cvx.certificate.enclosures.doubles import above, below
+from mhtl_cvx.errors import InputError
+
+
+class Nearest(NamedTuple):
+    """Each is (queries, rows)."""
+
+    sure: Mask
+    """These rows are nearer than all but k − 1 others."""
+    open: Mask
+    """These may or may not be among the k nearest. No other row is."""
+
+
+def nearest(X: Floats, queries: Floats, M: Floats, radius: float, k: int) -> Nearest:
+    """Among the rows of X, of which there are at least k."""
+    rows = np.arange(len(X))
+    others = len(X) + np.arange(len(queries))
+    with np.errstate(all="ignore"):
+        points = np.vstack([X, queries]) - np.median(X, axis=0)  # Each coordinate is rounded once.
+        distances = RoundedDistances.under_matrix(points, M)
+        lengths = RoundedDistances.under_matrix(points, np.eye(len(M)))
+        longest = above(lengths.between(others, rows) + lengths.error_between(others, rows))
+        error = above(above(longest * radius) + distances.error_between(others, rows))
+        middle = distances.between(others, rows)
+        low = below(middle - error)
+        high = above(middle + error)
+    if not (np.isfinite(low).all() and np.isfinite(high).all()):
+        raise InputError(
+            "the distances from the test rows overflow, or a solve has no radius. Rescale the data."
+        )
+    # A row's own low end is below its high end, so it is one of the k whose low ends may be.
+    next_low = np.partition(low, k, axis=1)[:, k, None] if k < len(X) else np.inf
+    last_high = np.partition(high, k - 1, axis=1)[:, k - 1, None]
+    sure = high < next_low
+    return Nearest(sure, (low <= last_high) & ~sure)
