@@ -35,7 +35,7 @@ def _theorem2(source: Matrix) -> Case:
     pool = mc.Problem([[0, 0], [1, 1]], [0, 0], source=source, lam=1024, margins=(0, 2))
     every = solve_all(pool, 2)
     risk = every.expectation(every.true_risk)
-    check, _ = theorem2.judged(every.domain, risk, largest_loss(every), every.n, pool.lam)
+    check, *_ = theorem2.judged(every.domain, risk, largest_loss(every), every.n, pool.lam)
     note = f"D uniform on (0, 0) and (1, 1), one class, M_S = {source}, margins (0, 2), λ = 1024, n = 2"
     return replace(check, name=f"Theorem 2, {check.name}", note=note), list(every.optima.values())
 

@@ -76,14 +76,14 @@ class Steps:
             "3: E P ≤ k²Q": (gram_A, Q),
             "3: E P′ ≤ k²(2v + w)": (gram_B, Q_fresh),
             "4: ε ≤ (n−1)k²√(UV)/(λn³)": (self.every.epsilon, root),
-            "4: ε ≤ the bound in moments, as a sweep gives it": (self.every.epsilon, in_moments),
-            "4: |that bound − the one from these sums| ≤ 0": (abs(in_moments - root), 0),
             "5: w ≤ u − u²": (w, u - u**2),
             "5: v ≤ 3u/4 − u²/2": (v, 3 * u / 4 - u**2 / 2),
             "5: (n−1)k²√(UV)/(λn³) ≤ the bound": (
                 root,
                 QUANTITIES["epsilon"].exact_bounds["sharper"](k, self.lam, n),
             ),
+            "4: ε ≤ the bound in moments, as a sweep gives it": (self.every.epsilon, in_moments),
+            "4: |that bound − the one from these sums| ≤ 0": (abs(in_moments - root), 0),
         }
         return {name: (Interval.of(left), Interval.of(right)) for name, (left, right) in sides.items()}
 

@@ -10,6 +10,7 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx import solver
 from mhtl_cvx.stability import QUANTITIES
+from mhtl_cvx.stability.bounds.moments import Moments
 from mhtl_cvx.stability.measuring.enumeration import Enumeration
 from mhtl_cvx.stability.measuring.measure import subsample
 from proofs_check import CLAIMS, theorem1, theorem3
@@ -99,6 +100,14 @@ def test_each_step_of_the_proof_can_fail(monkeypatch, cases, place, factor):
 
     monkeypatch.setattr(Steps, "sides", planted)
     assert violated_steps(cases) == {f"step {name}"}
+
+
+def test_a_slip_in_the_moments_of_a_sweep_is_caught(monkeypatch, cases):
+    true = Moments.epsilon_bound
+    monkeypatch.setattr(Moments, "epsilon_bound", lambda *given: true(*given) * Fraction(99, 100))
+    assert violated_steps(cases) == {"step 4: |that bound − the one from these sums| ≤ 0"}
+    monkeypatch.setattr(Moments, "epsilon_bound", lambda *given: true(*given) * Fraction(46, 100))
+    assert "step 4: ε ≤ the bound in moments, as a sweep gives it" in violated_steps(cases)
 
 
 def test_the_steps_reject_slips_in_the_proof(monkeypatch, cases):
