@@ -197,13 +197,15 @@ class ProblemOptions:
                     f"Give --loss {' or '.join(SMOOTHED)}, or leave it out."
                 )
 
+    def was_typed(self, name: str) -> bool:
+        """Whether the command's parameter `name` was on the command line, even with its default."""
+        origin = self.context.get_parameter_source(name)
+        return origin is not None and origin.name == "COMMANDLINE"
+
     def _typed(self, data: DataOptions) -> list[str]:
         """The options on the command line that shape the problem, even those typed with their defaults."""
         names = [name for name in ("pairs", "triplets") if getattr(data, name) is not None]
-        for field in fields(self):
-            origin = self.context.get_parameter_source(field.name)
-            if origin is not None and origin.name == "COMMANDLINE":
-                names.append(field.name)
+        names += [field.name for field in fields(self) if self.was_typed(field.name)]
         return ["--" + name.replace("_", "-") for name in names]
 
     def _check_preset(self, given: list[str]) -> None:

@@ -21,6 +21,8 @@ table { border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabu
 th, td { text-align: left; padding: .25rem 1.4rem .25rem 0; border-bottom: 1px solid #e2e2e2;
          white-space: nowrap }
 .conclusion { padding: .6rem 1rem; border-left: 4px solid; background: #f6f6f6; font-weight: 600 }
+.lesson { margin: .7rem 0; padding: .6rem 1rem; border-left: 4px solid; background: #f6f6f6 }
+.lesson p { margin: .2rem 0 0; color: #1c1c1c }
 .holds { color: #00694d } .violated { color: #b00020; font-weight: 700 } .undecided { color: #8a5a00 }
 .number { text-align: right }
 .note { color: #555; font-size: .9rem }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 
 from mhtl_cvx.report.validation import columns
@@ -13,6 +14,8 @@ Rows = Sequence[Sequence[str]]
 
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 """A spreadsheet runs a cell that begins with one of these, unless an apostrophe comes first."""
+
+NUMBER = re.compile(r"-?([0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?|inf)")
 
 GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
 GREEK += " pi rho sigma tau upsilon phi chi psi omega"
@@ -23,8 +26,23 @@ LATEX = str.maketrans(
     | {mark: f"${mark}$" for mark in "<>|"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"≤": r"$\le$", "≥": r"$\ge$", "×": r"$\times$", "−": "$-$"}
+    | {"Δ": r"$\Delta$", "‖": r"$\|$", "√": r"$\surd$", "′": "$'$", "…": r"\ldots{}", "⪰": r"$\succeq$"}
+    | {"²": "$^2$", "³": "$^3$", "ⁱ": "$^i$", "ʲ": "$^j$"}
     | {mark: rf"$\{name}$" for mark, name in zip("αβγδεζηθικλμνξπρστυφχψω", GREEK.split(), strict=True)}
 )
+
+PLAIN_LETTERS = "ßæÆøØœŒłŁ–—‘’“”°µ£€±·§"
+"""Beyond ASCII and the accented letters, pdflatex sets these with no package."""
+
+PLAIN_ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+"""And these accents, on the Latin letters up to `LAST_ACCENTED`. The ogonek needs another font encoding."""
+
+LAST_ACCENTED = "ž"
+
+
+def numeric_columns(rows: Rows) -> list[bool]:
+    """Whether each column holds only numbers and empty cells, below its header."""
+    return [all(NUMBER.fullmatch(cell) for cell in cells if cell) for _, *cells in zip(*rows, strict=True)]
 
 
 def as_text(rows: Rows) -> str:
@@ -43,19 +61,39 @@ def no_formula(text: str) -> str:
     return "'" * text.startswith(FORMULA_MARKS) + text.replace("\r", "\n")
 
 
-def as_latex(rows: Rows) -> str:
-    """A `tabular` that needs no package."""
+def as_latex(rows: Rows, right: Sequence[bool] | None = None) -> str:
+    """A `tabular` that needs no package. `right` flags the right-aligned columns: all but the first."""
     header, *body = (" & ".join(one_line(cell).translate(LATEX) for cell in row) + r" \\" for row in rows)
-    begin = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
+    alignment = "".join("r" if flag else "l" for flag in right or _all_but_first(rows))
+    begin = rf"\begin{{tabular}}{{{alignment}}}"
     return "\n".join([begin, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"])
 
 
-def as_markdown(rows: Rows) -> str:
+def for_pdflatex(text: str) -> str:
+    """`text`, with its code point in place of each character that would stop pdflatex after `as_latex`."""
+
+    def is_known(character: str) -> bool:
+        if character.isascii() or ord(character) in LATEX or character in PLAIN_LETTERS:
+            return True
+        parts = unicodedata.normalize("NFD", character)
+        return character <= LAST_ACCENTED and parts[0].isascii() and set(parts[1:]) <= set(PLAIN_ACCENTS)
+
+    composed = unicodedata.normalize("NFC", one_line(text))
+    return "".join(
+        character if is_known(character) else f"<U+{ord(character):04X}>" for character in composed
+    )
+
+
+def as_markdown(rows: Rows, right: Sequence[bool] | None = None) -> str:
     header, *body = (
         [re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", one_line(cell)) for cell in row] for row in rows
     )
-    rule = ["---", *["---:"] * (len(header) - 1)]
+    rule = ["---:" if flag else "---" for flag in right or _all_but_first(rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *body])
+
+
+def _all_but_first(rows: Rows) -> list[bool]:
+    return [column > 0 for column in range(len(rows[0]))]
 
 
 def one_line(text: str) -> str:

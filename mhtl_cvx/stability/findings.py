@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict, dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mhtl_cvx.certificate.intervals import Span
+from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import distance_to_optimum
 from mhtl_cvx.solver import threads
+from mhtl_cvx.stability.bounds import moments
 from mhtl_cvx.stability.bounds.checks import Check
 from mhtl_cvx.stability.bounds.constants import QUANTITIES
 from mhtl_cvx.stability.bounds.one_solve import influence, replacement_bounds
@@ -56,6 +59,18 @@ class Uninformative:
 
 
 @dataclass(frozen=True)
+class EpsilonBound:
+    """A proven bound on ε at one setting, rounded up. It needs no draws, so a fixed T has it too."""
+
+    n: int
+    lam: float
+    against: str
+    """"paper", "sharper" or "moments"."""
+    bound: float
+    vacuous: bool
+
+
+@dataclass(frozen=True)
 class Findings:
     """About the `headline` setting, and its T with the largest change. Spans and bounds are proven."""
 
@@ -82,6 +97,10 @@ class Findings:
     """For every setting."""
     data_rows: int
     """So many of the pool's rows are the dataset's. The others are new rows, in order."""
+    influence: tuple[float, ...] = ()
+    """For each place in T, the bound of `stability.influence`."""
+    epsilon_bounds: tuple[EpsilonBound, ...] = ()
+    """For every setting asked for. Empty for a loss that is not Lipschitz."""
 
     def why_vacuous(self, check: Check) -> Uninformative | None:
         """The entry of `uninformative` for this check, if it has one."""
@@ -130,15 +149,22 @@ def findings(sweep: Sweep, dataset: Dataset | None = None, **options: Any) -> Fi
             uninformative=tuple(
                 _uninformative(domain, result, check)
                 for result in sweep.results
-                for check in result.checks
+                for check in (*result.checks, *result.two_checks, *result.moment_checks)
                 if check.vacuous
             ),
             data_rows=pool.n if dataset is None else len(dataset.X),
+            influence=tuple(dropped.bounds.tolist()),
+            epsilon_bounds=tuple(
+                bound
+                for result in sweep.results
+                if domain.lipschitz and not result.setting.scan
+                for bound in _epsilon_bounds(domain, result)
+            ),
         )
 
 
 def headline(sweep: Sweep) -> Result:
-    """Of the results asked for, the one whose change by one example comes nearest to the sharper bound."""
+    """Of the results asked for, the one with the largest change by one example."""
     return next(result for result in sweep.results if result.setting == sweep.worst["shift_one"].setting)
 
 
@@ -149,13 +175,28 @@ def _one_solve_bound(domain: Domain, case: WorstCase) -> float | None:
     return float(replacement_bounds(case.before, domain.pool, np.array(case.sample), rows).max())
 
 
+def _epsilon_bounds(domain: Domain, result: Result) -> list[EpsilonBound]:
+    n = result.setting.n
+    lam = result.setting.lam
+    ceiling = trivial_bound(domain, "epsilon", result.tally)
+    values = {name: bound(domain.k, lam, n) for name, bound in QUANTITIES["epsilon"].exact_bounds.items()}
+    values["moments"] = moments.of_pool(domain).epsilon_bound(lam, n).high
+    return [EpsilonBound(n, lam, name, round_up(value), value >= ceiling) for name, value in values.items()]
+
+
 def _uninformative(domain: Domain, result: Result, check: Check) -> Uninformative:
     quantity = QUANTITIES[check.quantity]
     n = result.setting.n
     lam = result.setting.lam
     ceiling = trivial_bound(domain, check.quantity, result.tally)
-    bound = (quantity.bounds if check.confidence else quantity.exact_bounds)[check.against]
-    from_n = first_below(lambda size: bound(domain.k, lam, size), ceiling, n)
+
+    def bound(size: int) -> Fraction:
+        if check.against == "moments":
+            return moments.of_pool(domain).epsilon_bound(lam, size).high
+        bounds = quantity.bounds if check.confidence else quantity.exact_bounds
+        return bounds[check.against](domain.k, lam, size)
+
+    from_n = first_below(bound, ceiling, n)
     from_lam = lam * check.bound / ceiling if ceiling > 0 else math.inf
     return Uninformative(
         check.quantity, check.against, n, lam, ceiling, from_n, from_lam if from_lam < math.inf else None

@@ -58,9 +58,9 @@ def test_without_a_radius_nothing_is_claimed_of_the_optimum(keywords, has_radius
 @pytest.mark.parametrize(
     ("keywords", "tally", "row"),
     [
-        ({"triplets": [(1, 0, 2)]}, "1 triplet: 1 violated", "violated 1, 0, 2 0, 0, 1 1 4 4 1"),
-        ({"quadruplets": [(0, 1, 0, 3)]}, "1 quadruplet: 0 violated", "0, 1, 0, 3 0, 0, 0, 1 1 16 -8 0"),
-        ({"targets": 1}, "8 triplets: 2 violated", "violated 2, 3, 1 1, 1, 0 1 4 4 1"),
+        ({"triplets": [(1, 0, 2)]}, "1 triplet: 1 violated", "violated 2, 1, 3 0, 0, 1 1 4 4 1"),
+        ({"quadruplets": [(0, 1, 0, 3)]}, "1 quadruplet: 0 violated", "1, 2, 1, 4 0, 0, 0, 1 1 16 -8 0"),
+        ({"targets": 1}, "8 triplets: 2 violated", "violated 3, 4, 2 1, 1, 0 1 4 4 1"),
     ],
 )
 def test_a_comparison_shows_its_rows_and_both_distances(keywords, tally, row):

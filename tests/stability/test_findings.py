@@ -42,14 +42,14 @@ def test_the_findings_are_those_of_the_closed_form(turned):
 
 def test_the_lead_says_what_each_design_proves(turned, swept, witness_pool):
     assert words(turned, title="t").startswith(
-        "t: Replacing one of 5 examples moves the metric by at most 0.321, about 38% of its size. That is "
-        "proven for this sample T"
+        "t: Replacing one of 5 examples moves the metric by at most 0.321, about 38% of its size."
     )
+    assert "proven for this sample T" in words(turned)
     assert "at most 0.501" in (exact := words(stability.sweep(witness_pool, n=2))) and "every sample" in exact
-    opening = words(swept).partition("Frobenius")[0]
+    opening = words(swept).partition("The metric ---")[0]
     low = swept.results[0].check("shift_one").observed[0]
     assert 0.99 * low < float(opening.partition("at least ")[2].partition(",")[0]) <= low
-    assert "only a lower bound" in opening and "at most" not in opening
+    assert "only a lower bound" in words(swept) and "at most" not in opening
 
 
 def test_the_design_worst_says_so_when_it_stopped_early(witness_pool, turned):
@@ -99,14 +99,15 @@ def test_a_vacuous_bound_is_uninformative_until_the_stated_n_or_lambda(swept):
     found, checks = findings(swept), swept.checks
     assert [found.why_vacuous(check) is not None for check in checks] == [check.vacuous for check in checks]
     assert len(found.uninformative) >= 4
-    for one in found.uninformative:
+    in_k = [one for one in found.uninformative if one.against != "moments"]
+    for one in in_k:
         bound, k = QUANTITIES[one.quantity].bounds[one.against], swept.exact_k
         assert bound(k, one.lam, one.informative_n) < one.ceiling <= bound(k, one.lam, one.informative_n - 1)
         assert float(bound(k, one.informative_lam, one.n)) == pytest.approx(one.ceiling)
     html = page.page(swept, found=found)
     assert html.count('class="holds"') == sum(not check.vacuous for check in checks)
-    assert html.count('">uninformative<') == len(found.uninformative) and "conclusion holds" not in html
-    assert "confidence interval" in html and QUANTITIES["epsilon"].in_expectation.formula + " ≤ " in html
+    assert html.count('">uninformative<') == len(in_k) and "lesson holds" not in html
+    assert "confidence interval" in html and QUANTITIES["epsilon"].in_expectation.formula in html
 
 
 def test_theorem_4_is_the_documented_formula_on_a_random_sample(pool, swept):

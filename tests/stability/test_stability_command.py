@@ -12,7 +12,7 @@ import pytest
 
 import mhtl_cvx as mc
 from mhtl_cvx.cli import main
-from mhtl_cvx.report.stability import page, plots, text
+from mhtl_cvx.report.stability import examples, page, plots, text
 from mhtl_cvx.stability import QUANTITIES
 
 WITNESS = ["--lam", "1", "--margins", "0", "2", "--no-scan"]
@@ -49,14 +49,14 @@ def test_json_page_and_certificates(tmp_path, capfd):
 
     html = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     sources = re.findall(r'(?:src|href)="(.{10})', html)
-    assert sources == ["data:image"] * 2 and "<script" not in html
+    assert sources == ["data:image"] * 3 and "<script" not in html
 
 
 def test_a_new_row_has_one_number_throughout_the_report(sample, tmp_path, capfd):
     (new := tmp_path / "new.csv").write_text("x,label\n0,a\n1,b\n")
     assert main(["stability", sample, *WITNESS, "--replacements", str(new), "--design", "worst"]) == 0
-    opening, _, table = capfd.readouterr().out.partition(text.WORST)
-    assert re.search(r"in +new row 2", opening) and re.search(r"5 +5 +new row 2\n", table)
+    opening, _, table = capfd.readouterr().out.partition(examples.WORST)
+    assert re.search(r"in +new row 2", opening) and re.search(r"5 +row 5 +new row 2\n", table)
 
 
 def test_a_file_of_replacements_is_standardised_like_the_data(sample, tmp_path, capfd):
@@ -85,7 +85,7 @@ def test_the_terminal_report_says_attained_and_where_parameters_came_from(sample
         main(["stability", sample, *WITNESS, "--sample", "1-5", "--replacements", "6", "--draws", "0"]) == 0
     )
     shown = capfd.readouterr().out
-    assert "undecided (attained)" in shown and "Fixed once" in shown and "[0.31999, 0.32001]" in shown
+    assert "undecided (attained)" in shown and "Fixed once" in shown and "0.31999   0.32001" in shown
 
 
 def test_a_violation_is_exit_status_1(sample, capfd, monkeypatch):
@@ -93,7 +93,7 @@ def test_a_violation_is_exit_status_1(sample, capfd, monkeypatch):
     wrong = replace(true, paper=replace(true.paper, rate=lambda n: Fraction(4, 100 * n)))
     monkeypatch.setitem(QUANTITIES, "shift_one", wrong)
     assert main(["stability", sample, *WITNESS, "--n", "3"]) == 1
-    assert "VIOLATED: 1 of 9" in capfd.readouterr().out
+    assert capfd.readouterr().out.splitlines()[-1].startswith("VIOLATED: 1 of 10")
 
 
 @pytest.mark.parametrize(
@@ -106,6 +106,20 @@ def test_a_violation_is_exit_status_1(sample, capfd, monkeypatch):
         (["--sample", "0-3"], "from 1 to 5"),
         (["--sample", "1;2"], "1-20,25"),
         (["--n", "4", "--replacements", "absent.csv"], "neither a file"),
+        (["--n", "4", "--design", "loo"], "worst, leave-one-out"),
+        (["--n", "4", "--test", "t.csv"], "only the designs worst and leave-one-out"),
+        (["--n", "4", "--neighbors", "3"], "only the designs worst and leave-one-out"),
+        (["--n", "4", "--design", "worst", "--test", "absent.csv"], "--test absent.csv is not a file"),
+        (["--n", "4", "--tables", "csv"], "Give --out"),
+        (["--n", "4", "--tables", "docx"], "csv, latex, markdown"),
+        (["--design", "leave-one-out", "--neighbors", "0"], "at least 1"),
+        (["--design", "leave-one-out", "--neighbors", "5"], "only 4 examples can vote"),
+        (["--design", "leave-one-out", "--n", "6"], "at most DATA's 5 rows"),
+        (["--design", "leave-one-out", "--n", "2"], "at least 3"),
+        (["--design", "leave-one-out", "--n", "3,4"], "one n and one λ"),
+        (["--design", "leave-one-out", "--n", "3", "--sample", "1-4"], "Leave --n out"),
+        (["--design", "leave-one-out", "--replacements", "1"], "replaces nothing"),
+        (["--design", "leave-one-out", "--max-solves", "1"], "only the design worst"),
     ],
 )
 def test_bad_input_is_exit_status_2(sample, capfd, arguments, message):
@@ -118,11 +132,12 @@ def test_the_examples_of_the_docs_run_as_printed(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     Path("train.csv").write_text("a,b,label\n0,0,x\n1,0,x\n0,2,y\n")
     Path("new.csv").write_text("b,label,a\n1,y,3\n")
+    Path("test.csv").write_text("a,b\n0,1\n")
     commands = re.findall(r"^\$ mhtl-cvx (.*)\n([^$`]*)", docs, re.MULTILINE)
-    assert len(commands) == 4
+    assert len(commands) == 6
     for arguments, printed in commands:
         assert main(shlex.split(arguments, comments=True)) == 0
-        assert capfd.readouterr().out.startswith(printed)
+        assert capfd.readouterr().out.startswith(printed.removesuffix("…\n"))
     exec(re.search(r"```python\n(.*?)```", docs, re.DOTALL)[1], {})
 
 
@@ -143,7 +158,7 @@ def test_the_plot_shows_both_bounds_and_the_fitted_slope(witness_pool):
 @pytest.mark.parametrize("X", [[[1.0], [1.0]], [[0.0], [0.5]]])
 def test_a_sweep_in_which_nothing_moves_still_has_a_page(X):
     sweep = mc.stability.sweep(mc.Problem(X, [0, 0]), n=[2, 3])
-    assert page.page(sweep).count("<img") == 2 and "none" in text.summary(sweep)
+    assert page.page(sweep).count("<img") == 3 and "There is no slope" in text.summary(sweep)
 
 
 def test_shown_intervals_are_rounded_outward():

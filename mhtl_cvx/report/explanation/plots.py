@@ -56,6 +56,8 @@ def points(explanation: Explanation) -> tuple[Figure, str]:
     new *= np.where((old * new).sum(axis=0) < 0, -1, 1)
 
     rows = np.sort(np.random.default_rng(0).permutation(problem.n)[:POINTS])
+    if problem.n <= NUMBERED_POINTS:
+        caption += " Rows count from 1."
     if len(rows) < problem.n:
         caption += f" It shows {len(rows):,} random rows of {problem.n:,}."
     codes = np.zeros(len(rows), dtype=np.intp) if problem.y is None else problem.codes[rows]
@@ -68,7 +70,7 @@ def points(explanation: Explanation) -> tuple[Figure, str]:
             x, y = plane[rows[codes % kinds == kind]].T
             panel.scatter(x, y, size, alpha=0.8, linewidths=0, **_look(kind))
         for row in rows if problem.n <= NUMBERED_POINTS else ():
-            panel.annotate(str(row), plane[row], (4, 4), textcoords="offset points", fontsize=8)
+            panel.annotate(str(row + 1), plane[row], (4, 4), textcoords="offset points", fontsize=8)
         panel.set_title(title, fontsize=10)
         panel.set_xlabel(f"{share:.0%} of the spread" if plane.any() else "all rows coincide")
         panel.set_aspect("equal", "datalim")
@@ -187,8 +189,8 @@ def _draw_each(panel: Axes, pairs: Pairs) -> None:
         panel.hlines(height, pairs.source_distance, pairs.distance, color=SOURCE, linewidth=1)
         panel.scatter(pairs.source_distance, height, 22, "white", edgecolors=SOURCE, zorder=2)
     panel.scatter(pairs.distance, height, 30, colours, zorder=3)
-    panel.set_yticks(height, [f"{i}, {j}" for i, j in zip(pairs.i, pairs.j, strict=True)], fontsize=8)
-    panel.set(ylabel="rows", ylim=(len(pairs) - 0.5, -0.5))
+    panel.set_yticks(height, [f"{i + 1}, {j + 1}" for i, j in zip(pairs.i, pairs.j, strict=True)], fontsize=8)
+    panel.set(ylabel="rows, from 1", ylim=(len(pairs) - 0.5, -0.5))
 
 
 def _draw_histogram(panel: Axes, pairs: Pairs) -> None:

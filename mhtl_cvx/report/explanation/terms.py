@@ -41,7 +41,7 @@ def terms_section(explanation: Explanation) -> Section:
     multiplier = MULTIPLIERS.get(type(problem.loss_function), ANY_MULTIPLIER).format(noun=name)
     words = (
         f"{_meaning_of_status(explanation)} {_meaning_of_r(problem)} At the optimum the multiplier "
-        f"{multiplier}. Rows count from 0."
+        f"{multiplier}. Rows count from 1 here, and from 0 in the JSON and in --pairs-out."
     )
     parts: list[str | Rows] = [f"{tally(explanation)}.", words, _table(explanation.notable, problem)]
     if len(explanation.notable) < len(problem.terms):
@@ -93,7 +93,7 @@ def _table(terms: Pairs | Comparisons, problem: Problem) -> Rows:
     return rows_of(
         {
             "status": terms.status.tolist(),
-            "rows": [", ".join(map(str, rows)) for rows in ends],
+            "rows": [", ".join(map(str, rows + 1)) for rows in ends],
             "labels": [", ".join(map(short, of_rows)) for of_rows in labels],
             **distances,
             "r": [*map(number, terms.residual)],

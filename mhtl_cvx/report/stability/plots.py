@@ -1,4 +1,4 @@
-"""The figures of a stability report. They need no display, and leave pyplot's state alone."""
+"""The trends and the spreads of a sweep as figures. They need no display, and leave pyplot's state alone."""
 
 from __future__ import annotations
 
@@ -9,15 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mhtl_cvx.report.panels import MOST_TICKS, grid, label_log_axis
-from mhtl_cvx.report.stability.text import AXES
+from mhtl_cvx.report.stability.replacing import AXES
 from mhtl_cvx.stability import QUANTITIES, Result, Sweep
 from mhtl_cvx.stability.summaries.results import Trend
 
 # Okabe and Ito's colours, with a line style each, so that they can be told apart without colour too.
 BOUND_STYLES = {"paper": ("#D55E00", "--", "paper's bound"), "sharper": ("#E69F00", "-.", "sharper bound")}
 LARGEST, MEAN = "#0072B2", "#009E73"
+MOMENTS = "#CC79A7"
 
 BINS = 30
+
+SMALLEST_SHOWN = 1e-9
+"""Of the largest change. A smaller one is rounding, and would take up most of a logarithmic axis."""
 
 
 def trend_figure(
@@ -55,7 +59,12 @@ def _draw_trend(panel: Axes, trend: Trend, key: str) -> None:
         bounds = [result.check(key, against).bound for result in results]
         if np.isfinite(bounds).any():
             panel.loglog(x, bounds, linestyle=style, marker=".", color=colour, label=label)
-    if key != "epsilon":
+    if key == "epsilon":
+        # A sweep that an earlier release pickled has no bound in moments.
+        moments = [one.moment_checks[0].bound if one.moment_checks else np.inf for one in results]
+        if np.isfinite(moments).all():
+            panel.loglog(x, moments, linestyle=":", marker=".", color=MOMENTS, label="bound in moments")
+    else:
         largest = np.array([result.check(key).observed[0] for result in results])
         panel.loglog(x[largest > 0], largest[largest > 0], "^", color=LARGEST, label="largest observed")
     _draw_means(panel, trend, key)
@@ -98,7 +107,7 @@ def _draw_spread(panel: Axes, result: Result, key: str) -> None:
         panel.hist(values, np.linspace(-reach, reach, BINS).tolist(), weights=weights, color=LARGEST)
         panel.set_xlabel("change of the loss on the replaced pair")
         return
-    moved = values > 2 * spread.error
+    moved = values > max(2 * spread.error, SMALLEST_SHOWN * values.max())
     still = f"   ({weights[~moved].sum():.3g}% too small to show)" * bool((~moved).any())
     panel.set_xlabel(quantity.symbol + still)
     if not moved.any():

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import warnings
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
@@ -77,6 +78,21 @@ def fingerprint(X: np.ndarray) -> str:
     return hashlib.sha256((X + 0.0).astype("<f8").tobytes()).hexdigest()
 
 
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other runs out of this folder, or refuse at once if one is in it."""
+    try:
+        held = FileLock(path / LOCK, blocking=False).acquire()
+    except Timeout:
+        raise InputError(
+            f"another run is using {path}. Wait until it ends, or choose another folder."
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot write in {path}: {error.strerror}. Choose another.") from error
+    with held:
+        yield
+
+
 class Folder:
     """A sweep's folder. Opening it only reads, so one that is refused is left as it was.
 
@@ -111,7 +127,7 @@ class Folder:
         """Take the lock, create what is missing, and clear away the half-written files of a killed run."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            self._held.enter_context(FileLock(self.path / LOCK, blocking=False))
+            self._held.enter_context(locked(self.path))
             stored = self._stored()  # Another run may have come and gone since the folder was opened.
             if stored is None:
                 write_atomically(self.path / MANIFEST, json.dumps(self.manifest) + "\n")
@@ -122,10 +138,6 @@ class Folder:
             for name in (".", BATCHES, WORST):
                 for leftover in (self.path / name).glob(f".*{TEMPORARY_SUFFIX}"):
                     leftover.unlink(missing_ok=True)
-        except Timeout:
-            raise InputError(
-                f"another run is using {self.path}. Wait until it ends, or choose another folder."
-            ) from None
         except OSError as error:
             raise InputError(f"cannot write in {self.path}: {error.strerror}. Choose another.") from error
 

@@ -104,7 +104,7 @@ class Result:
 
 @dataclass(frozen=True)
 class WorstCase:
-    """The replacement that came nearest to the sharper bound, with the optima before and after it."""
+    """The replacement that made the largest change, with the optima before and after it."""
 
     setting: Setting
     sample: Rows

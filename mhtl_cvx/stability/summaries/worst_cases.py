@@ -1,15 +1,13 @@
-"""The replacements that came nearest to the bounds, solved again for their certificates."""
+"""The replacements that made the largest changes, solved again for their certificates."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.solution import Solution
-from mhtl_cvx.stability.bounds.constants import QUANTITIES
 from mhtl_cvx.stability.measuring import measure
 from mhtl_cvx.stability.measuring.enumeration import replaced
 from mhtl_cvx.stability.measuring.records import Rows
@@ -25,7 +23,7 @@ def worst_cases(
     solved: Solved, results: tuple[Result, ...], replacement: WorstReplacement | None
 ) -> dict[str, WorstCase]:
     """By quantity. `replacement` is what the design "worst" found."""
-    cases = {key: case for key in SUPREMA if (case := _nearest_to_bound(solved, results, key))}
+    cases = {key: case for key in SUPREMA if (case := _largest(solved, results, key))}
     if replacement and replacement.places_two:
         setting = results[0].setting
         cases["shift_two"] = _case(
@@ -41,18 +39,17 @@ def save_certificates(folder: Path, cases: Mapping[str, WorstCase], notes: Mappi
             solution.save(folder / f"{key}-{side}.cert.json", notes={**notes, **own})
 
 
-def _nearest_to_bound(solved: Solved, results: tuple[Result, ...], key: str) -> WorstCase | None:
-    """The trial proven to come nearest to the sharper bound."""
+def _largest(solved: Solved, results: tuple[Result, ...], key: str) -> WorstCase | None:
+    """The trial with the largest proven change, in any setting but the scan's."""
     candidates = []
     for result in results:
         found = [(span, trial) for trial in result.trials if (span := measured(key, trial))]
         if found and not result.setting.scan:
             span, trial = max(found, key=lambda pair: pair[0])
-            rate = QUANTITIES[key].sharper(Fraction(1), result.setting.lam, result.setting.n)
-            candidates.append((Fraction(span[0]) / rate, result.setting, span, trial))
+            candidates.append((span, result.setting, trial))
     if not candidates:
         return None
-    _, setting, span, trial = max(candidates, key=lambda candidate: candidate[0])
+    span, setting, trial = max(candidates, key=lambda candidate: candidate[0][0])
     return _case(solved, setting, trial.sample or setting.sample, trial.places, trial.rows, span)
 
 
