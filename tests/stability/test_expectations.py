@@ -105,3 +105,14 @@ def test_the_pilots_are_none_of_the_draws(pool, monkeypatch):
     (result,) = stability.sweep(pool, n=8, draws=8).results
     pilots = samples[:2]
     assert len(set(pilots)) == 2 and not set(pilots) & set(itertools.chain([t.sample for t in result.trials]))
+
+
+def test_the_interval_allows_for_a_far_row_that_was_never_drawn():
+    """With the row at 30, every T gives ε exactly. Few draws miss that row, and see a far smaller ε."""
+    X = np.append(np.tile([0.0, 1.0], 50), 30.0)[:, None]
+    pool = mc.Problem(X, np.append(np.tile([0, 1], 50), 0), lam=1.0, margins=(0.5, 2.0))
+    exact = float(solve_all(pool, 3, tol=1e-12).epsilon.low)
+    (result,) = stability.sweep(pool, n=3, design="random", draws=20, seed=0).results
+    assert not any(100 in trial.sample for trial in result.trials)
+    estimate = result.epsilon_estimate
+    assert 2 * estimate.mean < exact <= estimate.confidence[1]

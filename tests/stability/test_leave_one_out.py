@@ -138,3 +138,12 @@ def test_the_worst_replacement_counts_the_predictions_that_it_flips():
 def test_bad_input_is_refused(problem, options, message):
     with pytest.raises(mc.InputError, match=message):
         stability.leave_one_out(mc.solve(problem), **options)
+
+
+@pytest.mark.parametrize("ratio", [1e7, 1e9])
+def test_columns_of_very_different_scales_make_no_false_tie(ratio):
+    scales = np.array([ratio, 1, 1])
+    solution = mc.solve(PROBLEM.with_changes(X=X * scales))
+    found, used = Queries(X_TEST * scales, 1).predict(solution, np.unique(y, return_inverse=True)[1])
+    assert not found.tied.any()
+    assert np.unique(y)[found.codes].tolist() == predicted(used, 1, X_TEST * scales).tolist()

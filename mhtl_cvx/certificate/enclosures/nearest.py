@@ -8,7 +8,7 @@ import numpy as np
 
 from mhtl_cvx.arguments import Floats, Mask
 from mhtl_cvx.certificate.enclosures.distances import RoundedDistances
-from mhtl_cvx.certificate.enclosures.doubles import above, below
+from mhtl_cvx.certificate.enclosures.doubles import UNDERFLOW, above, below
 from mhtl_cvx.errors import InputError
 
 
@@ -22,15 +22,21 @@ class Nearest(NamedTuple):
 
 
 def nearest(X: Floats, queries: Floats, M: Floats, radius: float, k: int) -> Nearest:
-    """Among the rows of X, of which there are at least k."""
+    """Among the rows of X, of which there are at least k. Each entry of M may have been rounded once."""
     rows = np.arange(len(X))
     others = len(X) + np.arange(len(queries))
     with np.errstate(all="ignore"):
         points = np.vstack([X, queries]) - np.median(X, axis=0)  # Each coordinate is rounded once.
-        distances = RoundedDistances.under_matrix(points, M)
+        # The bound on rounding multiplies the size of M by that of a point. With each column in a unit of
+        # its own, a power of two, the distances are the same and that product is near them.
+        _, exponents = np.frexp(np.ptp(X, axis=0))
+        distances = RoundedDistances.under_matrix(
+            np.ldexp(points, -exponents), np.ldexp(M, exponents[:, None] + exponents)
+        )
         lengths = RoundedDistances.under_matrix(points, np.eye(len(M)))
         longest = above(lengths.between(others, rows) + lengths.error_between(others, rows))
-        error = above(above(longest * radius) + distances.error_between(others, rows))
+        # An entry of M that underflowed has no relative error bound, so it is charged to the radius.
+        error = above(above(longest * above(radius + UNDERFLOW)) + distances.error_between(others, rows))
         middle = distances.between(others, rows)
         low = below(middle - error)
         high = above(middle + error)

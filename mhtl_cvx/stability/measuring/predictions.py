@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,12 +12,13 @@ from numpy.typing import ArrayLike
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices, Mask
 from mhtl_cvx.certificate.enclosures.nearest import nearest
+from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.stability.measuring import measure
 
 TIGHTER_TOLERANCES = (1e-13, 1e-20, 1e-40)
-"""Tried in turn while a prediction is open. After the last, the radius is the rounding of M."""
+"""Tried in turn while a prediction is open. The last leaves a radius near 1e-20 of ‖M‖."""
 
 BLOCK_ENTRIES = 2**21
 """So many distances are held at a time."""
@@ -60,7 +62,7 @@ class Queries:
             again, certified = measure.solve_or_widen(
                 solution.problem, start=solution, **options | {"tol": tol}
             )
-            solution = min(solution, again, key=lambda one: one.radius)
+            solution = min(solution, again, key=lambda one: one.exact_gap)
             found = self._under(solution, codes)
             if not certified:
                 break
@@ -70,9 +72,10 @@ class Queries:
         X = solution.problem.X
         size = max(BLOCK_ENTRIES // len(X), 1)
         blocks = np.split(self.X, range(size, len(self.X), size))
+        # The radius of LᵀL, not of M: `nearest` bounds the rounding of M more tightly, entry by entry.
+        radius = math.inf if solution.bounds.radius is None else round_up(solution.bounds.radius)
         found = [
-            self._vote(*nearest(X, block, solution.M, solution.radius, self.n_neighbors), codes)
-            for block in blocks
+            self._vote(*nearest(X, block, solution.M, radius, self.n_neighbors), codes) for block in blocks
         ]
         return Predictions(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -89,9 +92,8 @@ class Queries:
         winner_open = np.take_along_axis(open_votes, winner, axis=1)
         rival_gain = np.minimum(open_votes, seats)
         third_parties = open_votes.sum(axis=1, keepdims=True) - open_votes - winner_open
-        winner_least = np.take_along_axis(votes, winner, axis=1) + (seats - rival_gain - third_parties).clip(
-            0
-        )
+        winner_gain = (seats - rival_gain - third_parties).clip(0)
+        winner_least = np.take_along_axis(votes, winner, axis=1) + winner_gain
         lead = votes + rival_gain - winner_least
         rivals = np.arange(len(classes))
         tied = (((lead > 0) & (rivals != winner)) | ((lead == 0) & (rivals < winner))).any(axis=1)

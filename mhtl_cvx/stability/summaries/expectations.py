@@ -60,6 +60,19 @@ def monte_carlo(terms: Sequence[Interval], *, largest: float = math.inf) -> Mean
     return Mean(mean, (low - reach, high + reach))
 
 
+def allowing_for_undrawn_rows(epsilon: Mean, domain: Domain, setting: Setting, drawn: set[int]) -> Mean:
+    """Raise the interval's high end by what the rows that no T held add to the bound in moments.
+
+    One far row can carry most of ε. If it was never drawn, the deviation of the draws cannot show that.
+    """
+    if len(drawn) == domain.pool.n:
+        return epsilon
+    of_all = moments.of_pool(domain).epsilon_bound(setting.lam, setting.n)
+    of_drawn = moments.Moments.of(domain.pool.X[sorted(drawn)]).epsilon_bound(setting.lam, setting.n)
+    low, high = epsilon.plausible
+    return Mean(epsilon.observed, (low, high + round_up(max(of_all.high - of_drawn.low, Fraction(0)))))
+
+
 def moment_check(domain: Domain, setting: Setting, epsilon: Mean, trivial: float) -> Check:
     """ε against Theorem 1 in moments. A bound of at least `trivial` is vacuous."""
     bound = moments.of_pool(domain).epsilon_bound(setting.lam, setting.n)

@@ -76,6 +76,8 @@ def summarise(domain: Domain, setting: Setting, batches: Sequence[Batch]) -> Res
         direct = monte_carlo([Interval.of(span) * distinct for span, _ in spans("epsilon")], largest=largest)
         draws = [draw for batch in batches for draw in batch.risks]
         by_identity = monte_carlo([Interval.of(draw.term) for draw in draws], largest=largest)
+        drawn = {row for trial in trials for row in trial.sample or ()}
+        by_identity = expectations.allowing_for_undrawn_rows(by_identity, domain, setting, drawn)
         true_risk = monte_carlo([Interval.of(draw.true_risk) for draw in draws], largest=tally.largest_loss)
         checks += judged("epsilon", *direct)
     else:
