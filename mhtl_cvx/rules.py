@@ -105,7 +105,7 @@ def from_rules(
     smoothing: float = 1.0,
     pairs: ArrayLike | None = None,
     similar: ArrayLike | None = None,
-    weights: ArrayLike | None = None,
+    weights: ArrayLike | str | None = None,
     triplets: ArrayLike | None = None,
     quadruplets: ArrayLike | None = None,
     targets: ArrayLike | int | str | None = None,
@@ -113,6 +113,7 @@ def from_rules(
     pull: float = 0.0,
     diagonal: bool = False,
     constraints: Iterable[tuple[ArrayLike, float]] = (),
+    spread: float = 1.0,
 ) -> Problem:
     """Make a Problem, with the paper's rule for each parameter that is left open.
 
@@ -122,6 +123,7 @@ def from_rules(
        d_pᵀ M_S d_p itself with `margin_rule="squared"`.
     2. `lam=None`: λ = L_T(M_S)/‖M_S‖²_F.
     3. `beta="auto"`: β minimises C(βM_S) = √(L_T(βM_S)/λ) + ‖βM_S‖_F.
+    4. `spread`, which is not the paper's: near is divided by √spread, and far is multiplied by it.
 
     `source` is "identity", "zero", "mahalanobis", or whatever `Problem` takes. The problem's source is βM_S.
     The other keywords are those of `Problem`.
@@ -147,6 +149,12 @@ def from_rules(
     if terms.compares and (margins is not None or margin_rule != "distance"):
         raise InputError(
             f"margins (near, far) and their rule are for pairs. With {terms.listed}, give one margin "
+            "(--margin)."
+        )
+    spread = arguments.number("spread", spread, positive=True)
+    if terms.compares and spread != 1:
+        raise InputError(
+            f"spread moves the margins (near, far) of pairs. With {terms.listed}, give a wider margin "
             "(--margin)."
         )
     if not kind.has_source:
@@ -194,7 +202,20 @@ def from_rules(
             rules["beta"] = "global minimum of C(β·source)"
 
     problem = base.with_changes(source=weight * unweighted if kind.has_source else None, lam=lam)
-    return problem.with_origin(weight, base.source, rules)
+    return with_spread(problem.with_origin(weight, base.source, rules), spread)
+
+
+def with_spread(problem: Problem, spread: float) -> Problem:
+    """The problem on pairs with far/near `spread` times as large, and their product as it was."""
+    if spread == 1:
+        return problem
+    near, far = problem.margins
+    root = math.sqrt(spread)
+    rules = dict(problem.rules)
+    if "margins" in rules:
+        rules["margins"] += f", then spread by {spread:g}"
+    moved = problem.with_changes(margins=(near / root, far * root))
+    return moved.with_origin(problem.beta, problem.base_source, rules)
 
 
 def _check_rules_exist(kind: type[penalties.Penalty], *, lam_by_rule: bool, beta_by_rule: bool) -> None:

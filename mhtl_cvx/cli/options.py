@@ -187,7 +187,12 @@ class SolverOptions:
         panel_option(SOLVER, "T", "The relative gap to prove. Default: 1e-9, or 1e-6 with --penalty norm."),
     ] = None
     time_limit: Annotated[
-        float | None, panel_option(SOLVER, "SECONDS", "Stop after this long, with the bounds proven so far.")
+        float | None,
+        panel_option(
+            SOLVER,
+            "SECONDS",
+            "Stop after this long, with the bounds proven so far. In solve it is for the whole command.",
+        ),
     ] = None
 
     def keywords(self) -> dict[str, Any]:

@@ -47,6 +47,11 @@ EXCLUDES = {
     ("--weights", "--pairs"): "It is for all pairs. Give the file a column weight",
     ("--weights", "--triplets"): "It is for all pairs. Give the file a column weight",
     ("--weights", "--targets"): "It is for all pairs. Give one number as --weight",
+    ("--weights", "--balanced"): "Each sets the weights. Give one of them",
+    ("--balanced", "--triplets"): "It is for pairs. Leave it out",
+    ("--balanced", "--targets"): "It is for pairs. Leave it out",
+    ("--spread", "--triplets"): "It is for pairs. Give a wider --margin",
+    ("--spread", "--targets"): "It is for pairs. Give a wider --margin",
     ("--margins", "--triplets"): "It is for pairs. Give one number as --margin",
     ("--margins", "--targets"): "It is for pairs. Give one number as --margin",
     ("--margin-rule", "--triplets"): "It is for pairs. Leave it out",
@@ -98,6 +103,15 @@ class ProblemOptions:
             "The margins are the 5th and 95th percentiles of the source's: distance (default) or squared.",
         ),
     ] = "distance"
+    spread: Annotated[
+        str,
+        panel_option(
+            PROBLEM,
+            "S|cv",
+            "Once λ and β are set, divide near and multiply far by the root of this. In solve, cv "
+            "cross-validates 1, 4 and 16, and λ too unless --lam gives it. Default: 1.",
+        ),
+    ] = "1"
     penalty: Annotated[
         str,
         panel_option(
@@ -126,6 +140,10 @@ class ProblemOptions:
             "The weight of each pair within a class, and between two. Default: 2/n².",
         ),
     ] = None
+    balanced: Annotated[
+        bool,
+        panel_option(PROBLEM, None, "Give similar and dissimilar pairs half the weight each.", "--balanced"),
+    ] = False
     targets: Annotated[
         str | None,
         panel_option(
@@ -188,6 +206,10 @@ class ProblemOptions:
             raise InputError(
                 f"--lam cv searches round the rule's λ, and --penalty {self.penalty} has no rule. {remedy}."
             )
+        if self.spread == "cv" and self.penalty == "none":
+            raise InputError(
+                "--spread cv needs a penalty, and --penalty none has none. Give a number as --spread."
+            )
         if self.smoothing != 1:
             from mhtl_cvx.problem.losses import SMOOTHED  # Only here, since it brings in SciPy.
 
@@ -196,6 +218,19 @@ class ProblemOptions:
                     f"--smoothing has no effect on the loss {self.loss}. "
                     f"Give --loss {' or '.join(SMOOTHED)}, or leave it out."
                 )
+
+    @property
+    def cross_validates(self) -> bool:
+        return "cv" in (self.lam, self.spread)
+
+    def grids(self) -> dict[str, Any]:
+        """What cross-validation is to try, as keywords of `choose_lam`."""
+        from mhtl_cvx.estimator.tuning import SPREADS
+
+        return {
+            "lams": None if self.lam is None or self.lam == "cv" else [_number("--lam", self.lam, "cv")],
+            "spreads": SPREADS if self.spread == "cv" else [_number("--spread", self.spread, "cv")],
+        }
 
     def was_typed(self, name: str) -> bool:
         """Whether the command's parameter `name` was on the command line, even with its default."""
@@ -232,7 +267,10 @@ class ProblemOptions:
         return data.load(solvable=True, for_targets=for_targets, prepared_as=self._certificate)
 
     def build(self, dataset: Dataset, *, lam: float | None = None) -> Problem:
-        """The problem on `dataset`. `lam` stands in for --lam. With `--lam cv`, λ is still the rule's."""
+        """The problem on `dataset`. `lam` stands in for --lam.
+
+        Where cross-validation follows, λ is still the rule's, and the margins are not spread yet.
+        """
         from mhtl_cvx.arguments import doubt_classes
 
         if dataset.y is not None:
@@ -256,6 +294,7 @@ class ProblemOptions:
             lam=lam,
             margins=self.margins,
             margin_rule=self.margin_rule,
+            spread=1.0 if self.cross_validates else _number("--spread", self.spread, "cv"),
             margin=self.margin,
             penalty=self.penalty,
             loss=self.loss,
@@ -267,13 +306,19 @@ class ProblemOptions:
     def _terms(self, dataset: Dataset) -> dict[str, Any]:
         """The keywords of `from_rules` that say which terms there are, and weigh them."""
         if pairs := dataset.pairs:
-            return {"pairs": pairs.pairs, "similar": pairs.similar, "weights": pairs.weights}
+            if self.balanced and pairs.weights is not None:
+                raise InputError(
+                    f"--balanced sets the weights, and {pairs.name} has its own. Delete those, or leave "
+                    "it out."
+                )
+            weights = "balanced" if self.balanced else pairs.weights
+            return {"pairs": pairs.pairs, "similar": pairs.similar, "weights": weights}
         if triplets := dataset.triplets:
             return {triplets.keyword: triplets.rows, "weights": triplets.weights}
         if self.targets is not None:
             targets = "all" if self.targets == "all" else _target_count(self.targets)
             return {"targets": targets, "pull": self.pull, "weights": self.weight}
-        return {"weights": self.weights}
+        return {"weights": "balanced" if self.balanced else self.weights}
 
     def _lmnn(self, dataset: Dataset) -> Problem:
         from mhtl_cvx.presets import lmnn_problem

@@ -45,7 +45,7 @@ class CertifiedMetric(BaseEstimator):
         """Set `solution_` and `components_`. `options` go to `solve`."""
         self.solution_ = solve(problem, **options)
         L = self.solution_.L
-        self.components_ = np.array(L) if self.n_components is None else _leading(L, self.n_components)
+        self.components_ = np.array(L) if self.n_components is None else leading(L, self.n_components)
 
     def transform(self, X: ArrayLike) -> Floats:
         """The rows X (m, d) in the learned space: X Lᵀ."""
@@ -112,7 +112,7 @@ class CertifiedMetric(BaseEstimator):
         return tags
 
 
-def _leading(L: Floats, count: int) -> Floats:
+def leading(L: Floats, count: int) -> Floats:
     """The rows √e vᵀ for the `count` largest eigenvalues e of LᵀL, with their eigenvectors v."""
     # Turning L keeps each column's own precision, which the right singular vectors would lose.
     turn = np.linalg.svd(L).U

@@ -7,6 +7,7 @@ from typing import Any
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.clock import Clock
 from mhtl_cvx.errors import MhtlWarning
 from mhtl_cvx.estimator.base import CertifiedMetric, _distance
 from mhtl_cvx.problem import Problem
@@ -64,12 +65,12 @@ class Learner(CertifiedMetric):
 
     def _learn(self, X: Floats, **supervision: Any) -> None:
         """Solve, and set the fitted attributes. `supervision` goes to `from_rules`."""
+        clock = Clock.of(self.time_limit)
         self._check_n_components(X.shape[1])
         passed_on = ("margins", "margin_rule", "loss", "smoothing", "penalty", "diagonal", "constraints")
-        options: dict[str, Any] = {"solver": self.solver, "tol": self.tol, "time_limit": self.time_limit}
         problem = self._pose(
             X,
-            options,
+            clock,
             source=as_source(self.source, feature_names=getattr(self, "feature_names_in_", None)),
             beta=self._beta(),
             **{name: getattr(self, name) for name in passed_on},
@@ -82,7 +83,7 @@ class Learner(CertifiedMetric):
                 MhtlWarning,
                 stacklevel=3,
             )
-        self._solve(problem, **options)
+        self._solve(problem, solver=self.solver, tol=self.tol, time_limit=clock)
         self.beta_, self.lam_, self.margins_ = problem.beta, problem.lam, problem.margins
 
     def _beta(self) -> float | str:
@@ -91,6 +92,6 @@ class Learner(CertifiedMetric):
         is_default = isinstance(self.beta, str) and self.beta == "auto"
         return 1.0 if is_default and not has_source else self.beta
 
-    def _pose(self, X: Floats, options: dict[str, Any], **keywords: Any) -> Problem:
-        """The problem, with its λ. `options` are for any solve that finding it takes."""
+    def _pose(self, X: Floats, clock: Clock, **keywords: Any) -> Problem:
+        """The problem, with its λ. `clock` is for any search that finding it takes."""
         return from_rules(X, lam=self.lam, **keywords)

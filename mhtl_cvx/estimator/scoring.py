@@ -13,6 +13,7 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.data.cells import listed, places_among
 from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.estimator.classifiers import Classifier
 from mhtl_cvx.factors import graded_factor
 
 __all__ = ["Scores", "score", "transform"]
@@ -26,7 +27,7 @@ LARGEST_COORDINATE = 1e150
 
 @dataclass(frozen=True)
 class Scores:
-    """The shares of `n` test rows that `k`-NN labels rightly, each in [0, 1]."""
+    """The shares of `n` test rows that the classifier labels rightly, each in [0, 1]."""
 
     accuracy: float
     """Under the learned metric."""
@@ -40,6 +41,8 @@ class Scores:
     n: int
     seen: int
     """How many of the test rows are also rows of the problem."""
+    classifier: str = "knn"
+    """With "knn" the `k` nearest rows vote. With "centroid" the nearest mean of a class decides."""
 
 
 def transform(solution: Solution, X: ArrayLike) -> Floats:
@@ -47,13 +50,13 @@ def transform(solution: Solution, X: ArrayLike) -> Floats:
     return _mapped(_rows(solution, X), solution.L)
 
 
-def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1) -> Scores:
+def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1, classifier: str = "knn") -> Scores:
     """The k-NN accuracy on the prepared rows X (m, d), with the problem's rows as the neighbours.
+
+    With `classifier="centroid"`, a row gets the class whose mean over the problem's rows is nearest.
 
     Labels are matched by name, and 1, 1.0 and "1" are one. Ties fall as in `KNeighborsClassifier(k)`.
     """
-    from sklearn.neighbors import KNeighborsClassifier
-
     problem = solution.problem
     rows = _rows(solution, X)
     if problem.y is None:
@@ -63,11 +66,11 @@ def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1) -> Scores:
         )
     if isinstance(k, bool) or not isinstance(k, int | np.integer) or not 1 <= k <= problem.n:
         raise InputError(f"k (--k) must be from 1 to the certificate's {problem.n} rows, not {k!r}.")
+    judge = Classifier.checked(classifier, k, "k (--k)")
     codes = _codes(arguments.labels(y, len(rows))[0], problem.classes)
 
     def accuracy(L: Floats) -> float:
-        neighbours = KNeighborsClassifier(k).fit(_mapped(problem.X, L), problem.codes)
-        return float(np.mean(neighbours.predict(_mapped(rows, L)) == codes))
+        return judge.accuracy(_mapped(problem.X, L), problem.codes, _mapped(rows, L), codes)
 
     own = {row.tobytes() for row in problem.X}
     return Scores(
@@ -77,6 +80,7 @@ def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1) -> Scores:
         k=int(k),
         n=len(rows),
         seen=sum(row.tobytes() in own for row in rows),
+        classifier=judge.kind,
     )
 
 

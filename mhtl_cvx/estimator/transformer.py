@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.clock import Clock
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.estimator import tuning
 from mhtl_cvx.estimator.base import dense
@@ -16,6 +17,7 @@ from mhtl_cvx.estimator.learner import Learner
 from mhtl_cvx.limits import check_list_size, check_size
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.rules import from_rules
+from mhtl_cvx.solver import check_options
 
 
 class MHTL(LabelledTransformer, Learner):
@@ -35,7 +37,7 @@ class MHTL(LabelledTransformer, Learner):
         margin_rule: "distance" or "squared": what the rule takes its percentiles of.
         solver: the first CVXPY solver to try.
         tol: the relative gap that `fit` must prove. Otherwise it raises `NotCertifiedError`.
-        time_limit: the seconds that the solve may take, or None for no limit.
+        time_limit: the seconds that `fit` may take, or None for no limit. One proof may come after them.
         loss: ℓ: "hinge", "squared_hinge", "smooth_hinge" or "logistic"; without `targets`, also
             "contrastive" or "itml".
         smoothing: h > 0, for "smooth_hinge" and "logistic".
@@ -49,7 +51,9 @@ class MHTL(LabelledTransformer, Learner):
             class, and a row of another class.
         margin: the margin of those triplets.
         pull: the weight of the squared distances from each row to its targets.
-        weights: one number, or without `targets` also (within, between). None is `Problem`'s default.
+        weights: one number, or without `targets` also (within, between) or "balanced", which gives similar
+            and dissimilar pairs half of the weight each. None is `Problem`'s default.
+        spread: once λ and β are set, near is divided by √spread, and far is multiplied by it.
 
     Attributes:
         components_: L, (d, d) or (n_components, d). Rows of zeros pad it when M is singular.
@@ -58,10 +62,11 @@ class MHTL(LabelledTransformer, Learner):
         n_features_in_, feature_names_in_: as everywhere in scikit-learn.
     """
 
-    # A pickle may lack these, and `MHTLCV` does not take the first three.
+    # A pickle may lack these, and `MHTLCV` takes only the last.
     targets: Any = None
     margin: float = 1.0
     pull: float = 0.0
+    spread: float = 1.0
     weights: Any = None
 
     def __init__(
@@ -85,6 +90,7 @@ class MHTL(LabelledTransformer, Learner):
         margin: float = 1.0,
         pull: float = 0.0,
         weights: Any = None,
+        spread: float = 1.0,
     ) -> None:
         super().__init__(
             source=source,
@@ -106,9 +112,15 @@ class MHTL(LabelledTransformer, Learner):
         self.margin = margin
         self.pull = pull
         self.weights = weights
+        self.spread = spread
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Solve for the rows X (n, d) and their class labels y (n,). A failure leaves the model as it was."""
+        terms = {name: getattr(self, name) for name in ("targets", "margin", "pull", "spread")}
+        return self._fit(X, y, **terms)
+
+    def _fit(self, X: ArrayLike, y: ArrayLike | None, **keywords: Any) -> Self:
+        """`keywords` go to `_pose`."""
         fitted, rows, y = self._begin_fit(X, y)
         n, d = rows.shape
         if self.targets is None:
@@ -116,30 +128,39 @@ class MHTL(LabelledTransformer, Learner):
         else:
             check_list_size(n, d, n, "target pairs")
         arguments.doubt_classes(y)
-        terms = {name: getattr(self, name) for name in ("targets", "margin", "pull", "weights")}
-        fitted._learn(dense(rows), y=y, **terms)
+        fitted._learn(dense(rows), y=y, weights=self.weights, **keywords)
         self.__dict__ = fitted.__dict__
         return self
 
 
 class MHTLCV(MHTL):
-    """`MHTL` with λ chosen by stratified cross-validation of k-NN accuracy, and then a certified solve.
+    """`MHTL` with λ and the spread chosen by cross-validation of accuracy, and then a certified solve.
 
-    The margins and β are set once, from all the rows and the rule's λ. The other arguments are `MHTL`'s,
-    but for `targets`, `margin` and `pull`.
+    The margins and β are set once, from all the rows and the rule's λ. The folds are solved loosely and
+    without a proof. The other arguments are `MHTL`'s, but for `targets`, `margin`, `pull` and `spread`.
+    `time_limit` is for the search and the last solve together, and the folds are cut by `n_components` too.
 
     Args:
         lams: the values to try. By default seven, from a thousandth of the rule's to a thousand times it.
             With the penalties "trace" and "logdet" they must be given.
-        cv: the number of folds, or any splitter of scikit-learn's.
+        cv: the number of stratified folds, any splitter of scikit-learn's, or pairs (train, test) of rows.
         n_neighbors: the k of k-NN.
         random_state: the seed of the folds.
+        spreads: the spreads to try with each λ, such as (1, 4, 16). By default only 1.
+        classifier: whose accuracy counts: "knn", or "centroid" for the nearest mean of a class.
 
     Attributes:
-        lams_, scores_: the grid, and the mean accuracy at each value. `lam_` is the best; of equals, the one
-            nearest the middle of the grid.
-        curve_: the same with each fold's accuracy, for `mhtl_cvx.report.tuning.describe_curve`.
+        lam_, spread_: the best setting. Of equals, λ is nearest the middle of its grid, and then the spread
+            is nearest 1.
+        lams_, scores_: the grid, and the mean accuracy at each value with `spread_`. It is NaN where the time
+            did not suffice.
+        curve_: the same with each fold's accuracy, and as `grid_accuracy` with a row for each spread.
+            `mhtl_cvx.report.tuning.describe_curve` prints it.
     """
+
+    # A pickle may lack these.
+    spreads: ArrayLike | None = None
+    classifier: str = "knn"
 
     def __init__(
         self,
@@ -162,8 +183,12 @@ class MHTLCV(MHTL):
         diagonal: bool = False,
         constraints: Any = (),
         weights: Any = None,
+        spreads: ArrayLike | None = None,
+        classifier: str = "knn",
     ) -> None:
         self.lams = lams
+        self.spreads = spreads
+        self.classifier = classifier
         self.cv = cv
         self.n_neighbors = n_neighbors
         self.random_state = random_state
@@ -182,15 +207,35 @@ class MHTLCV(MHTL):
         self.constraints = constraints
         self.weights = weights
 
-    def _pose(self, X: Floats, options: dict[str, Any], **keywords: Any) -> Problem:
-        grid = None if self.lams is None else tuning.as_grid(self.lams)
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
+        """As `MHTL.fit`. `groups` (n,) goes to the splitter; with a number of folds, none splits a group."""
+        return self._fit(X, y, groups=groups)
+
+    @property
+    def spread_(self) -> float:
+        return self.curve_.spread
+
+    def _pose(self, X: Floats, clock: Clock, **keywords: Any) -> Problem:
+        groups = keywords.pop("groups")
+        grid = None if self.lams is None else tuning.as_grid("lams", self.lams)
         if grid is None and self.penalty in ("trace", "logdet"):
             raise InputError(f"The penalty {self.penalty!r} has no rule for λ to search round. Give lams.")
         # The rule can fail, so it is not asked where neither the grid nor β needs it.
         searches_beta = isinstance(keywords["beta"], str) and self.penalty != "logdet"
         problem = from_rules(X, lam=None if grid is None or searches_beta else grid[0], **keywords)
+        check_options(problem, solver=self.solver, tol=self.tol)
         self.curve_ = tuning.choose_lam(
-            problem, grid, self.cv, self.n_neighbors, self.random_state, **options
+            problem,
+            grid,
+            self.cv,
+            self.n_neighbors,
+            self.random_state,
+            spreads=None if self.spreads is None else tuning.as_grid("spreads", self.spreads),
+            classifier=self.classifier,
+            groups=groups,
+            n_components=self.n_components,
+            time_limit=clock,
         )
-        self.lams_, self.scores_ = self.curve_.lams, self.curve_.accuracy
+        self.lams_ = self.curve_.lams
+        self.scores_ = self.curve_.accuracy
         return self.curve_.problem

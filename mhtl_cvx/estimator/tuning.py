@@ -1,26 +1,37 @@
-"""Choosing λ by cross-validation of k-NN accuracy, with the source, β and the margins held."""
+"""Choosing λ and the spread by cross-validation of a classifier's accuracy, with the source and β held."""
 
 from __future__ import annotations
 
-import numbers
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold, check_cv
-from sklearn.neighbors import KNeighborsClassifier
+from numpy.typing import ArrayLike
 
 from mhtl_cvx import arguments
-from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.arguments import Floats
+from mhtl_cvx.clock import Clock
 from mhtl_cvx.errors import InputError, MhtlWarning
+from mhtl_cvx.estimator.base import leading
+from mhtl_cvx.estimator.classifiers import Classifier
+from mhtl_cvx.estimator.folds import Fold, split
 from mhtl_cvx.problem import Problem, check_solvable
-from mhtl_cvx.problem.terms import AllPairs
-from mhtl_cvx.solver import best_effort, solve
+from mhtl_cvx.rules import with_spread
+from mhtl_cvx.solver.estimate import estimated_factor
 
 DECADES = range(-3, 4)
 """The default grid is the problem's λ times ten to these powers."""
+
+SPREADS = (1.0, 4.0, 16.0)
+"""What `--spread cv` tries: the margins as they are, and then twice and four times as bold."""
+
+FOLD_TOLERANCE = 1e-5
+"""The relative gap to which a fold is solved. Only its predictions count, and they settle before that."""
+
+SEARCH_SHARE = 0.7
+"""Under a time limit, the search leaves the rest of the time to the certified solve that follows it."""
 
 TIE = 1e-12
 """Mean accuracies that differ by less are the same but for rounding."""
@@ -28,22 +39,41 @@ TIE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class LamCurve:
-    """`fold_accuracy[k, f]` is the k-NN accuracy of `lams[k]` on fold f. `problem` has the chosen λ."""
+    """`fold_accuracy[k, f]` is the accuracy of `lams[k]` on fold f, at the chosen spread.
+
+    `problem` has the chosen λ and spread. An accuracy is NaN where the time did not suffice.
+    """
 
     lams: Floats
     fold_accuracy: Floats
     n_neighbors: int
     problem: Problem
+    # A pickle may lack these.
+    classifier: str = "knn"
+    spread: float = 1.0
+    spreads: tuple[float, ...] = (1.0,)
+    _grid_accuracy: Floats | None = None
 
     @property
     def accuracy(self) -> Floats:
         """The mean over the folds."""
         return self.fold_accuracy.mean(axis=1)
 
+    @property
+    def grid_accuracy(self) -> Floats:
+        """The same with a row for each of `spreads`."""
+        return self.accuracy[None] if self._grid_accuracy is None else self._grid_accuracy
+
     def facts(self) -> dict[str, Any]:
         """For JSON."""
-        curve = {name: getattr(self, name).tolist() for name in ("lams", "accuracy", "fold_accuracy")}
-        return {"lam": self.problem.lam, "k": self.n_neighbors, **curve}
+        arrays = ("lams", "accuracy", "fold_accuracy", "grid_accuracy")
+        return {
+            "lam": self.problem.lam,
+            "spread": self.spread,
+            "k": self.n_neighbors,
+            "spreads": self.spreads,
+            **{name: getattr(self, name).tolist() for name in arrays},
+        }
 
 
 def choose_lam(
@@ -53,107 +83,129 @@ def choose_lam(
     n_neighbors: int = 1,
     random_state: Any = 0,
     progress: Callable[[str], None] | None = None,
-    **options: Any,
+    *,
+    spreads: Iterable[float] | None = None,
+    classifier: str = "knn",
+    groups: ArrayLike | None = None,
+    n_components: int | None = None,
+    time_limit: float | Clock | None = None,
 ) -> LamCurve:
-    """Find the λ with the best k-NN accuracy on held-out rows. Nothing else of the problem moves.
+    """Find the λ and the spread with the best accuracy on held-out rows. Nothing else of the problem moves.
 
-    Each fold is solved from the largest λ to the smallest, each from the last. Among equally good values the
-    one nearest the middle of the grid wins, which by default is the problem's own. `options` go to `solve`.
+    The search goes outward from the middle of the grid, which by default is the problem's own λ, and among
+    equally good values the earliest wins. It takes at most `SEARCH_SHARE` of the time that is left.
     """
+    clock = Clock.of(time_limit).share(SEARCH_SHARE)
     check_solvable(problem)
     if not problem.penalty_function.has_lam:
         raise InputError(f"The penalty {problem.penalty!r} has no λ to choose. Take another, or use MHTL.")
-    grid = problem.lam * 10.0 ** np.array(DECADES) if lams is None else as_grid(lams)
-    folds = _folds(problem, cv, random_state)
+    grid = problem.lam * 10.0 ** np.array(DECADES) if lams is None else as_grid("lams", lams)
+    spread_grid = np.ones(1) if spreads is None else as_grid("spreads", spreads)
+    folds = split(problem, cv, random_state, groups)
     k = arguments.whole("n_neighbors", n_neighbors, 1)
-    fewest = min(len(train) for train, _ in folds)
+    judge = Classifier.checked(classifier, k, "n_neighbors")
+    fewest = min(len(fold.train) for fold in folds)
     if k > fewest:
         raise InputError(f"n_neighbors is {k}, but a fold learns from only {fewest} rows. Give fewer.")
-    accuracy = np.empty((len(grid), len(folds)))
-    uncertified = 0
-    for f, (train, test) in enumerate(folds):
-        part = _on_rows(problem, train)
-        solution = None
-        for place in np.argsort(-grid):
+
+    places = list(_outward(grid, spread_grid))
+    trials = [_Trials(problem, fold, judge, n_components) for fold in folds]
+    accuracy = np.full((len(spread_grid), len(grid), len(folds)), np.nan)
+    for row, column in places:
+        for f, trial in enumerate(trials):
+            if clock.seconds_left() <= 0:
+                break
             if progress:
-                progress(f"fold {f + 1} of {len(folds)}, λ = {grid[place]:.3g}")
-            outcome = best_effort(solve, part.with_changes(lam=grid[place]), start=solution, **options)
-            solution = outcome.solution
-            if not outcome.certified:
-                uncertified += 1
-            Y = problem.X @ solution.L.T
-            neighbours = KNeighborsClassifier(k).fit(Y[train], problem.codes[train])
-            accuracy[place, f] = np.mean(neighbours.predict(Y[test]) == problem.codes[test])
-    if uncertified:
-        warnings.warn(
-            f"{uncertified} of the {accuracy.size} solves of the cross-validation did not reach the "
-            "tolerance, so the curve is rough there. Allow more time, or ask for a wider tolerance.",
-            MhtlWarning,
-            stacklevel=2,
-        )
-    lam = _best_lam(grid, accuracy.mean(axis=1))
-    rules = {**problem.rules, "lam": f"{len(folds)}-fold cross-validation of {k}-NN accuracy"}
-    chosen = problem.with_changes(lam=lam).with_origin(problem.beta, problem.base_source, rules)
-    return LamCurve(arguments.frozen(grid), arguments.frozen(accuracy), k, chosen)
+                progress(f"λ = {grid[column]:.3g}, spread {spread_grid[row]:g}, fold {f + 1} of {len(folds)}")
+            accuracy[row, column, f] = trial.accuracy(grid[column], spread_grid[row], clock)
+
+    means = accuracy.mean(axis=2)
+    _warn_of_untried(means, clock)
+    scores = np.nan_to_num(means, nan=-1.0)
+    row, column = next(place for place in places if scores[place] >= scores.max() - TIE)
+    how = f"{len(folds)}-fold cross-validation of {judge} accuracy"
+    if len(grid) == 1 and len(spread_grid) > 1:
+        how = "given"
+    elif np.isnan(means).all():
+        how = "the middle of the grid, since cross-validation did not finish"
+    return LamCurve(
+        lams=arguments.frozen(grid),
+        fold_accuracy=arguments.frozen(accuracy[row]),
+        n_neighbors=k,
+        problem=with_spread(_with_lam(problem, grid[column], how), spread_grid[row]),
+        classifier=judge.kind,
+        spread=float(spread_grid[row]),
+        spreads=tuple(spread_grid.tolist()),
+        _grid_accuracy=arguments.frozen(means),
+    )
 
 
-def _best_lam(grid: Floats, accuracy: Floats) -> float:
-    """The most accurate λ. A tie goes to the one nearest the grid's middle, and then to the larger."""
-    middle = np.log([grid.min(), grid.max()]).mean()
-
-    def from_middle(lam: float) -> float:
-        return round(abs(np.log(lam) - middle), 9)  # Rounded, so that mirror images tie.
-
-    best = grid[accuracy >= accuracy.max() - TIE]
-    return min(best, key=lambda lam: (from_middle(lam), -lam))
-
-
-def as_grid(lams: Any) -> Floats:
-    grid = np.array(arguments.positive_numbers("lams", lams))
+def as_grid(name: str, values: Any) -> Floats:
+    """The argument `name`, as one or more numbers above 0."""
+    grid = np.array(arguments.positive_numbers(name, values))
     if len(grid) == 0:
-        raise InputError("lams is empty. Give one or more values of λ, or None for a grid round the rule's.")
+        raise InputError(f"{name} is empty. Give one or more values, or None for the default.")
     return grid
 
 
-def _folds(problem: Problem, cv: Any, random_state: Any) -> list[tuple[Indices, Indices]]:
-    """The rows to learn from, and those to test. The only row of a class is never tested."""
-    if not isinstance(problem.terms, AllPairs):
-        raise InputError(
-            f"Cross-validation holds out labelled rows, so it cannot take {problem.terms.description}. "
-            "Give lam (--lam L)."
+class _Trials:
+    """The settings that one fold is asked about. Each is solved from the answer to the nearest so far."""
+
+    def __init__(self, problem: Problem, fold: Fold, judge: Classifier, n_components: int | None) -> None:
+        self.whole = problem
+        self.fold = fold
+        self.part = fold.of(problem)
+        self.judge = judge
+        self.n_components = n_components
+        self.factors: dict[tuple[float, float], Floats] = {}
+
+    def accuracy(self, lam: float, spread: float, clock: Clock) -> float:
+        """On the rows that are held out. NaN if no metric is found in time."""
+        nearest = min(
+            self.factors, key=lambda old: np.abs(np.log(old) - np.log([lam, spread])).sum(), default=None
         )
-    codes = problem.codes
-    sizes = np.bincount(codes)
-    if len(sizes) == 1:
-        raise InputError("There is only 1 class, so every λ has the same accuracy. Give lam (--lam L).")
-    if sizes.max() == 1:
-        raise InputError(
-            "Cross-validation needs at least two labels a class, and there is only one: a row that is held "
-            "out would have no neighbour of its class left. Label more rows, or leave λ to the rule or give "
-            "it (MHTL, or --lam L)."
-        )
-    try:
-        if cv is not None and not isinstance(cv, numbers.Real):
-            return [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(problem.X, codes)]
-        asked = arguments.whole("cv", 3 if cv is None else cv, 2)
-        count = min(asked, int(sizes.max()))
-        rows = np.flatnonzero(sizes[codes] > 1)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # A fold may lack a small class.
-            splitter = StratifiedKFold(count, shuffle=True, random_state=random_state)
-            splits = list(splitter.split(rows, codes[rows]))
-    except ValueError as error:
-        raise InputError(str(error)) from error
-    if len(rows) < problem.n:
-        warnings.warn(
-            f"{problem.n - len(rows)} class(es) have one label only. Cross-validation learns from those "
-            "rows, but cannot test them.",
-            MhtlWarning,
-            stacklevel=3,
-        )
-    return [(np.setdiff1d(np.arange(problem.n), rows[test]), rows[test]) for _, test in splits]
+        start = None if nearest is None else self.factors[nearest]
+        posed = with_spread(self.part.with_changes(lam=lam), spread)
+        L = estimated_factor(posed, start, clock, FOLD_TOLERANCE)
+        if L is None:
+            return np.nan
+        self.factors[lam, spread] = L
+        if len(L) == 0:  # M is 0, and a classifier needs a column.
+            L = np.zeros((1, self.whole.d))
+        Y = self.whole.X @ (L if self.n_components is None else leading(L, self.n_components)).T
+        train, test = self.fold
+        return self.judge.accuracy(Y[train], self.whole.codes[train], Y[test], self.whole.codes[test])
 
 
-def _on_rows(problem: Problem, rows: Indices) -> Problem:
-    """Given weights grow as the default 2/n² does, so that λ means the same."""
-    weights = None if problem.weights is None else problem.weights * (problem.n / len(rows)) ** 2
-    return problem.with_changes(X=problem.X[rows], y=problem.codes[rows], weights=weights)
+def _outward(lams: Floats, spreads: Floats) -> Iterator[tuple[int, int]]:
+    """Each (place of the spread, place of λ): λ from the grid's middle, and for each the spread from 1."""
+    middle = np.log([lams.min(), lams.max()]).mean()
+    for column in _by_distance(lams, middle):
+        for row in _by_distance(spreads, 0.0):
+            yield row, column
+
+
+def _by_distance(values: Floats, log_centre: float) -> list[int]:
+    """The places of the values, the nearest to the centre first. Of two as near, the larger is first."""
+    distances = np.abs(np.log(values) - log_centre).round(9)  # Rounded, so that mirror images tie.
+    return np.lexsort([-values, distances]).tolist()
+
+
+def _warn_of_untried(means: Floats, clock: Clock) -> None:
+    untried = int(np.isnan(means).sum())
+    if not untried:
+        return
+    if clock.seconds_left() <= 0:
+        cause = "ran out of time. Allow more, or give fewer values to try"
+    else:
+        cause = "found no metric for them. Check that any constraints leave M some room"
+    warnings.warn(
+        f"{untried} of the {means.size} settings have no score, because cross-validation {cause}.",
+        MhtlWarning,
+        stacklevel=3,
+    )
+
+
+def _with_lam(problem: Problem, lam: float, how: str) -> Problem:
+    rules = {**problem.rules, "lam": how}
+    return problem.with_changes(lam=lam).with_origin(problem.beta, problem.base_source, rules)

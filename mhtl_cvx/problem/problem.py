@@ -63,7 +63,8 @@ class Problem:
         pairs: m rows (i, j), counted from 0, in any order. They may repeat, and have i = j.
         similar: for each listed pair, True or 1, False or −1. By default the labels say.
         weights: with a list, one number or one for each row; by default 1/m. With `targets`, one number; by
-            default 1 over the number of triplets. For all pairs, one number or (within, between).
+            default 1 over the number of triplets. For all pairs, one number or (within, between). With
+            "balanced", similar and dissimilar pairs each have half of the default's total.
         triplets: m rows (anchor, positive, negative), in place of pairs. With d the squared distance under M,
             each has r = margin + d(anchor, positive) − d(anchor, negative).
         quadruplets: m rows (i, j, k, l), each with r = margin + d(i, j) − d(k, l).
@@ -121,7 +122,7 @@ class Problem:
         smoothing: float = 1.0,
         pairs: ArrayLike | None = None,
         similar: ArrayLike | None = None,
-        weights: ArrayLike | None = None,
+        weights: ArrayLike | str | None = None,
         triplets: ArrayLike | None = None,
         quadruplets: ArrayLike | None = None,
         targets: ArrayLike | int | str | None = None,

@@ -89,8 +89,12 @@ def describe_score(dataset: Dataset, scores: Scores) -> str:
         return f"{accuracy:.1%} ({round(accuracy * scores.n):,} of {scores.n:,})"
 
     seen = f"{counted(scores.seen, 'row')} of the data, which flatters every accuracy" * bool(scores.seen)
+    if scores.classifier == "centroid":
+        classifier = "the nearest centroid, among those of the certificate's classes"
+    else:
+        classifier = f"{scores.k}-NN, with the certificate's rows as the neighbours"
     lines = [
-        ("accuracy", f"of {scores.k}-NN, with the certificate's rows as the neighbours"),
+        ("accuracy", f"of {classifier}"),
         ("learned", share(scores.accuracy)),
         ("source", "" if scores.source_accuracy is None else share(scores.source_accuracy)),
         ("Euclidean", share(scores.euclidean_accuracy)),
@@ -204,7 +208,7 @@ def _first_few(names: Sequence[str], separator: str = ", ") -> str:
 
 def _source(problem: Problem, source: str) -> Lines:
     if problem.source is None:
-        margins_by_rule = problem.rules.get("margins", "given") != "given"
+        margins_by_rule = not problem.rules.get("margins", "given").startswith("given")
         return [("source", f"{source}, only for the margins")] if margins_by_rule else []
     beta = "default" if problem.rules["beta"] == "given" and problem.beta == 1 else problem.rules["beta"]
     return [("source", source), ("beta", f"{problem.beta:.6g} ({beta})")]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import time
+
 import numpy as np
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.clock import Clock
 from mhtl_cvx.problem import Problem, check_solvable
 from mhtl_cvx.solver import plan, threads
 from mhtl_cvx.solver.driver import Driver
@@ -24,22 +27,33 @@ def estimate(problem: Problem, start: Floats, seconds: float) -> Floats | None:
         InputError: the problem is past the limits.
         NotCertifiedError: its constraints conflict.
     """
+    clock = Clock(seconds, time.perf_counter())
+    L = estimated_factor(problem, start, clock, problem.penalty_function.default_tolerance)
+    return None if L is None else L.T @ L
+
+
+def estimated_factor(problem: Problem, start: Floats | None, clock: Clock, tol: float) -> Floats | None:
+    """A factor L of `estimate`, to the relative gap `tol`. It has no rows of zeros, so it is a `start`."""
     check_solvable(problem)
-    request = Request(problem, problem.penalty_function.default_tolerance, solver=None, start=start)
-    log = Log(seconds)
-    with threads.alone(seconds) as in_time, np.errstate(all="ignore"):
+    request = Request(problem, tol, solver=None, start=start)
+    log = Log(clock.limit, began=clock.began)
+    with threads.alone(log.seconds_left()) as in_time, np.errstate(all="ignore"):
         try:
             solution = _Estimator(request, log).solve() if in_time else None
         except _Reached as reached:
-            return reached.M
-    return solution.M if solution is not None and log.seconds_left() > 0 else None
+            return _without_zeros(reached.L)
+    return _without_zeros(solution.L) if solution is not None and log.seconds_left() > 0 else None
+
+
+def _without_zeros(L: Floats) -> Floats:
+    return L[L.any(axis=1)]
 
 
 class _Reached(Exception):
     """Unwinds the plan."""
 
-    def __init__(self, M: Floats) -> None:
-        self.M = M
+    def __init__(self, L: Floats) -> None:
+        self.L = L
 
 
 class _Estimator(Driver):
@@ -50,10 +64,10 @@ class _Estimator(Driver):
             return super()._witness_to_prove(step, task, event)
         self._remember(step, event)
         if event.final and event.within(self.request.tol):
-            raise _Reached(event.M)
+            raise _Reached(event.L)
         return None
 
     def finish(self) -> Solution | None:
         if self.best is None and self.log.seconds_left() > 0 and self._reached:
-            raise _Reached(min(self._reached.values(), key=lambda point: point.gap).M)
+            raise _Reached(min(self._reached.values(), key=lambda point: point.gap).L)
         return self.best

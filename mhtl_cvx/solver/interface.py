@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -16,6 +15,7 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
 from mhtl_cvx.certificate.feasible import ExactFeasible
 from mhtl_cvx.certificate.solution import Solution, annotated
+from mhtl_cvx.clock import Clock
 from mhtl_cvx.errors import InputError, MhtlWarning, NotCertifiedError
 from mhtl_cvx.factors import graded_factor
 from mhtl_cvx.limits import check_full_model
@@ -38,7 +38,7 @@ def solve(
     solver: str = "SCS",
     method: str = "auto",
     tol: float | None = None,
-    time_limit: float | None = None,
+    time_limit: float | Clock | None = None,
     start: Solution | ArrayLike | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Solution:
@@ -84,12 +84,19 @@ def solve_until_inside(
     return _run(replace(_request(problem, solver, method, tol, start), target=target), log)
 
 
-def _log(time_limit: float | None, progress: Callable[[str], None] | None) -> Log:
+def check_options(
+    problem: Problem, *, solver: str = "SCS", method: str = "auto", tol: float | None = None
+) -> None:
+    """Refuse now what `solve` would refuse, so that no long search ends in an error."""
+    with warnings.catch_warnings(action="ignore", category=MhtlWarning):  # The solve will give them.
+        _request(problem, solver, method, tol, None)
+
+
+def _log(time_limit: float | Clock | None, progress: Callable[[str], None] | None) -> Log:
     if progress is not None and not callable(progress):
         raise InputError(f"progress must be a function of one string, not {progress!r}.")
-    if time_limit is None or (isinstance(time_limit, float) and time_limit == math.inf):
-        return Log(math.inf, progress)
-    return Log(arguments.number("time_limit", time_limit, positive=True), progress)
+    clock = Clock.of(time_limit)
+    return Log(clock.limit, progress, clock.began)
 
 
 def _request(

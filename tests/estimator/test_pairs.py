@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import mhtl_cvx as mc
 from mhtl_cvx import limits
-from mhtl_cvx.estimator.base import _leading
+from mhtl_cvx.estimator.base import leading
 from mhtl_cvx.estimator.threshold import Calibration
 
 X, labels = (part[::5] for part in load_iris(return_X_y=True))
@@ -43,7 +43,7 @@ def test_n_components_keeps_the_largest_eigenvalues():
     assert np.array_equal(cut.solution_.M, full.solution_.M)
     assert cut.set_output(transform="pandas").transform(X).columns.tolist() == ["mhtl0", "mhtl1"]
     assert cut.pair_distance([X[:2]]) == pytest.approx(cut.get_metric()(*X[:2]))
-    assert abs(_leading(np.diag([1.0, 3.0, 2.0]), 2)) == pytest.approx(np.array([[0, 3, 0], [0, 0, 2]]))
+    assert abs(leading(np.diag([1.0, 3.0, 2.0]), 2)) == pytest.approx(np.array([[0, 3, 0], [0, 0, 2]]))
 
 
 @pytest.mark.parametrize("count", [0, 5, 1.5, True, "2"])

@@ -1,18 +1,20 @@
 """Choosing λ by cross-validation."""
 
 import pickle
+import time
 
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_score
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.model_selection import GroupKFold, LeaveOneOut, StratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mhtl_cvx as mc
 from mhtl_cvx.estimator import tuning
 from mhtl_cvx.report.tuning import describe_curve
+from mhtl_cvx.solver.estimate import estimated_factor
 
 
 @pytest.fixture(scope="module")
@@ -37,15 +39,87 @@ def test_the_curve_is_that_of_scikit_learns_own_cross_validation(noisy):
     assert f"{model.lam_:.3g}" in chosen and f"{model.scores_.max():.1%}" in chosen
 
 
+@pytest.mark.filterwarnings("ignore:self.within_class_std_dev_")
+def test_lam_and_the_spread_are_searched_together_for_the_centroid(noisy):
+    model = mc.MHTLCV([0.01, 1.0], spreads=[1, 16], classifier="centroid", beta=1).fit(*noisy)
+    margins = mc.from_rules(*noisy).margins
+    folds = StratifiedKFold(3, shuffle=True, random_state=0)
+    for (row, column), score in np.ndenumerate(model.curve_.grid_accuracy):
+        metric = mc.MHTL(lam=model.lams_[column], margins=margins, spread=[1, 16][row], beta=1)
+        assert cross_val_score(
+            make_pipeline(metric, NearestCentroid()), *noisy, cv=folds
+        ).mean() == pytest.approx(score)
+    assert model.scores_.max() == model.curve_.grid_accuracy.max()
+    assert model.margins_ == mc.from_rules(*noisy, spread=model.spread_).margins
+    assert model.solution_.meets(1e-9)
+    assert "spread 16" in describe_curve(model.curve_)
+
+
+def test_the_score_is_that_of_the_cut_metric(wine_standardised):
+    X, y = (part[::6] for part in wine_standardised)
+    cut, whole = (mc.MHTLCV([1.0], beta=1, n_components=count).fit(X, y) for count in (1, None))
+    metric = mc.MHTL(beta=1, lam=1.0, margins=cut.margins_, n_components=1)
+    folds = StratifiedKFold(3, shuffle=True, random_state=0)
+    expected = cross_val_score(make_pipeline(metric, KNeighborsClassifier(1)), X, y, cv=folds).mean()
+    assert cut.scores_[0] == pytest.approx(expected)
+    assert cut.scores_[0] < whole.scores_[0]
+
+
+def test_groups_go_to_the_splitter(noisy):
+    groups = np.arange(24) // 6
+    listed = list(GroupKFold(3).split(*noisy, groups))
+    by_splitter = mc.MHTLCV([0.1], cv=GroupKFold(3), beta=1).fit(*noisy, groups=groups)
+    by_list = mc.MHTLCV([0.1], cv=listed, beta=1).fit(*noisy)
+    assert np.array_equal(by_splitter.curve_.fold_accuracy, by_list.curve_.fold_accuracy)
+    with pytest.raises(mc.InputError, match="a group for each row"):
+        by_splitter.fit(*noisy, groups=groups[1:])
+
+
+def test_a_number_of_folds_keeps_each_group_whole():
+    """Each row has a twin in its group, which would be its neighbour. The labels are noise."""
+    rows = np.random.default_rng(0).normal(size=(12, 2))
+    groups = np.arange(24) // 2
+    model = mc.MHTLCV([1e3], beta=1).fit(rows[groups], groups % 3, groups=groups.astype(str))
+    assert model.scores_[0] < 0.6
+    with pytest.raises(mc.InputError, match="all of one group"):
+        model.fit(rows[groups], groups % 3, groups=np.zeros(24))
+
+
+def test_one_clock_runs_through_the_search_and_the_last_solve(noisy, monkeypatch):
+    """By the clock here a fold takes 100 s, so the seventh uses up the search's share of 900 s."""
+    skipped = []
+    now = time.perf_counter
+    monkeypatch.setattr(time, "perf_counter", lambda: now() + sum(skipped))
+
+    def slow(*arguments):
+        L = estimated_factor(*arguments)
+        skipped.append(100)
+        return L
+
+    monkeypatch.setattr(tuning, "estimated_factor", slow)
+    with pytest.warns(mc.MhtlWarning, match="5 of the 7 settings have no score"):
+        model = mc.MHTLCV(beta=1, time_limit=900).fit(*noisy)
+    assert np.flatnonzero(np.isfinite(model.scores_)).tolist() == [3, 4]
+    assert model.lam_ == model.lams_[np.nanargmax(model.scores_)]
+    assert model.solution_.meets(1e-9)
+    assert 700 <= model.solution_.info["seconds"] < 900
+    assert describe_curve(model.curve_).count("no score") == 5
+
+
 def test_beta_and_the_margins_do_not_move_with_lam(wine_standardised, monkeypatch):
     X, y = (part[::6] for part in wine_standardised)
     fixed, posed = mc.MHTL().fit(X, y), []
     assert fixed.beta_ > 0 == mc.from_rules(X, y, beta="auto", lam=1e4).beta
-    monkeypatch.setattr(tuning, "solve", lambda p, **o: posed.append((p, o["start"])) or mc.solve(p, **o))
+
+    def recorded(problem, start, *budget):
+        posed.append((problem, start))
+        return estimated_factor(problem, start, *budget)
+
+    monkeypatch.setattr(tuning, "estimated_factor", recorded)
     model = mc.MHTLCV(lams=[1e3, 1e4]).fit(X, y)
     assert (model.beta_, model.margins_) == (fixed.beta_, fixed.margins_)
     assert {(p.source[0, 0], p.margins) for p, _ in posed} == {(fixed.beta_, fixed.margins_)}
-    assert [(p.lam, start is None) for p, start in posed] == [(1e4, True), (1e3, False)] * 3
+    assert [(p.lam, start is None) for p, start in posed] == [(1e4, True)] * 3 + [(1e3, False)] * 3
 
 
 @pytest.mark.parametrize("labels", [2, 3])
@@ -74,7 +148,7 @@ def test_given_weights_keep_their_balance_with_lam(noisy):
 def test_what_is_left_out_is_said(noisy):
     with pytest.warns(mc.MhtlWarning, match="1 class.* one label only"):
         mc.MHTLCV([1.0], beta=1).fit(noisy[0], [*noisy[1][:-1], 7])
-    with pytest.warns(mc.MhtlWarning, match="3 of the 3 solves"):
+    with pytest.warns(mc.MhtlWarning, match="1 of the 1 settings have no score.*out of time"):
         tuning.choose_lam(mc.from_rules(*noisy), [1.0], time_limit=1e-9)
     with pytest.raises(mc.InputError, match="list of pairs"):
         tuning.choose_lam(mc.from_rules(*noisy, pairs=[(0, 1), (0, 3), (2, 5)]))
@@ -89,6 +163,15 @@ def test_what_is_left_out_is_said(noisy):
         (slice(9), {"cv": 1}, "cv must be"),
         (slice(9), {"cv": "five"}, "cv"),
         (slice(9), {"random_state": -1}, "Seed"),
+        (slice(9), {"cv": []}, "no folds"),
+        (slice(9), {"cv": [([0, 1, 2], [9])]}, "Fold 0 of cv does not name rows"),
+        (slice(9), {"cv": [([0, 1, 2], [])]}, "none to test"),
+        (slice(9), {"cv": GroupKFold(2)}, "groups"),
+        (slice(9), {"spreads": []}, "spreads is empty"),
+        (slice(9), {"spreads": [1, 0]}, r"spreads\[1\]"),
+        (slice(9), {"classifier": "svm"}, "classifier must be"),
+        (slice(9), {"classifier": "centroid", "n_neighbors": 3}, "no neighbours vote"),
+        (slice(9), {"tol": -1}, "tol"),
         (slice(9), {"lams": []}, "lams is empty"),
         (slice(9), {"lams": [1, 0]}, r"lams\[1\]"),
     ],

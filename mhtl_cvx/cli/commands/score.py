@@ -16,11 +16,19 @@ def command(
     data: FileOptions,
     label_file: LabelFileOption = None,
     k: Annotated[int, Option("--k", metavar="K", help="How many neighbours vote.")] = 1,
+    classifier: Annotated[
+        str,
+        Option(
+            "--classifier",
+            metavar="knn|centroid",
+            help="Let the nearest rows vote, or take the class whose mean is nearest.",
+        ),
+    ] = "knn",
     as_json: JsonFlag = False,
 ) -> None:
-    """Give the k-NN accuracy on test data: of the learned metric, its source, and the Euclidean distance.
+    """Give the accuracy on test data: of the learned metric, its source, and the Euclidean distance.
 
-    The neighbours are the certificate's rows, and DATA is prepared as they were.
+    The classifier learns from the certificate's rows, and DATA is prepared as they were.
 
     Example: `mhtl-cvx score wine.cert.json test.csv --k 3`
     """
@@ -31,7 +39,7 @@ def command(
     with output.progress("scoring"):
         solution = load(certificate)
         dataset = data.load(prepared_as=solution, label_file=label_file)
-        scores = score(solution, dataset.X, dataset.y, k)
+        scores = score(solution, dataset.X, dataset.y, k, classifier)
     if as_json:
         output.print_json({**asdict(scores), **dataset.notes()})
     else:

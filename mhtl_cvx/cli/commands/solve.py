@@ -39,6 +39,10 @@ def command(
     Exits with 1 if the tolerance is not reached. The bounds that it shows and saves are true all the same.
     It also exits with 1, and writes nothing, if it finds no M that meets the constraints.
     """
+    from mhtl_cvx.clock import Clock
+
+    clock = Clock.of(solver.time_limit)
+
     from mhtl_cvx.data.matrix import check_matrix_path, write_matrix
 
     problem.check(data)
@@ -54,15 +58,19 @@ def command(
         progress("choosing the parameters")
         posed = problem.build(dataset)
         progress("loading the solver")
-        from mhtl_cvx.solver import best_effort, solve
+        from mhtl_cvx.solver import best_effort, check_options, solve
 
+        options: dict[str, Any] = {"solver": solver.solver, "method": solver.method, "tol": solver.tol}
         curve = None
-        if problem.lam == "cv":
+        if problem.cross_validates:
             from mhtl_cvx.estimator.tuning import choose_lam
 
-            curve = choose_lam(posed, random_state=data.seed, progress=progress, **solver.keywords())
+            check_options(posed, **options)
+            curve = choose_lam(
+                posed, random_state=data.seed, progress=progress, time_limit=clock, **problem.grids()
+            )
             posed = curve.problem
-        outcome = best_effort(solve, posed, progress=progress, **solver.keywords())
+        outcome = best_effort(solve, posed, progress=progress, time_limit=clock, **options)
         solution = outcome.solution
         progress("writing")
         if out is not None:

@@ -38,6 +38,10 @@ def command(
         raise InputError(
             "the theorems are about a fixed λ. Find one with solve --lam cv, and give it as --lam."
         )
+    if problem.spread == "cv":
+        raise InputError(
+            "the theorems are about a fixed spread. Find one with solve --spread cv, and give it as --spread."
+        )
     if sweep.lams is not None and problem.lam is not None:
         raise InputError("--lam and --lams both set λ. Give one of them.")
     title = Path(data.data).name

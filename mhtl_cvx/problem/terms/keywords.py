@@ -12,7 +12,7 @@ from mhtl_cvx import arguments
 from mhtl_cvx.arguments import Floats, Indices, Mask
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem.terms import neighbours
-from mhtl_cvx.problem.terms.all_pairs import AllPairs
+from mhtl_cvx.problem.terms.all_pairs import AllPairs, pair_count
 from mhtl_cvx.problem.terms.base import Terms
 from mhtl_cvx.problem.terms.comparisons import ListedComparisons
 from mhtl_cvx.problem.terms.listed_pairs import ListedPairs
@@ -71,6 +71,11 @@ def checked_keywords(X: Floats, y: Any, given: Keywords) -> Keywords:
     if listed is None or listed == "pairs":
         return _of_pairs(len(X), y, given)
 
+    if _asks_for_balance(given.weights):
+        raise InputError(
+            f"weights='balanced' evens out similar and dissimilar pairs, and {listed} are neither. Leave it "
+            "out, or give numbers."
+        )
     if given.margins is not None and arguments.margin_pair(given.margins) != DEFAULT_MARGINS:
         raise InputError(f"margins (near, far) is for pairs. With {listed}, give one margin (--margin).")
     margin = _size("margin", given.margin)
@@ -115,13 +120,40 @@ def _of_pairs(n: int, y: Any, given: Keywords) -> Keywords:
             "(--margins NEAR FAR)."
         )
     margins = arguments.margin_pair(given.margins)
+    balanced = _asks_for_balance(given.weights)
     if given.pairs is None:
-        return Keywords(margins, weights=_weights(given.weights, None, "pairs"))
+        weights = _balanced_for_all(arguments.labels(y, n)[1]) if balanced else given.weights
+        return Keywords(margins, weights=_weights(weights, None, "pairs"))
     if given.similar is None and y is None:
         raise InputError("y is missing, so nothing says which pairs are similar. Give y, or similar.")
     pairs = _rows("pairs", given.pairs, n)
     similar = None if given.similar is None else _similar_flags(given.similar, len(pairs))
-    return Keywords(margins, pairs, similar, _weights(given.weights, len(pairs), "pairs"))
+    weights = given.weights
+    if balanced:
+        flags = np.equal(*arguments.labels(y, n)[1][pairs.T]) if similar is None else similar
+        weights = np.where(flags, *_halves(1.0, int(flags.sum()), int((~flags).sum())))
+    return Keywords(margins, pairs, similar, _weights(weights, len(pairs), "pairs"))
+
+
+def _asks_for_balance(weights: Any) -> bool:
+    return isinstance(weights, str) and weights == "balanced"
+
+
+def _balanced_for_all(codes: Indices) -> tuple[float, float]:
+    """(within, between), with the total that the paper's 2/n² has."""
+    n = len(codes)
+    within = sum(map(pair_count, np.bincount(codes).tolist()))
+    return _halves((n - 1) / n, within, pair_count(n) - within)
+
+
+def _halves(total: float, similar: int, dissimilar: int) -> tuple[float, float]:
+    """The weight of a similar pair and of a dissimilar one, if each kind has half of the total."""
+    if not similar or not dissimilar:
+        raise InputError(
+            "weights='balanced' (--balanced) gives half of the weight to each kind of pair, and no pair is "
+            f"{'dissimilar' if similar else 'similar'}. Leave it out, or give pairs of both kinds."
+        )
+    return total / (2 * similar), total / (2 * dissimilar)
 
 
 def _size(name: str, value: Any) -> float:
