@@ -69,6 +69,10 @@ class Missing(str):
     why = ""
 
 
+class Identifier(str):
+    """A cell that names a row of DATA, in a file beside it."""
+
+
 class Number(NamedTuple):
     """A cell's value if the decimal mark is a point, and if it is a comma; None where it cannot be."""
 
@@ -111,12 +115,17 @@ def is_number(cell: str) -> bool:
     return read_number(cell) is not None
 
 
+def is_value(cell: str) -> bool:
+    """Whether `cell` belongs in a row of data, and not in a header or a title."""
+    return isinstance(cell, Identifier) or is_number(cell)
+
+
 def is_missing(cell: str) -> bool:
     return isinstance(cell, Missing) or cell.lower() in MISSING_NUMBERS
 
 
 def is_word(cell: str) -> bool:
-    return not is_missing(cell) and not is_number(cell)
+    return not is_missing(cell) and not is_value(cell)
 
 
 def counts_up(cells: list[str], *, starts: tuple[int, ...] = (0, 1)) -> bool:

@@ -21,7 +21,7 @@ PERMUTE = "permute(A, [3 1 2]) in MATLAB, or numpy.moveaxis(A, 2, 0)"
 def read_constraints(path: PathLike, *, size: int) -> list[tuple[Floats, float]]:
     """The pairs (A, b) for `constraints`, where M is `size` × `size`. A single A may be a plain matrix."""
     with naming(f"--constraints {path}"):
-        table = read_table(path, Reading(matrix=True))
+        table = read_table(path, Reading(content="matrix"))
         variables = table.content
         if not isinstance(variables, dict) or "" in variables:
             raise InputError(f"the format is {table.format}, with no named variables. {SAVE_THEM}.")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mhtl_cvx.data.cells import counts_up, is_number, quoted
+from mhtl_cvx.data.cells import counts_up, quoted
 from mhtl_cvx.data.formats import read_table
 from mhtl_cvx.data.inference import interpret
 from mhtl_cvx.data.inference.features import check_numbers
@@ -36,17 +36,16 @@ def read_matrix(
     order, the matrix is put in their order. With `square=False`, any number of rows will do.
     """
     file, part = split_part(path)
-    reading = Reading(matrix=True).of_part(file, part)
+    reading = Reading(content="matrix", width=size).of_part(file, part)
     with naming(path):
         frame = interpret(read_table(file, reading), reading)
         columns, row_names = _split_row_names(frame, size, square=square)
-        first = int(_has_counting_header(frame, columns, row_names, square=square))
-        M = _numbers(frame, columns, first)
+        M = _numbers(frame, columns)
         if frame.trimmed and square and M.shape[1] < len(M):
             M = _pad_sparse(M)
         _check_size(M, size, square=square)
         if len(M) == len(columns):
-            M = _in_order(M, frame, [column.name for column in columns], row_names[first:], names)
+            M = _in_order(M, frame, [column.name for column in columns], row_names, names)
     frame.warn(path)
     return np.ascontiguousarray(M)
 
@@ -61,34 +60,22 @@ def _split_row_names(frame: Frame, size: int | None, *, square: bool) -> tuple[l
     # Numbers can be names only where the matrix would otherwise be one column too wide.
     too_wide = len(rest) == (len(cells) if square or size is None else size)
     repeated = cells == [column.name for column in rest]
-    corner = not is_number(cells[0]) and cells[1:] == [column.cell(0) for column in rest]
-    corner &= len(frame.columns) != size  # Or a NaN in the first cell would pass for the corner.
     numbered = too_wide and len(cells) > 1 and first.cells is not None and counts_up(cells)
-    if rest and (first is frame.index or first.kind == "text" or repeated or corner or numbered):
+    if rest and (first is frame.index or first.kind == "text" or repeated or numbered):
         return rest, cells
     return frame.columns, []
 
 
-def _has_counting_header(frame: Frame, columns: list[Column], row_names: list[str], *, square: bool) -> bool:
-    """Whether the first row, read as data, is really the columns' numbers."""
-    if columns[0].cells is None or len(frame.lines) < 2:
-        return False
-    cells = [column.cell(0) for column in columns]
-    if row_names and (not row_names[0] or row_names[1:] == cells):
-        return row_names[1:] == cells or counts_up(cells)
-    return len(frame.lines) == len(columns) + 1 and counts_up(cells)
-
-
-def _numbers(frame: Frame, columns: list[Column], first: int) -> np.ndarray:
+def _numbers(frame: Frame, columns: list[Column]) -> np.ndarray:
     check_numbers(frame, columns, droppable=False)
     for column in columns:
-        if column.missing[first:].any():
-            row = first + int(column.missing[first:].argmax())
+        if column.missing.any():
+            row = int(column.missing.argmax())
             raise InputError(
                 f"{frame.place(row, column)}: the value is missing ({quoted(column.cell(row))}). "
                 "A matrix needs every entry, in both triangles."
             )
-    return np.column_stack([column.values[first:] for column in columns])
+    return np.column_stack([column.values for column in columns])
 
 
 def _pad_sparse(M: np.ndarray) -> np.ndarray:

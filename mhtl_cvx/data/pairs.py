@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,11 @@ import numpy as np
 from mhtl_cvx.data import row_lists
 from mhtl_cvx.data.inference.frame import Column, Frame
 from mhtl_cvx.data.row_lists import refuse
+from mhtl_cvx.data.row_numbers import named_rows
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
+
+ROLES = ("i", "j", "similar", "weight")
 
 ANSWERS = {"yes": 1.0, "no": 0.0}
 
@@ -26,8 +30,8 @@ class PairList:
     """(m, 2), counted from 0."""
     similar: np.ndarray | None
     weights: np.ndarray | None
-    counted_from: int
-    """The number that the file gives the first row of the data."""
+    counted_from: int | None
+    """The number that the file gives the first row of the data. None if it names rows by identifier."""
     remarks: tuple[str, ...]
 
 
@@ -37,8 +41,21 @@ def _roles_by_place(frame: Frame) -> tuple[str, ...]:
         third = frame.columns[2]
         signs = (np.abs(third.values) == 1).all() and (third.values < 0).any()
         if signs or third.kind == "truth":
-            return "i", "j", "similar", "weight"
+            if len(frame.columns) == len(ROLES):
+                frame.doubts.append(
+                    "column 4 has no name, and is taken as the weights. Give --pairs-columns 1,2,3,4 if it "
+                    "is, or --pairs-columns 1,2,3 if it holds something else, such as ITML's bounds."
+                )
+            return ROLES
     return "i", "j"
+
+
+def _roles_as_given(columns: Sequence[str]) -> tuple[str, ...]:
+    if not 2 <= len(columns) <= len(ROLES) or not all(columns[:2]):
+        raise InputError(
+            f"--pairs-columns must be I,J[,SIMILAR[,WEIGHT]], such as 1,2,3, not {','.join(columns)!r}."
+        )
+    return ROLES
 
 
 PAIRS = row_lists.ListKind(
@@ -48,17 +65,26 @@ PAIRS = row_lists.ListKind(
     roles={"i": "i", "j": "j", "similar": "similar", "weight": "weight", "weights": "weight"},
     tables=("pairs",),
     roles_by_place=_roles_by_place,
+    roles_as_given=_roles_as_given,
+    examples="1,2,3 for i, j and similar, or 1,2,,3 for i, j and weight, or 1,2",
     advice="Name the columns i and j, and perhaps similar and weight",
 )
 
 
-def read_pairs(path: PathLike, n: int, *, counted_from: int | None = None) -> PairList:
-    """The pairs of `n` rows of data. "FILE:PART" picks a variable or a sheet."""
-    with row_lists.opened(path, PAIRS, counted_from) as (frame, found):
+def read_pairs(
+    path: PathLike,
+    n: int,
+    *,
+    counted_from: int | None = None,
+    columns: Sequence[str] = (),
+    data: Frame | None = None,
+) -> PairList:
+    """The pairs of the `n` rows of `data`. "FILE:PART" picks a variable or a sheet."""
+    with row_lists.opened(path, PAIRS, n, counted_from, columns, data) as (frame, found):
         for role in PAIRS.ends:
             if role not in found:
                 raise InputError(f"there is no column {role}. {PAIRS.advice}.")
-        pairs, first = row_lists.row_numbers(frame, [found["i"], found["j"]], n, counted_from)
+        pairs, first = named_rows(frame, [found["i"], found["j"]], n, counted_from, data)
         similar = _similar(frame, found["similar"]) if "similar" in found else None
         weights = row_lists.weights_of(frame, found.get("weight"), PAIRS)
     return PairList(os.fspath(path), frame.format, pairs, similar, weights, first, tuple(frame.remarks))

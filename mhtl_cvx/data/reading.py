@@ -6,6 +6,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from mhtl_cvx.data.limits import MAX_FILE_ROWS
 from mhtl_cvx.errors import InputError
@@ -16,7 +17,10 @@ from mhtl_cvx.files import PathLike
 class Reading:
     """None means "work it out"."""
 
+    content: Literal["data", "labels", "matrix", "list"] = "data"
+    """What the file holds. A list is one of pairs or of triplets."""
     label: str | None = None
+    identifier: str | None = None
     features: str | None = None
     sheet: str | None = None
     header: bool | None = None
@@ -25,15 +29,21 @@ class Reading:
     decimal: str | None = None
     encoding: str | None = None
     missing: tuple[str, ...] | None = None
-    matrix: bool = False
-    """Whether the file holds a matrix or pairs, not labelled data."""
+    transpose: bool = False
     labelled: bool = True
     """Whether to look for a variable of labels."""
     width: int | None = None
-    """How many features are expected, so that a flat array of that length is one row."""
+    """How many features are expected."""
+    data_rows: int | None = None
+    """How many rows DATA has, if this file labels them or lists them."""
     most_rows: int = MAX_FILE_ROWS
     check_size: Callable[[int, int], None] | None = None
     """Told roughly how many rows and features there are, before the slow work of reading them."""
+
+    @property
+    def takes_options(self) -> bool:
+        """Whether options such as --decimal reach this file, so that a message may advise them."""
+        return self.content in ("data", "labels")
 
     def of_part(self, file: str, part: str | None) -> Reading:
         """For the sheet or the variable `part` of `file`."""
@@ -46,6 +56,11 @@ def split_part(path: PathLike) -> tuple[str, str | None]:
     whole = os.fspath(path)
     file, colon, part = whole.rpartition(":")
     return (file, part) if colon and not os.path.exists(whole) and os.path.isfile(file) else (whole, None)
+
+
+def base_name(path: PathLike) -> str:
+    """The name of a file without its folder, as JSON can hold it."""
+    return os.path.basename(path).encode(errors="replace").decode()
 
 
 @contextlib.contextmanager

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from mhtl_cvx.data.cells import COMMENT, Identifier
+
 Declared = Literal["", "number", "text", "date"]
 
 
@@ -43,6 +45,11 @@ class Row(NamedTuple):
         while length and not self.cells[length - 1]:
             length -= 1
         return length
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it begins as a comment does."""
+        return bool(COMMENT.match(self.cells[0])) and not isinstance(self.cells[0], Identifier)
 
     @property
     def filled(self) -> list[str]:

@@ -177,7 +177,8 @@ def _list(dataset: Dataset) -> Lines:
     listed = dataset.pairs or dataset.triplets
     if listed is None:
         return []
-    how = f"rows counted from {listed.counted_from}"
+    first = listed.counted_from
+    how = "rows named by identifier" if first is None else f"rows counted from {first}"
     if dataset.pairs:
         says = "the labels say" if dataset.pairs.similar is None else "it says"
         how += f", and {says} which pairs are similar"

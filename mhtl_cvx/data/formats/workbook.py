@@ -97,7 +97,7 @@ def _choose_sheet(sheets: list[Any], reading: Reading) -> tuple[str, list[Row]]:
         if len(visible) == 1 or sum(any(map(is_number, row.cells)) for row in rows) > 1:
             found.append((sheet.title, rows))
         if len(found) > 1:
-            remedy = "Name one, as in FILE:SHEET" if reading.matrix else "Choose one with --sheet"
+            remedy = "Choose one with --sheet" if reading.content == "data" else "Name one, as in FILE:SHEET"
             raise InputError(f"several sheets hold numbers. {remedy}: there are {titles}.")
     if not found:
         raise InputError(

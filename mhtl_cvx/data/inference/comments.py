@@ -10,7 +10,7 @@ from mhtl_cvx.data.table import Row
 
 def remove_comments(layout: Layout, shape: Shape, *, given: bool | None, spaced: bool) -> dict[int, Row]:
     """Take the comments out of `layout`, by line. `given` says what a line is that could be either."""
-    marked = [row for row in layout.body if COMMENT.match(row.cells[0]) and not is_missing(row.cells[0])]
+    marked = [row for row in layout.body if row.is_marked and not is_missing(row.cells[0])]
     measured = bool(marked) and 0 in shape.numeric and not _has_identifiers(layout.body)
     kept: list[int] = []
     skipped: list[int] = []

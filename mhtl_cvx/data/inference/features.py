@@ -82,7 +82,7 @@ def _is_faulty(column: Column) -> bool:
 
 def doubt_identifiers(frame: Frame, columns: list[Column]) -> None:
     """Warn about features that only number the rows."""
-    found = [column for column in columns if _is_identifier(column)]
+    found = [column for column in columns if is_identifier(column)]
     for column in found[:LISTED_COLUMNS]:
         frame.doubts.append(
             f"{column.title} looks like an identifier, but is used as a feature. "
@@ -90,7 +90,8 @@ def doubt_identifiers(frame: Frame, columns: list[Column]) -> None:
         )
 
 
-def _is_identifier(column: Column) -> bool:
+def is_identifier(column: Column) -> bool:
+    """Whether `column` seems only to number the rows."""
     if column.encoded:
         return column.distinct == len(column.values) >= SHORTEST_COUNT
     if column.kind != "whole":

@@ -6,7 +6,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,11 +42,17 @@ class Column:
     """Whether each of its categories is to become a column."""
     file: str = ""
     """The name of its file, if that is not the data's."""
+    lines: Sequence[int] | None = None
+    """Where each row is in that file, if they were put in the data's order."""
+    described: str = ""
+    """What messages call it, if it is made from several of the file's columns."""
 
     @property
     def title(self) -> str:
         """The column as a message names it."""
         of_file = f" of {self.file}" * bool(self.file)
+        if self.described:
+            return self.described + of_file
         if not self.position:
             return f"variable {quoted(self.name)}"
         return f"column {self.position}" + (f" ({quoted(self.name)})" if self.name else "") + of_file
@@ -57,6 +63,20 @@ class Column:
     def key(self, row: int) -> str:
         """The cell as a class or a category. In a column of numbers, 1 and 1.0 are the same."""
         return spell(float(self.values[row])) if self._is_numeric else canonical(self.cell(row))
+
+    def take(self, rows: np.ndarray) -> Column:
+        """The column with these rows, in this order."""
+        order = rows.tolist()
+        fault = None
+        if self.fault and self.fault[0] in order:
+            fault = order.index(self.fault[0]), self.fault[1]
+        return replace(
+            self,
+            values=self.values[rows],
+            cells=None if self.cells is None else [self.cells[row] for row in order],
+            marked=None if self.marked is None else self.marked[rows],
+            fault=fault,
+        )
 
     def mark_missing(self, marks: Sequence[str] | None) -> None:
         """Take only `marks` and empty cells as missing. None keeps the usual marks."""
@@ -134,6 +154,9 @@ class Frame:
     """The columns that the file declares to be no features, with the reason."""
     index: Column | None = None
     """The column of row names that pandas and R write."""
+    identifier: Column | None = None
+    """The column or the variable that `--id` names."""
+    rows_by_id: dict[str, int] = field(default_factory=dict)
     trimmed: bool = False
     """Whether the format loses columns of zeros at either end."""
     header_unsure: bool = False
@@ -147,11 +170,15 @@ class Frame:
         """Issue the warnings gathered so far."""
         if (more := len(self.doubts) - MOST_WARNINGS) > 1:  # Some come once for each column.
             self.doubts[MOST_WARNINGS:] = [f"{more:,} more warnings are not shown."]
+        self.doubts[:] = dict.fromkeys(self.doubts)
         while self.doubts:
             warnings.warn(f"{path}: {self.doubts.pop(0)}", MhtlWarning, stacklevel=3)
 
     def place(self, row: int, column: Column) -> str:
-        where = f"label {row + 1}" if column.file else f"{self.line_word} {self.lines[row]}"
+        if column.lines is not None:
+            where = f"line {column.lines[row]}"
+        else:
+            where = f"label {row + 1}" if column.file else f"{self.line_word} {self.lines[row]}"
         return f"{where}, {column.title}"
 
     def find(self, wanted: str, option: str) -> Column:
@@ -173,7 +200,7 @@ class Frame:
         choices = f"one of {', '.join(map(quoted, names[:LISTED_COLUMNS]))}{more}, or " if names else ""
         raise InputError(
             f"{option} {wanted}: there is no such column. Give {choices}first, last, "
-            f"or a position from 1 to {self.columns[-1].position}."
+            f"or a position from 1 to {max(column.position for column in self.columns)}."
         )
 
     def handle(self, column: Column) -> str:

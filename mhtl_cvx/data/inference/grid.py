@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from mhtl_cvx.data.cells import Missing, canonical, is_word, numbered
 from mhtl_cvx.data.inference import names
 from mhtl_cvx.data.inference.frame import Column, Frame
@@ -10,7 +12,7 @@ from mhtl_cvx.data.inference.numbers import read_columns
 from mhtl_cvx.data.inference.rows import Layout, RaggedError
 from mhtl_cvx.data.limits import check_shape
 from mhtl_cvx.data.reading import Reading
-from mhtl_cvx.data.table import Grid
+from mhtl_cvx.data.table import Grid, Row
 from mhtl_cvx.errors import InputError
 
 MOST_INDEX_REPEATS = 3
@@ -19,6 +21,8 @@ MOST_INDEX_REPEATS = 3
 
 def from_grid(grid: Grid, kind: str, reading: Reading) -> Frame:
     """The table in `grid`, or in another split of its lines where only that has rows of equal length."""
+    if reading.transpose:
+        return _transposed(grid, kind, reading)
     try:
         layout = _lay_out(grid, reading)
     except RaggedError:
@@ -36,6 +40,18 @@ def from_grid(grid: Grid, kind: str, reading: Reading) -> Frame:
         if aligned.names and len(aligned.body) == len(layout.body) and aligned.width > 1:
             return _to_frame(*other, reading)
     return _to_frame(layout, grid, kind, reading)
+
+
+def _transposed(grid: Grid, kind: str, reading: Reading) -> Frame:
+    """The table whose rows are the columns of `grid`. A line of words is one of them, like any other."""
+    layout = _lay_out(grid, replace(reading, header=False))
+    columns = zip(*(row.cells[: layout.width] for row in layout.body), strict=True)
+    rows = [Row(grid.margin + k + 1, list(cells)) for k, cells in enumerate(columns) if any(cells)]
+    separator = grid.separator.replace(" ", ",")  # The cells are split already, so none is prose.
+    frame = from_grid(Grid(rows, separator), kind, replace(reading, transpose=False))
+    frame.remarks += layout.remarks
+    frame.doubts += layout.doubts
+    return frame
 
 
 def _lay_out(grid: Grid, reading: Reading) -> Layout:
@@ -63,7 +79,7 @@ def _to_frame(layout: Layout, grid: Grid, kind: str, reading: Reading) -> Frame:
     every = [(grid.margin + k + 1, headings[k], cells) for k, cells in enumerate(by_column)]
     texts = [text for text in every if text[1] or any(text[2])]
     columns, doubts = read_columns(
-        texts, decimal=reading.decimal, delimiter=grid.separator, matrix=reading.matrix
+        texts, decimal=reading.decimal, delimiter=grid.separator, takes_options=reading.takes_options
     )
     for column in columns:
         column.mark_missing(reading.missing)
@@ -76,7 +92,7 @@ def _to_frame(layout: Layout, grid: Grid, kind: str, reading: Reading) -> Frame:
     if layout.names and len(columns) > 1 and names.is_index(first.name):
         if _holds_row_names(first):
             frame.index = first
-        elif not reading.matrix and first.kind != "text":
+        elif reading.content == "data" and first.kind != "text":
             frame.doubts.append(
                 f"{first.title} has no name. If it is no feature, give --drop {first.position}."
             )

@@ -12,6 +12,7 @@ from mhtl_cvx.arguments import FEW_CLASSES, MANY_CLASSES
 from mhtl_cvx.data.cells import TRUTH_VALUES, canonical, quoted
 from mhtl_cvx.data.inference import names
 from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
+from mhtl_cvx.data.inference.header import check_first_label
 from mhtl_cvx.errors import InputError
 
 LISTED_RIVALS = 3
@@ -196,7 +197,7 @@ def read_labels(frame: Frame, column: Column, kept: np.ndarray) -> np.ndarray:
     if column.categories:
         return _text_array(texts)
     if frame.header_unsure and kept[0] and not column.file:
-        _check_first_row(frame, column, texts)
+        check_first_label(frame, column, texts)
     doubt_variants(frame, texts)
     _doubt_slips(frame, texts)
     return _text_array(texts)
@@ -249,14 +250,3 @@ def _doubt_slips(frame: Frame, texts: list[str]) -> None:
         if near and _skeleton(text) != _skeleton(near[0]):
             frame.doubts.append(f"the label {quoted(text)} is in one row only. Is it {quoted(near[0])}?")
             return
-
-
-def _check_first_row(frame: Frame, column: Column, texts: list[str]) -> None:
-    """A header such as "400,410,420,cultivar" passes for data with a class of its own."""
-    rest = texts[1:]
-    if texts[0] in rest or 2 * len(set(rest)) > len(rest):
-        return
-    found = f"{frame.place(0, column)}: {quoted(texts[0])} is in no other row"
-    if column.words[0] and not column.words[1:].any():
-        raise InputError(f"{found}, so this may be a header. Give --header or --no-header.")
-    frame.doubts.append(f"{found}. If this is a header, give --header.")

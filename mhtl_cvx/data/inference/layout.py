@@ -16,7 +16,8 @@ from mhtl_cvx.errors import InputError
 
 def find_layout(rows: list[Row], reading: Reading, *, spaced: bool) -> Layout:
     """Sort `rows`, none of them empty. `spaced` says that prose splits into cells too."""
-    shape, layout, header = Shape(rows), Layout(rows), reading.header
+    shape = Shape(rows)
+    layout = Layout(rows)
     comments = remove_comments(layout, shape, given=reading.comments, spaced=spaced)
     rows = layout.body
     if not rows:
@@ -25,12 +26,7 @@ def find_layout(rows: list[Row], reading: Reading, *, spaced: bool) -> Layout:
     while start and shape.is_data(rows[start - 1]):
         start -= 1
     layout.body, layout.skipped = rows[start:], rows[:start]
-    if header is False:
-        while layout.skipped and shape.fits(layout.skipped[-1]):
-            layout.body.insert(0, layout.skipped.pop())
-    else:
-        comment = comments.get(rows[start].line - 1)
-        take_header(layout, shape, comment, insist=bool(header), spaced=spaced, matrix=reading.matrix)
+    take_header(layout, shape, comments.get(rows[start].line - 1), reading, spaced=spaced)
     if layout.skipped:
         layout.remarks.append(f"{len(layout.skipped)} line(s) above the table skipped")
     _doubt_skipped(layout)

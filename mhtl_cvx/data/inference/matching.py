@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
 from mhtl_cvx.data.cells import listed, numbered, places_among, quoted
 from mhtl_cvx.data.inference import features, names
 from mhtl_cvx.data.inference.frame import Column, Frame
-from mhtl_cvx.data.inference.selection import Selection, choose_label, one_hot_columns
+from mhtl_cvx.data.inference.selection import Selection, choose_label, one_hot_columns, refuse_identifier
+from mhtl_cvx.data.options import Options
 from mhtl_cvx.data.preprocessing import Preprocessing
 from mhtl_cvx.errors import InputError
 
@@ -18,25 +18,12 @@ INDEXED = re.compile(r"feature \d+")
 """The name of a column that a sparse format knows by its index."""
 
 
-def match(
-    frame: Frame,
-    steps: Preprocessing,
-    *,
-    label: str | Column | None,
-    drop: Sequence[str],
-    one_hot: Sequence[str],
-    no_label: bool,
-    features_only: bool,
-) -> Selection:
+def match(frame: Frame, steps: Preprocessing, options: Options) -> Selection:
     """Like `select`, with the features that `steps` records, in its order. The other columns are left out."""
-    dropped = [frame.find(name, "--drop") for name in drop]
-    chosen, reason = label if isinstance(label, Column) else None, ""
-    same = [c for c in frame.columns if c.name and c.name == steps.layout.label_name and c not in dropped]
-    if label is None and not no_label and len(same) == 1:
-        chosen, reason = same[0], "as before"
-    elif isinstance(label, str) or (frame.labels and not (chosen or no_label or features_only)):
-        chosen, reason = choose_label(frame, label if isinstance(label, str) else None, dropped, [])
-    sought = chosen is None and not no_label
+    features_only = options.features_only
+    dropped = [frame.find(name, "--drop") for name in options.dropped]
+    chosen, reason = _known_label(frame, steps, dropped, options)
+    sought = chosen is None and options.labels_in_data
 
     if _both_named(frame, steps):
         columns = _by_name(frame, steps)
@@ -55,9 +42,11 @@ def match(
             chosen, reason = _placed_label(frame, steps, free, dropped, needed=not features_only)
         columns = _by_position(frame, steps, [column for column in free if column is not chosen], chosen)
 
+    refuse_identifier(frame, columns, "one of the metric's features")
+    refuse_identifier(frame, [chosen], "the label")
     for column, known in zip(columns, steps.categories, strict=False):
         column.encoded = bool(known)
-    for column in one_hot_columns(frame, one_hot)[0]:
+    for column in one_hot_columns(frame, options.encoded)[0]:
         if column in columns and not column.encoded:
             raise InputError(f"the metric takes {column.title} as numbers. Leave its --one-hot out.")
     features.check_numbers(frame, columns, droppable=False)
@@ -65,6 +54,23 @@ def match(
     used = {chosen, *columns}
     left_out = tuple(column.title for column in frame.columns if column not in used)
     return Selection(columns, chosen, reason, left_out)
+
+
+def _known_label(
+    frame: Frame, steps: Preprocessing, dropped: list[Column], options: Options
+) -> tuple[Column | None, str]:
+    """The label, if the user, the earlier file or this one says which column it is."""
+    wanted = options.reading.label
+    if wanted is not None:
+        return choose_label(frame, wanted, dropped, [])
+    if not options.labels_in_data:
+        return None, ""
+    same = [c for c in frame.columns if c.name and c.name == steps.layout.label_name and c not in dropped]
+    if len(same) == 1:
+        return same[0], "as before"
+    if frame.labels and not options.features_only:
+        return choose_label(frame, None, dropped, [])
+    return None, ""
 
 
 def check_categories(frame: Frame, columns: list[Column], steps: Preprocessing, kept: np.ndarray) -> None:
@@ -180,7 +186,7 @@ def _by_position(
     frame: Frame, steps: Preprocessing, free: list[Column], label: Column | None
 ) -> list[Column]:
     count, at = len(steps.positions), {column.position: column for column in free}
-    place = label.position if label is not None and not label.file else 0
+    place = 0 if label is None else label.position
     same_label = steps.layout.label_position in ((place, -1) if place else (0,))
     if len(frame.columns) == steps.layout.width and same_label and len(free) >= count:
         if lacking := sorted(set(steps.positions) - set(at)):

@@ -8,22 +8,14 @@ import numpy as np
 
 from mhtl_cvx.data.cells import Missing, quoted
 from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
+from mhtl_cvx.data.options import Options
 from mhtl_cvx.errors import InputError
 
 
-def complete_rows(
-    frame: Frame,
-    features: list[Column],
-    label: Column | None,
-    *,
-    drop_missing: bool,
-    list_option: str | None = None,
-    droppable: bool = True,
-) -> np.ndarray:
-    """Which rows have every value. Unless `drop_missing` is set, all must.
-
-    The file of `list_option` names the rows. An earlier metric needs every column, so none is `droppable`.
-    """
+def complete_rows(frame: Frame, features: list[Column], label: Column | None, options: Options) -> np.ndarray:
+    """Which rows have every value. Without `--drop-missing`, all must."""
+    droppable = options.earlier is None  # An earlier metric needs every column.
+    list_option = options.list_option
     gaps = {column: column.unnamed if column.encoded else column.missing for column in features}
     gaps |= {label: label.unnamed} if label else {}
     for column, absent in gaps.items():
@@ -39,7 +31,7 @@ def complete_rows(
     lost = _lost_classes(label, incomplete)
     loss = f", and with them every row of class {', '.join(map(quoted, lost[:LISTED_COLUMNS]))}" * bool(lost)
     advice = _advise_marks(gaps, label) + _advise_drops(frame, gaps, label) * droppable
-    if not drop_missing:
+    if not options.drop_missing:
         row = int(incomplete.argmax())
         column = next(column for column, absent in gaps.items() if absent[row])
         shown = quoted(column.cell(row)) if column.cell(row) else "an empty cell"

@@ -10,23 +10,14 @@ import numpy as np
 
 from mhtl_cvx.data.cells import quoted, read_number
 from mhtl_cvx.data.inference.frame import Column
-from mhtl_cvx.errors import InputError
 
-MARKS = {"point": "point", ".": "point", "dot": "point", "comma": "comma", ",": "comma"}
 SYMBOLS = {"point": ".", "comma": ","}
 NOT_PLAIN = re.compile(r"[^0-9eE+\-.]")
 LOCAL_DELIMITERS = (";", "\t", "")
 """Where a spreadsheet may have written 1.200 for 1200. The empty one stands for a workbook."""
 
 ASK = "Give --decimal point or --decimal comma"
-ASK_OF_MATRIX = "Write it so that it reads one way only, such as 1200 or 1.2000"
-
-
-def decimal_mark(given: str | None) -> str | None:
-    """The name of the mark that the user typed."""
-    if given is not None and given not in MARKS:
-        raise InputError(f"--decimal must be point or comma, not {given!r}.")
-    return MARKS.get(given or "")
+ASK_TO_REWRITE = "Write it so that it reads one way only, such as 1200 or 1.2000"
 
 
 def read_columns(
@@ -34,12 +25,12 @@ def read_columns(
     *,
     decimal: str | None,
     delimiter: str = "",
-    matrix: bool = False,
+    takes_options: bool = True,
 ) -> tuple[list[Column], list[str]]:
     """A column for each (position, name, cells), and warnings about the decimal mark."""
     proofs = [{} if decimal else _proofs(cells) for _, _, cells in texts]
     in_file = {mark for proof in proofs for mark in proof}
-    ask = ASK_OF_MATRIX if matrix else ASK
+    ask = ASK if takes_options else ASK_TO_REWRITE
     columns, doubts = [], []
     for (position, name, cells), proof in zip(texts, proofs, strict=True):
         mark, fault = decimal or _only(in_file), None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from mhtl_cvx.data.cells import COMMENT, FEWEST_SAMPLED_ROWS, HEADER_ROWS, is_number, is_word, sample_size
+from mhtl_cvx.data.cells import FEWEST_SAMPLED_ROWS, HEADER_ROWS, is_value, is_word, sample_size
 from mhtl_cvx.data.table import Row
 from mhtl_cvx.errors import InputError
 
@@ -38,7 +38,7 @@ class Shape:
     """What the rows of data look like. In a table of words, no column is `numeric`."""
 
     def __init__(self, rows: list[Row]) -> None:
-        plain = [row for row in rows if not COMMENT.match(row.cells[0])]
+        plain = [row for row in rows if not row.is_marked]
         worded = _of_words(plain)
         sample = worded or _with_numbers(plain) or _with_numbers(rows)
         if not sample:
@@ -48,7 +48,7 @@ class Shape:
             )
         self.cells = Counter(len(row.cells) for row in sample).most_common(1)[0][0]
         self.width = Counter(row.length for row in sample).most_common(1)[0][0]
-        numbers = Counter(k for row in sample for k, cell in enumerate(row.cells) if is_number(cell))
+        numbers = Counter(k for row in sample for k, cell in enumerate(row.cells) if is_value(cell))
         words = Counter(k for row in sample for k, cell in enumerate(row.cells) if is_word(cell))
         self.numeric = {k for k in numbers if numbers[k] > words[k] and k < self.cells and not worded}
         self.rows = rows
@@ -59,7 +59,7 @@ class Shape:
         cells = (
             [row.cells[k] for k in self.numeric if k < len(row.cells)] if self.is_whole(row) else row.cells
         )
-        return sum(map(is_number, cells)), sum(map(is_word, cells))
+        return sum(map(is_value, cells)), sum(map(is_word, cells))
 
     def is_whole(self, row: Row) -> bool:
         return self.width <= len(row.cells) and row.length <= self.cells
@@ -74,7 +74,7 @@ class Shape:
         """Whether `row` is data, though perhaps damaged. Such a row is never skipped in silence."""
         numbers, words = self.tally(row)
         if numbers > words or (
-            numbers == words and (len(row.filled) == self.width or is_number(row.cells[0]))
+            numbers == words and (len(row.filled) == self.width or is_value(row.cells[0]))
         ):
             return True
         labels = [k for k in range(min(row.length, self.width)) if k not in self.numeric and row.cells[k]]
@@ -107,7 +107,7 @@ def _of_words(rows: list[Row]) -> list[Row]:
     last = rows[-sample_size(len(rows[-1].cells)) :] if rows else []
     usual = Counter(len(row.cells) for row in last).most_common(1)
     alike = [row for row in last if len(row.cells) == usual[0][0] and len(row.filled) > 1]
-    worded = sum(any(map(is_word, row.cells)) and not any(map(is_number, row.cells)) for row in alike)
+    worded = sum(any(map(is_word, row.cells)) and not any(map(is_value, row.cells)) for row in alike)
     enough = worded > HEADER_ROWS or worded == len(last) > 1
     return alike if enough and 2 * worded > len(last) else []
 
@@ -116,7 +116,7 @@ def _with_numbers(rows: list[Row]) -> list[Row]:
     """The last rows that hold a number, last first."""
     found: list[Row] = []
     for row in reversed(rows):
-        if any(map(is_number, row.cells)):
+        if any(map(is_value, row.cells)):
             found.append(row)
             if len(found) >= sample_size(len(row.cells)):
                 break

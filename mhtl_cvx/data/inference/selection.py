@@ -9,6 +9,7 @@ import numpy as np
 
 from mhtl_cvx.data.inference import features, labels, names
 from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.options import Options
 from mhtl_cvx.errors import InputError
 
 SPLIT = "If the columns were not split, give --delimiter."
@@ -22,25 +23,20 @@ class Selection(NamedTuple):
     left_out: tuple[str, ...]
 
 
-def select(
-    frame: Frame,
-    *,
-    label: str | Column | None,
-    drop: Sequence[str],
-    one_hot: Sequence[str],
-    no_label: bool = False,
-) -> Selection:
-    """The columns of `frame` by the user's options. `label` is a `Column` if it is from another file."""
-    dropped = list(dict.fromkeys(frame.find(name, "--drop") for name in drop))
-    encoded, every = one_hot_columns(frame, one_hot)
-    chosen, reason = label if isinstance(label, Column) else None, ""
-    if not isinstance(label, Column) and not no_label:
-        chosen, reason = choose_label(frame, label, dropped, encoded)
+def select(frame: Frame, options: Options) -> Selection:
+    """The columns of `frame` by the user's options. There is no label if it is to come from another file."""
+    dropped = list(dict.fromkeys(frame.find(name, "--drop") for name in options.dropped))
+    encoded, every = one_hot_columns(frame, options.encoded)
+    chosen, reason = None, ""
+    if options.labels_in_data:
+        chosen, reason = choose_label(frame, options.reading.label, dropped, encoded)
+    refuse_identifier(frame, [chosen], "the label")
+    refuse_identifier(frame, encoded, "a --one-hot")
     for column in encoded:
         if column is chosen or column in dropped:
             other = "the --label" if column is chosen else "a --drop"
             raise InputError(f"{column.title} is both a --one-hot and {other}. Give only one of them.")
-    unused = dict(frame.unused) | ({frame.index: "the row names"} if frame.index else {})
+    unused = ({frame.index: "the row names"} if frame.index else {}) | frame.unused
     if chosen in frame.labels or chosen not in frame.columns:
         unused |= {
             column: "which the file declares to be a label" for column in frame.labels if column.position
@@ -50,12 +46,12 @@ def select(
         column for column in frame.columns if column not in unused and column not in (chosen, *dropped)
     ]
     if not columns:
-        raise InputError(f"there is no feature column beside the label. {'Drop fewer.' if drop else SPLIT}")
+        raise InputError(
+            f"there is no feature column beside the label. {'Drop fewer.' if dropped else SPLIT}"
+        )
     for column in columns:
         column.encoded = column in encoded or (every and features.is_categorical(column))
-        if column in frame.labels or (
-            (no_label or isinstance(label, Column)) and names.is_label(column.name)
-        ):
+        if column in frame.labels or (not options.labels_in_data and names.is_label(column.name)):
             frame.doubts.append(
                 f"{column.title} seems to be a label, but is used as a feature. "
                 f"To leave it out, give --drop {frame.handle(column)}."
@@ -70,10 +66,19 @@ def select(
     return Selection(columns, chosen, reason, tuple(left_out))
 
 
-def shows_label(frame: Frame, *, drop: Sequence[str], one_hot: Sequence[str]) -> bool:
+def refuse_identifier(frame: Frame, columns: Sequence[Column | None], part: str) -> None:
+    """Refuse an identifier that is among the `columns` which play another `part`."""
+    if frame.identifier is not None and frame.identifier in columns:
+        raise InputError(
+            f"{frame.identifier.title} is {part}, so it cannot be the --id. Name another column."
+        )
+
+
+def shows_label(frame: Frame, options: Options) -> bool:
     """Whether a column is declared or named as the label, or is text and so cannot be a feature."""
-    encoded, every = one_hot_columns(frame, one_hot)
-    set_aside = [frame.index, *frame.unused, *encoded, *(frame.find(name, "--drop") for name in drop)]
+    encoded, every = one_hot_columns(frame, options.encoded)
+    dropped = [frame.find(name, "--drop") for name in options.dropped]
+    set_aside = [frame.index, *frame.unused, *encoded, *dropped]
     return any(
         column in frame.labels or names.is_label(column.name) or (column.kind == "text" and not every)
         for column in (*frame.labels, *frame.columns)

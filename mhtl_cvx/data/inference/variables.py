@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,19 +20,26 @@ from mhtl_cvx.errors import InputError
 
 def from_variables(variables: Variables, kind: str, reading: Reading) -> Frame:
     """The table that `variables` hold."""
-    name = _choose_matrix(variables, reading) if reading.matrix else _choose_features(variables, reading)
+    if reading.identifier and reading.identifier in variables:
+        return _with_identifier(variables, reading.identifier, kind, reading)
+    matrix = reading.content == "matrix"
+    name = _choose_matrix(variables, reading) if matrix else _choose_features(variables, reading)
     X = readable(variables, name)
     if X.ndim > 2 and sum(length > 1 for length in X.shape) <= 2:
         X = X.squeeze()
     if X.ndim > 2 or not X.size:
-        raise InputError(f"{_title(name)} has shape {X.shape}. Save a frame, with one row for each example.")
-    X = X if X.ndim == 2 or X.dtype.names else X.reshape(-1, X.size if X.size == reading.width else 1)
-    label = _choose_labels(variables, name, X, reading) if reading.labelled and not reading.matrix else None
+        raise InputError(f"{_title(name)} has shape {X.shape}. Save a table, with one row for each example.")
+    if X.ndim < 2 and not X.dtype.names:
+        one_row = X.size == reading.width and not matrix
+        X = X.reshape(-1, X.size if one_row else 1)
+    if reading.transpose:
+        X = X.T
+    label = _choose_labels(variables, name, X, reading) if reading.labelled and not matrix else None
     doubts = [] if label is None or reading.label else _check_pair(variables, name, label, reading)
     if label is not None:
         y = _vector(readable(variables, label), label)
         if len(y) != len(X):
-            if X.ndim < 2 or len(y) != X.shape[1]:
+            if X.ndim < 2 or len(y) != X.shape[1] or reading.transpose:
                 raise InputError(
                     f"{_title(name)} has {len(X)} rows, but {_title(label)} has {len(y)} labels. "
                     f"Name the right ones with --features and --label: {inventory(variables)}."
@@ -48,14 +56,38 @@ def from_variables(variables: Variables, kind: str, reading: Reading) -> Frame:
     return frame
 
 
-def label_variable(variables: Variables, reading: Reading) -> Field | None:
-    """The labels of a file that holds nothing else, unless they are a column of a table."""
-    found = [name for name in variables if name in (reading.features, reading.label)]
-    found = found or _called(variables, names.LABEL_VARIABLES) or list(variables)
+def _with_identifier(variables: Variables, name: str, kind: str, reading: Reading) -> Frame:
+    """The table that the other variables hold, with the variable `name` as its identifier."""
+    others = {other: value for other, value in variables.items() if other != name}
+    frame = from_variables(others, kind, reading)
+    frame.identifier = to_column(0, _identifiers(variables, name, len(frame.lines)), reading)
+    return frame
+
+
+def _identifiers(variables: Variables, name: str, n: int) -> Field:
+    values = readable(variables, name)
+    if values.size != n or len(_shape(values)) > 1:
+        raise InputError(
+            f"{_title(name)} has shape {values.shape}. Save one identifier for each of {n:,} rows."
+        )
+    return Field(name, values.ravel())
+
+
+def label_variable(variables: Variables, reading: Reading) -> list[Field]:
+    """The labels of a file that holds nothing else, and any identifiers. None if they are in a table."""
+    identifier = reading.identifier if reading.identifier and reading.identifier in variables else None
+    others = {name: value for name, value in variables.items() if name != identifier}
+    found = [name for name in others if name in (reading.features, reading.label)]
+    found = found or _called(others, names.LABEL_VARIABLES) or list(others)
     if len(found) != 1:
         raise InputError(f"name the variable of the labels with --label: {inventory(variables)}.")
     y = readable(variables, found[0])
-    return Field(found[0], _vector(y, found[0])) if _is_vector(y) and not y.dtype.names else None
+    if not _is_vector(y) or y.dtype.names:
+        return []
+    labels = Field(found[0], _vector(y, found[0]))
+    return (
+        [labels] if identifier is None else [labels, _identifiers(variables, identifier, len(labels.values))]
+    )
 
 
 def _title(name: str) -> str:
@@ -197,12 +229,12 @@ def from_array(X: np.ndarray, name: str, reading: Reading, kind: str) -> Frame:
         check_shape(X.size, len(X.dtype.names), reading.most_rows)
         fields = [Field(key, X[key].ravel()) for key in X.dtype.names]
         if any(len(field.values) != X.size for field in fields):
-            raise InputError(f"{_title(name)} has a field with several values a row. Save a plain frame.")
+            raise InputError(f"{_title(name)} has a field with several values a row. Save a plain table.")
         return from_fields(Fields(fields, range(1, X.size + 1)), kind, reading)
     check_shape(len(X), X.shape[1], reading.most_rows)
     if X.dtype.kind in "US":
         rows = [Row(k + 1, cells) for k, row in enumerate(X) if any(cells := texts(row))]
-        return from_grid(Grid(rows), kind, reading)
+        return from_grid(Grid(rows), kind, replace(reading, transpose=False))
     return from_fields(Fields([Field("", column) for column in X.T], range(1, len(X) + 1)), kind, reading)
 
 
