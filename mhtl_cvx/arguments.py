@@ -24,6 +24,9 @@ LARGEST_VALUE = 1e150
 ASYMMETRY = 1e-6
 """Rounding, in single precision or in the inverse of an ill-conditioned matrix, stays below this."""
 
+MOST_ASYMMETRY = 1e-2
+"""Both at once reach this at a condition number of 1e6, near the end of single precision."""
+
 FEW_CLASSES = 3
 """So few different values may be classes, however short the table."""
 
@@ -147,15 +150,31 @@ def square_matrix(name: str, value: Any, d: int) -> Floats:
     return array
 
 
-def source_matrix(value: Any, d: int) -> Floats:
-    return symmetric_matrix("source", value, d, "Is it a factor L? Then give L.T @ L.")
+def source_matrix(value: Any, d: int, name: str = "source") -> Floats:
+    S = square_matrix(name, value, d)
+    remedy = "Is it a factor L? Then give L.T @ L. If this is rounding, give (M + M.T) / 2."
+    return symmetric_matrix(name, S, d, remedy, _asymmetry_of_rounding(S))
 
 
-def symmetric_matrix(name: str, value: Any, d: int, remedy: str) -> Floats:
+def _asymmetry_of_rounding(S: Floats) -> float:
+    """An inverse in single precision is asymmetric by its rounding times its condition number.
+
+    A factor L near the identity is well conditioned, so it is still refused.
+    """
+    root = np.sqrt(np.abs(np.diag(S)))
+    with np.errstate(over="ignore"):
+        single = (S.astype(np.float32) == S).all()
+    if not single or not root.all() or (S == S.T).all():
+        return ASYMMETRY
+    condition = np.linalg.cond(S / np.outer(root, root))
+    return float(min(ASYMMETRY * condition, MOST_ASYMMETRY))
+
+
+def symmetric_matrix(name: str, value: Any, d: int, remedy: str, asymmetry: float = ASYMMETRY) -> Floats:
     """A (d, d) matrix, symmetrised if it is asymmetric by rounding alone."""
     S = square_matrix(name, value, d)
     root = np.sqrt(np.abs(np.diag(S)))
-    allowed = ASYMMETRY * np.maximum(np.outer(root, root), np.abs(S)) + 1e-13 * np.abs(S).max()
+    allowed = asymmetry * np.maximum(np.outer(root, root), np.abs(S)) + 1e-13 * np.abs(S).max()
     wrong = np.argwhere(np.abs(S - S.T) > allowed)
     if len(wrong):
         a, b = wrong[0]

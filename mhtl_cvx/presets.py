@@ -144,7 +144,7 @@ def _prior(prior: Any, points: Floats, column_names: Any) -> Floats:
     n, d = points.shape
     if not isinstance(prior, str):
         matrix = as_source(prior, feature_names=column_names)
-        return arguments.symmetric_matrix("prior", matrix, d, "Is it a factor L? Then give L.T @ L.")
+        return arguments.source_matrix(matrix, d, "prior")
     if prior == "random":
         raise InputError(
             "prior='random' depends on a seed. Give the matrix that metric-learn draws: "

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mhtl_cvx.data.list_cells import is_bracketed
+
 PADDING = " \t\n\0\xa0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 """Invisible characters round a value."""
 
@@ -69,6 +71,10 @@ class Missing(str):
     why = ""
 
 
+class Text(str):
+    """A cell that the file marks as text, by quotes or by its type, even if it reads as a number."""
+
+
 class Identifier(str):
     """A cell that names a row of DATA, in a file beside it."""
 
@@ -81,9 +87,13 @@ class Number(NamedTuple):
     unit: str = ""
 
 
-@functools.lru_cache(maxsize=2**16, typed=True)
 def read_number(cell: str) -> Number | None:
     """The ways to read `cell` as a number, or None if there is none."""
+    return None if len(cell) > LONGEST_NUMBER else _read_number(cell)
+
+
+@functools.lru_cache(maxsize=2**16, typed=True)
+def _read_number(cell: str) -> Number | None:
     if isinstance(cell, Missing):
         return None
     if isinstance(cell, Stored) or INFINITY.fullmatch(cell):
@@ -91,8 +101,6 @@ def read_number(cell: str) -> Number | None:
         return Number(value, value)
     if cell.lower() in TRUTH_VALUES:
         return Number(TRUTH_VALUES[cell.lower()], TRUTH_VALUES[cell.lower()], "true or false")
-    if len(cell) > LONGEST_NUMBER:
-        return None
     plain = cell.translate(PLAIN_FORMS)
     point, comma = WITH_POINT.fullmatch(plain), WITH_COMMA.fullmatch(plain)
     values = _value(point), _value(comma)
@@ -117,7 +125,7 @@ def is_number(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     """Whether `cell` belongs in a row of data, and not in a header or a title."""
-    return isinstance(cell, Identifier) or is_number(cell)
+    return isinstance(cell, Identifier) or is_number(cell) or is_bracketed(cell)
 
 
 def is_missing(cell: str) -> bool:
@@ -161,6 +169,16 @@ def places_among(values: Iterable[Any], known: Iterable[Any]) -> np.ndarray:
             places[key] = -1 if key in places else k
     places[None] = -1
     return np.array([places.get(cell, places.get(number(cell), -1)) for cell in map(text, values)], dtype=int)
+
+
+def same_number(texts: Iterable[str]) -> tuple[str, str] | None:
+    """Two of `texts` that differ and are the same number, such as 0117 and 117, if there are any."""
+    first: dict[float, str] = {}
+    for text in texts:
+        number = read_number(text)
+        if number and number.point is not None and first.setdefault(number.point, text) != text:
+            return first[number.point], text
+    return None
 
 
 def quoted(cell: str) -> str:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from mhtl_cvx.data.cells import counts_up, quoted
 from mhtl_cvx.data.formats import read_table
-from mhtl_cvx.data.inference import interpret
+from mhtl_cvx.data.inference import interpret, lists
 from mhtl_cvx.data.inference.features import check_numbers
 from mhtl_cvx.data.inference.frame import Column, Frame
 from mhtl_cvx.data.inference.names import plain
@@ -39,6 +39,7 @@ def read_matrix(
     reading = Reading(content="matrix", width=size).of_part(file, part)
     with naming(path):
         frame = interpret(read_table(file, reading), reading)
+        lists.expand(frame, frame.columns)
         columns, row_names = _split_row_names(frame, size, square=square)
         M = _numbers(frame, columns)
         if frame.trimmed and square and M.shape[1] < len(M):
@@ -52,7 +53,7 @@ def read_matrix(
 
 def _split_row_names(frame: Frame, size: int | None, *, square: bool) -> tuple[list[Column], list[str]]:
     first, *rest = frame.columns
-    if rest and rest[-1].kind == "text" and not rest[-1].name and first.kind != "text":
+    if rest and (rest[-1] is frame.index or (rest[-1].kind == "text" != first.kind and not rest[-1].name)):
         *rest, first = frame.columns
     cells = [first.cell(row) for row in range(len(frame.lines))]
     if first in frame.labels:

@@ -172,7 +172,8 @@ def _roles(frame: Frame, kind: ListKind) -> dict[str, Column]:
     found: dict[str, Column] = {}
     for column in frame.columns:
         role = kind.roles.get(column.name.lower() if column.position else own_name(column.name))
-        if role is None and column is frame.columns[0] and names.is_index(column.name):
+        row_names = column is frame.index or (column is frame.columns[0] and names.is_index(column.name))
+        if role is None and row_names:
             frame.remarks.append(f"{column.title}, the row names, left out")
         elif role is None:
             raise InputError(

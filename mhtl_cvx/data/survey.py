@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mhtl_cvx.data.cells import same_number
 from mhtl_cvx.data.companions import read_label_file, read_lists
 from mhtl_cvx.data.dataset import Dataset
 from mhtl_cvx.data.formats import read_table
@@ -94,13 +95,15 @@ def _describe(frame: Frame, chosen: Selection, kept: np.ndarray, options: Option
     label = chosen.label
     if options.earlier:
         check_categories(frame, features, options.earlier, kept)
+        if label and same_number(map(str, options.earlier.layout.classes)):
+            label.verbatim = True
     known = tuple(categories(frame, column, kept) for column in features)
     y: Any = read_labels(frame, label, kept) if label else None
     layout = FileLayout(len(frame.columns), classes=() if y is None else tuple(dict.fromkeys(y.tolist())))
     if label in frame.columns:
-        layout = layout._replace(label_position=label.position, label_name=label.name)
+        layout = layout._replace(label_position=label.flat_position, label_name=label.name)
     steps = Preprocessing(
-        positions=tuple(column.position for column in features),
+        positions=tuple(column.flat_position for column in features),
         names=tuple(column.name for column in features),
         categories=known if any(known) else (),
         layout=layout,

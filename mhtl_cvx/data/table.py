@@ -10,7 +10,8 @@ import numpy as np
 
 from mhtl_cvx.data.cells import COMMENT, Identifier
 
-Declared = Literal["", "number", "text", "date"]
+Declared = Literal["", "number", "text", "date", "list", "other"]
+"""A list is one of numbers. The cells of a column of another type hold only the name of that type."""
 
 
 class Field(NamedTuple):
@@ -21,7 +22,11 @@ class Field(NamedTuple):
     declared: Declared = ""
     categories: tuple[str, ...] = ()
     """The values that it may take, if the file lists them."""
-    role: Literal["", "label", "unused"] = ""
+    role: Literal["", "label", "unused", "index"] = ""
+    verbatim: bool = False
+    """Whether its text is never a number, even as a label."""
+    lists: Sequence[np.ndarray] | None = None
+    """The numbers of each row, if it is declared to hold lists."""
 
 
 class Fields(NamedTuple):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from mhtl_cvx.data.cells import PADDING
-from mhtl_cvx.data.formats import arff, libsvm, matlab, numpy_files
+from mhtl_cvx.data.formats import arff, arrow, libsvm, matlab, numpy_files, tensors
 from mhtl_cvx.data.formats.delimited import numbered_lines, read_delimited
 from mhtl_cvx.data.formats.opening import SNIFFED_BYTES, decode, decoding, open_zip, read_bytes
+from mhtl_cvx.data.formats.word_vectors import refuse_word_vectors
 from mhtl_cvx.data.formats.workbook import read_workbook
 from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Table
@@ -28,7 +29,7 @@ OCTAVE_VARIABLE = re.compile(
 OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as xlsx or CSV",
     rb"\x80[\x02-\x05]": "a pickle, which is not read because it can run code. Save it as CSV or NPZ",
-    rb"PAR1\x15|ARROW1\0": "a Parquet or Arrow file. Save it as CSV",
+    rb"FEA1\0": "a Feather file of version 1. Save it with version=2, or as Parquet",
     rb"%PDF-": "a PDF file. Save the table as CSV",
     rb"(?s).{257}ustar": "a tar archive. Unpack it first",
     rb"%%MatrixMarket": "a Matrix Market file. Save it as CSV, NPY or MAT",
@@ -38,23 +39,31 @@ OTHER_FORMATS = {
 }
 """Files that must not be taken for text, with what to do."""
 
-OPTION_FORMATS = {"features": ("NPZ", "MAT"), "sheet": ("xlsx",)}
+OPTION_FORMATS = {"features": ("NPZ", "MAT", "safetensors"), "sheet": ("xlsx",)}
 
 
 def read_table(path: PathLike, reading: Reading) -> Table:
     """The table in the file at `path`, whatever its format."""
-    table = _from_bytes(read_bytes(path), reading)
+    table = _from_bytes(read_bytes(path), path, reading)
     for option, formats in OPTION_FORMATS.items():
         if getattr(reading, option) is not None and not table.format.startswith(formats):
-            raise InputError(f"--{option} is for {' and '.join(formats)} files, and this is {table.format}.")
+            *others, last = formats
+            kinds = f"{', '.join(others)} and {last}" if others else last
+            raise InputError(f"--{option} is for {kinds} files, and this is {table.format}.")
     return table
 
 
-def _from_bytes(content: bytes, reading: Reading, *, unzipped: bool = False) -> Table:
+def _from_bytes(content: bytes, path: PathLike, reading: Reading, *, unzipped: bool = False) -> Table:
     if content.startswith(b"\x93NUMPY"):
         return Table("NPY", numpy_files.read_npy(content), "row")
     if content.startswith((b"PK\3\4", b"PK\5\6")):
-        return _from_zip(content, reading, unzipped=unzipped)
+        return _from_zip(content, path, reading, unzipped=unzipped)
+    if content.startswith(arrow.PARQUET_MARK):
+        return arrow.read_parquet(content, reading.most_rows)
+    if content.startswith(arrow.FEATHER_MARK):
+        return arrow.read_feather(content, reading.most_rows)
+    if tensors.SAFETENSORS_START.match(content):
+        return Table("safetensors", tensors.read_safetensors(content), "row")
     if content.startswith(HDF5_MARK) or content.startswith(HDF5_MARK, MAT_73_HEADER):
         return Table("MAT 7.3", matlab.read_hdf5(content), "row")
     if content[124:128] in MAT_5_ENDINGS or MAT_4_START.match(content):
@@ -63,10 +72,10 @@ def _from_bytes(content: bytes, reading: Reading, *, unzipped: bool = False) -> 
         if re.match(pattern, content[:SNIFFED_BYTES]):
             raise InputError(f"this is {advice}.")
     text, encoding = decode(content, reading.encoding)
-    return _from_text(text, reading, f", {encoding}" if encoding != "utf-8" else "")
+    return _from_text(text, path, reading, f", {encoding}" if encoding != "utf-8" else "")
 
 
-def _from_zip(content: bytes, reading: Reading, *, unzipped: bool) -> Table:
+def _from_zip(content: bytes, path: PathLike, reading: Reading, *, unzipped: bool) -> Table:
     archive = open_zip(content)
     members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
     if "[Content_Types].xml" in members:
@@ -79,10 +88,10 @@ def _from_zip(content: bytes, reading: Reading, *, unzipped: bool) -> Table:
         raise InputError(f"this zip archive holds {len(members)} files. Unpack it, and give the one to read.")
     with decoding("zip archive"), archive.open(members[0]) as member:
         content = member.read(archive.getinfo(members[0]).file_size + 1)
-    return _from_bytes(content, reading, unzipped=True)
+    return _from_bytes(content, path, reading, unzipped=True)
 
 
-def _from_text(text: str, reading: Reading, suffix: str) -> Table:
+def _from_text(text: str, path: PathLike, reading: Reading, suffix: str) -> Table:
     if not text.strip(PADDING + ",;"):
         raise InputError("the file is empty.")
     if "\n# type: " in text and OCTAVE_VARIABLE.findall(text) not in ([], ["matrix"], ["scalar"]):
@@ -93,5 +102,6 @@ def _from_text(text: str, reading: Reading, suffix: str) -> Table:
     elif reading.delimiter is None and libsvm.is_libsvm(lines):
         table = libsvm.read_libsvm(lines)
     else:
+        refuse_word_vectors(lines, path)
         return read_delimited(lines, reading, suffix)
     return table._replace(format=table.format + suffix)

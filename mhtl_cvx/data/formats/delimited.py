@@ -7,7 +7,16 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from mhtl_cvx.data.cells import COMMENT, FEWEST_SAMPLED_ROWS, HEADER_ROWS, PADDING, is_number, sample_size
+from mhtl_cvx.data.cells import (
+    COMMENT,
+    FEWEST_SAMPLED_ROWS,
+    HEADER_ROWS,
+    PADDING,
+    Text,
+    is_number,
+    is_value,
+    sample_size,
+)
 from mhtl_cvx.data.limits import MAX_FILE_COLUMNS, MAX_VALUES, SPARE_ROWS, check_count
 from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Grid, Row, Table
@@ -128,7 +137,7 @@ def _digits(line: str, delimiter: str) -> int:
     cells = _sampled_cells([(0, line)], delimiter)
     if delimiter == SPACES and any(NUMBER_AND_MARK.match(cell) and not is_number(cell) for cell in cells):
         return 0
-    return sum(character.isalnum() for cell in filter(is_number, cells) for character in cell)
+    return sum(character.isalnum() for cell in filter(is_value, cells) for character in cell)
 
 
 def _has_glued_numbers(cells: list[str]) -> bool:
@@ -187,13 +196,16 @@ def _split_line(line: str, delimiter: str, following: Iterator[str]) -> tuple[li
             ) from None
         continued = reader.line_num > 1
     cells = [cell.strip(PADDING) for cell in cells]
+    if '"' in line:
+        in_quotes = set(line.split('"')[1::2])
+        cells = [Text(cell) if cell in in_quotes else cell for cell in cells]
     if "'" in line:
-        cells = [cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == "'" else cell for cell in cells]
+        cells = [Text(cell[1:-1]) if len(cell) > 1 and cell[0] == cell[-1] == "'" else cell for cell in cells]
     return cells, continued
 
 
 def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
     """Whether a cell of several lines holds what looks like a row of data."""
-    pieces = (piece for cell in cells if "\n" in cell for piece in cell.split("\n"))
+    pieces = (piece for cell in cells if "\n" in cell and not is_value(cell) for piece in cell.split("\n"))
     rows = (_split_line(piece.replace('"', ""), delimiter, iter(()))[0] for piece in pieces)
     return any(len(row) > 1 and 2 * sum(map(is_number, row)) >= len(row) for row in rows)

@@ -109,7 +109,9 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     text = text.lstrip("\ufeff").rstrip("\0\x1a")
     head = text[:SNIFFED_BYTES]
     if len(CONTROL_CHARACTERS.findall(head)) > max(1, MOST_CONTROL_SHARE * len(head)):
-        raise InputError("this is not text, xlsx, NPY, NPZ or MAT. Save it in one of those formats.")
+        raise InputError(
+            "this is not text, xlsx, NPY, NPZ, MAT, Parquet, Feather or safetensors. Save it as one of those."
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n"), name or "utf-8"
 
 

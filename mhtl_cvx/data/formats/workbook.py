@@ -7,7 +7,7 @@ import re
 import zipfile
 from typing import Any
 
-from mhtl_cvx.data.cells import PADDING, Missing, Stored, is_number, quoted, spell
+from mhtl_cvx.data.cells import PADDING, Missing, Stored, Text, is_number, quoted, spell
 from mhtl_cvx.data.formats.opening import decoding
 from mhtl_cvx.data.limits import MAX_VALUES, SPARE_ROWS, check_count, check_shape
 from mhtl_cvx.data.reading import Reading
@@ -124,4 +124,4 @@ def _rows(sheet: Any, most_rows: int) -> list[Row]:
 def _text(value: object) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Stored(value if isinstance(value, int) else spell(value))
-    return "" if value is None else str(value).strip(PADDING)
+    return "" if value is None else Text(str(value).strip(PADDING))

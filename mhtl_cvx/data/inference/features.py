@@ -6,6 +6,7 @@ import numpy as np
 
 from mhtl_cvx.data.cells import quoted
 from mhtl_cvx.data.inference import names
+from mhtl_cvx.data.inference.fields import refuse_unusable
 from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
 from mhtl_cvx.data.inference.labels import looks_wrong
 from mhtl_cvx.errors import InputError
@@ -23,6 +24,14 @@ SUMMARY_ROUNDING = 0.01
 
 def check_numbers(frame: Frame, columns: list[Column], *, droppable: bool = True) -> None:
     """Refuse text, dates, infinities and numbers that could be read two ways. Missing values pass."""
+    for column in columns:
+        if column.declared == "other":
+            raise InputError(
+                f"{column.title} has the type {quoted(column.cell(0))}, and features must be numbers or "
+                f"lists of numbers. Save it so{f', or give --drop {frame.handle(column)}' * droppable}."
+            )
+        if column.encoded:
+            refuse_unusable(column, "a --one-hot")
     numeric = [column for column in columns if not column.encoded]
     unfit = [column for column in numeric if column.kind in ("text", "date") and not column.fault]
     if unfit and droppable:
@@ -34,6 +43,8 @@ def check_numbers(frame: Frame, columns: list[Column], *, droppable: bool = True
             row, reason = column.fault
         elif column.encoded:
             continue
+        elif column.verbatim and column.declared and not column.missing.all():
+            row, reason = int(column.missing.argmin()), "is declared as text. Save the column as numbers"
         elif column.words.any():
             row, reason = int(column.words.argmax()), f"is not a number. Mend the cell{remedy}"
             reason += f", or --one-hot {handle}" * (droppable and is_categorical(column))
@@ -94,7 +105,7 @@ def is_identifier(column: Column) -> bool:
     """Whether `column` seems only to number the rows."""
     if column.encoded:
         return column.distinct == len(column.values) >= SHORTEST_COUNT
-    if column.kind != "whole":
+    if column.kind != "whole" or column.item is not None:
         return False
     values = column.values[np.isfinite(column.values)]
     if names.is_identifier(column.name) or (column.name and names.is_index(column.name)):

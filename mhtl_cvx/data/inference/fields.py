@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mhtl_cvx.data.cells import PADDING, Stored, canonical, quoted, read_number
+from mhtl_cvx.data.cells import PADDING, Stored, Text, canonical, quoted, read_number
 from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
 from mhtl_cvx.data.inference.numbers import read_columns
 from mhtl_cvx.data.reading import Reading
@@ -22,12 +22,18 @@ def from_fields(fields: Fields, kind: str, reading: Reading) -> Frame:
             frame.labels.append(column)
         elif field.role == "unused":
             frame.unused[column] = "which the file does not list as an input"
+        elif field.role == "index":
+            frame.index = frame.index or column
+            frame.unused[column] = "the row names"
     return frame
 
 
 def to_column(position: int, field: Field, reading: Reading) -> Column:
     name, values, marks = canonical(field.name), field.values, reading.missing
-    if not isinstance(values, np.ndarray):
+    if field.declared in ("list", "other"):
+        column = Column(position, name, np.full(len(values), np.nan), list(values), lists=field.lists)
+        marks = ()
+    elif not isinstance(values, np.ndarray):
         column = read_columns([(position, name, values)], decimal="point")[0][0]
         if field.declared in ("text", "date"):
             marks, column.fault = marks or (), None  # The format has its own mark for a missing value.
@@ -38,11 +44,20 @@ def to_column(position: int, field: Field, reading: Reading) -> Column:
         field = field._replace(declared="date") if dates else field
     else:
         column = _numbers(position, name, values)
-    column.declared, column.categories = field.declared, tuple(map(canonical, field.categories))
+    column.declared = field.declared
+    column.categories = tuple(map(canonical, field.categories))
+    column.verbatim = field.verbatim
     column.mark_missing(marks)
     if column.categories:
         _check_categories(column)
     return column
+
+
+def refuse_unusable(column: Column, part: str) -> None:
+    """Refuse, as a label or as another `part`, a column whose cells are not its values."""
+    if column.declared in ("list", "other"):
+        holds = "lists" if column.declared == "list" else f"values of the type {quoted(column.cell(0))}"
+        raise InputError(f"{column.title} holds {holds}, so it cannot be {part}. Name another column.")
 
 
 def texts(values: np.ndarray) -> list[str]:
@@ -51,7 +66,8 @@ def texts(values: np.ndarray) -> list[str]:
         if values.dtype.kind == "U":  # NumPy would make broken strings of codes that are not characters.
             values.astype(values.dtype.newbyteorder("<")).tobytes().decode("utf-32-le")
         return [
-            (text.decode() if isinstance(text, bytes) else text).strip(PADDING) for text in values.tolist()
+            Text((text.decode() if isinstance(text, bytes) else text).strip(PADDING))
+            for text in values.tolist()
         ]
     except UnicodeError as error:
         raise InputError(f"an array of text is damaged ({error}). Save it again.") from None

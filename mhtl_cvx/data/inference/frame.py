@@ -12,7 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from mhtl_cvx.data import cells as cell_text
-from mhtl_cvx.data.cells import MISSING_LABELS, Missing, canonical, quoted, read_number, spell
+from mhtl_cvx.data.cells import MISSING_LABELS, Missing, Text, canonical, quoted, read_number, spell
+from mhtl_cvx.data.list_cells import is_list
 from mhtl_cvx.data.table import Declared
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.files import PathLike
@@ -40,6 +41,14 @@ class Column:
     """Which cells are missing, if the file or the user says how that is marked."""
     encoded: bool = False
     """Whether each of its categories is to become a column."""
+    verbatim: bool = False
+    """Whether its classes or categories are compared as text, even if they read as numbers."""
+    lists: Sequence[np.ndarray] | None = None
+    """The numbers of each row, if the file stores lists."""
+    item: int | None = None
+    """Its place from 0, if it is made of one item of each list in the file's column."""
+    offset: int = 0
+    """How many more columns come before it than in the file, now that lists are columns."""
     file: str = ""
     """The name of its file, if that is not the data's."""
     lines: Sequence[int] | None = None
@@ -55,7 +64,14 @@ class Column:
             return self.described + of_file
         if not self.position:
             return f"variable {quoted(self.name)}"
-        return f"column {self.position}" + (f" ({quoted(self.name)})" if self.name else "") + of_file
+        if self.name:
+            return f"column {self.position} ({quoted(self.name)}){of_file}"
+        return f"column {self.position}{'' if self.item is None else f'[{self.item}]'}{of_file}"
+
+    @property
+    def flat_position(self) -> int:
+        """From 1, where a list counts as its items. Certificates record this."""
+        return self.position + self.offset
 
     def cell(self, row: int) -> str:
         return spell(float(self.values[row])) if self.cells is None else self.cells[row]
@@ -114,8 +130,26 @@ class Column:
 
     @cached_property
     def _is_numeric(self) -> bool:
-        plain = self.kind in ("whole", "real") and self.fault is None
-        return plain and bool((np.abs(self.values[~self.unnamed]) < 2**53).all())
+        plain = self.kind in ("whole", "real") and self.fault is None and not self.verbatim
+        return plain and not self.has_codes and bool((np.abs(self.values[~self.unnamed]) < 2**53).all())
+
+    @cached_property
+    def has_codes(self) -> bool:
+        """Whether a cell that the file marks as text is the same number as another, as "0117" is 117."""
+        marked = {cell for cell in self.cells or () if isinstance(cell, Text)}
+        first: dict[float, str] = {}
+        for cell, value in zip(self.cells or (), self.values.tolist(), strict=True) if marked else ():
+            other = first.setdefault(value, cell)
+            if other != cell and (cell in marked or other in marked):
+                return True
+        return False
+
+    @cached_property
+    def holds_lists(self) -> bool:
+        """Whether it is declared to hold lists of numbers, or is mostly words of which the first is one."""
+        if self.declared or 2 * self.words.sum() <= (~self.missing).sum():
+            return self.declared == "list"
+        return is_list(self.cell(int(self.words.argmax())))
 
     @cached_property
     def distinct(self) -> int:
@@ -126,9 +160,14 @@ class Column:
 
     @cached_property
     def kind(self) -> str:
-        """As declared, or as most cells are: "whole", "real", "truth", "date", "text" or "empty"."""
-        if self.declared in ("text", "date") and not self.missing.all():
+        """As declared, or as most cells are: "whole", "real", "truth", "date", "text" or "empty".
+
+        It is "list" if the cells are lists of numbers, and too different to be classes.
+        """
+        if self.declared not in ("", "number") and not self.missing.all():
             return self.declared
+        if self.holds_lists and 2 * self.distinct > (~self.missing).sum():
+            return "list"
         numbers = self.values[~np.isnan(self.values)]
         if self.words.sum() > len(numbers) and not self.declared:
             return "date" if cell_text.DATE.fullmatch(self.cell(int(self.words.argmax()))) else "text"
@@ -207,6 +246,8 @@ class Frame:
         """What to type after `--label` or `--drop` to mean `column`."""
         if not column.position:
             return shlex.quote(column.name)
+        if column.item is not None:
+            return str(column.position)
         if re.fullmatch(r"\w[\w.-]*", column.name) and self._named(column.name) == [column]:
             return column.name
         if self._named(str(column.position)) and column.name:

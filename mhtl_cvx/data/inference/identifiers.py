@@ -9,6 +9,7 @@ import numpy as np
 
 from mhtl_cvx.data.cells import Identifier, canonical, is_number, quoted, spell
 from mhtl_cvx.data.inference import names
+from mhtl_cvx.data.inference.fields import refuse_unusable
 from mhtl_cvx.data.inference.frame import Column, Frame
 from mhtl_cvx.data.table import Grid, Table
 from mhtl_cvx.errors import InputError
@@ -62,6 +63,7 @@ def rows_named(frame: Frame, column: Column, data: Frame) -> np.ndarray:
 
 
 def _keys(frame: Frame, column: Column) -> list[str]:
+    refuse_unusable(column, "an identifier")
     if column.unnamed.any():
         row = int(column.unnamed.argmax())
         cell = column.cell(row)
@@ -100,6 +102,6 @@ def mark_known(table: Table, data: Frame, headings: Collection[str]) -> Table:
 def as_array(column: Column) -> np.ndarray:
     """The identifiers: integers if all are written as such, and otherwise their text."""
     cells = [str(column.cell(row)) for row in range(len(column.values))]
-    if column.declared != "text" and all(map(PLAIN_INTEGER.fullmatch, cells)):
+    if not column.verbatim and all(map(PLAIN_INTEGER.fullmatch, cells)):
         return np.array(list(map(int, cells)), dtype=np.int64)
     return np.array(cells, dtype=object)

@@ -11,6 +11,7 @@ import numpy as np
 from mhtl_cvx.arguments import FEW_CLASSES, MANY_CLASSES
 from mhtl_cvx.data.cells import TRUTH_VALUES, canonical, quoted
 from mhtl_cvx.data.inference import names
+from mhtl_cvx.data.inference.fields import refuse_unusable
 from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
 from mhtl_cvx.data.inference.header import check_first_label
 from mhtl_cvx.errors import InputError
@@ -181,16 +182,16 @@ def _wrong_guess(frame: Frame, column: Column, reason: str, likely: Column | Non
 
 def read_labels(frame: Frame, column: Column, kept: np.ndarray) -> np.ndarray:
     """The labels of the rows `kept`: numbers if all are, so that 1 and 1.0 are one class; else text."""
+    refuse_unusable(column, "the label")
     values = column.values[kept]
     texts = [canonical(column.cell(row)) for row in np.flatnonzero(kept).tolist()]
     if column.categories and column.fault:
         row, reason = column.fault
         raise InputError(f"{frame.place(row, column)}: {quoted(column.cell(row))} {reason}.")
     merged = column.declared == "text" and len(set(texts)) > len(np.unique(values))
-    if (np.abs(values) < 2**53).all() and column.fault is None and not merged:
-        _doubt_spellings(
-            frame, "the labels", texts, values.tolist(), "are the same number, so they are one class"
-        )
+    as_text = merged or column.verbatim or column.has_codes
+    doubt_same_numbers(frame, column, kept, "the labels", apart=as_text)
+    if (np.abs(values) < 2**53).all() and column.fault is None and not as_text:
         if texts[0].lower() in TRUTH_VALUES:
             return values.astype(bool)
         return values.astype(np.int64) if (values == np.round(values)).all() else values
@@ -201,6 +202,26 @@ def read_labels(frame: Frame, column: Column, kept: np.ndarray) -> np.ndarray:
     doubt_variants(frame, texts)
     _doubt_slips(frame, texts)
     return _text_array(texts)
+
+
+def doubt_same_numbers(frame: Frame, column: Column, kept: np.ndarray, what: str, *, apart: bool) -> None:
+    """Warn about two spellings of one number in a column of numbers, unless the file declares it as text."""
+    values = column.values[kept]
+    if (
+        column.cells is None
+        or column.declared == "text"
+        or column.fault
+        or not (np.abs(values) < 2**53).all()
+    ):
+        return
+    texts = [column.cell(row) for row in np.flatnonzero(kept).tolist()]
+    if not apart:
+        how = "are the same number, so they are one class. To keep them apart, put them in quotes"
+    elif column.has_codes:
+        how = "are the same number, but the file marks them as text, so they are kept apart"
+    else:
+        return
+    _doubt_spellings(frame, what, texts, values.tolist(), how)
 
 
 def doubt_variants(frame: Frame, texts: list[str], what: str = "the labels") -> None:

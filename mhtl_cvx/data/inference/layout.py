@@ -13,9 +13,14 @@ from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Row
 from mhtl_cvx.errors import InputError
 
+SCALE = re.compile(r"1\.0+[eE][+-]?\d+ ?\*")
+BLOCK = re.compile(r"Columns? \d+(?: (?:through|and|to) \d+)?:?")
+"""What MATLAB, Octave and LibTorch print above the numbers when they display a matrix."""
+
 
 def find_layout(rows: list[Row], reading: Reading, *, spaced: bool) -> Layout:
     """Sort `rows`, none of them empty. `spaced` says that prose splits into cells too."""
+    _refuse_display(rows)
     shape = Shape(rows)
     layout = Layout(rows)
     comments = remove_comments(layout, shape, given=reading.comments, spaced=spaced)
@@ -33,6 +38,20 @@ def find_layout(rows: list[Row], reading: Reading, *, spaced: bool) -> Layout:
     _drop_footer(layout, shape)
     _check_lengths(layout)
     return layout
+
+
+def _refuse_display(rows: list[Row]) -> None:
+    """A copy of what MATLAB shows is not the table: it would pass for one, under a title."""
+    texts = {row.line: " ".join(row.filled) for row in rows if row.cells[0].startswith(("1.0", "Column"))}
+    scales = [line for line, text in texts.items() if SCALE.fullmatch(text)]
+    blocks = [line for line, text in texts.items() if BLOCK.fullmatch(text)]
+    if scales or len(blocks) > 1:
+        line = scales[0] if scales else blocks[1]
+        cause = "multiplies the numbers below it" if scales else "begins another block of columns"
+        raise InputError(
+            f"line {line} ({quoted(texts[line])}) {cause}, as in MATLAB's display, which also rounds them. "
+            "Save the numbers themselves, with save or writematrix."
+        )
 
 
 def _doubt_skipped(layout: Layout) -> None:

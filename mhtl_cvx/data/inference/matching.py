@@ -6,8 +6,8 @@ import re
 
 import numpy as np
 
-from mhtl_cvx.data.cells import listed, numbered, places_among, quoted
-from mhtl_cvx.data.inference import features, names
+from mhtl_cvx.data.cells import listed, numbered, places_among, quoted, same_number
+from mhtl_cvx.data.inference import features, lists, names
 from mhtl_cvx.data.inference.frame import Column, Frame
 from mhtl_cvx.data.inference.selection import Selection, choose_label, one_hot_columns, refuse_identifier
 from mhtl_cvx.data.options import Options
@@ -24,6 +24,7 @@ def match(frame: Frame, steps: Preprocessing, options: Options) -> Selection:
     dropped = [frame.find(name, "--drop") for name in options.dropped]
     chosen, reason = _known_label(frame, steps, dropped, options)
     sought = chosen is None and options.labels_in_data
+    _expand_lists(frame, steps, {chosen, *frame.unused, *dropped})
 
     if _both_named(frame, steps):
         columns = _by_name(frame, steps)
@@ -46,13 +47,14 @@ def match(frame: Frame, steps: Preprocessing, options: Options) -> Selection:
     refuse_identifier(frame, [chosen], "the label")
     for column, known in zip(columns, steps.categories, strict=False):
         column.encoded = bool(known)
+        column.verbatim |= same_number(known) is not None
     for column in one_hot_columns(frame, options.encoded)[0]:
         if column in columns and not column.encoded:
             raise InputError(f"the metric takes {column.title} as numbers. Leave its --one-hot out.")
     features.check_numbers(frame, columns, droppable=False)
     chosen = None if features_only else chosen
     used = {chosen, *columns}
-    left_out = tuple(column.title for column in frame.columns if column not in used)
+    left_out = tuple(column.title for column in frame.columns if column not in used and not column.item)
     return Selection(columns, chosen, reason, left_out)
 
 
@@ -71,6 +73,19 @@ def _known_label(
     if frame.labels and not options.features_only:
         return choose_label(frame, None, dropped, [])
     return None, ""
+
+
+def _expand_lists(frame: Frame, steps: Preprocessing, aside: set[Column | None]) -> None:
+    """Make columns of the lists that may be the metric's features. By name, only those that are."""
+    first_items = [f"{column.name}[0]" for column in frame.columns]
+    if _both_named(frame, steps):
+        wanted = [c for c, name in zip(frame.columns, first_items, strict=True) if name in steps.names]
+    else:
+        wanted = [c for c in frame.columns if c.kind == "list" or (c.holds_lists and not steps.categories)]
+    items = lists.expand(frame, [column for column in wanted if column not in aside])
+    faulty = [column for column, parts in items.items() if parts == [column] and column.fault]
+    if _both_named(frame, steps) or len(frame.columns) < len(steps.positions):
+        features.check_numbers(frame, faulty, droppable=False)
 
 
 def check_categories(frame: Frame, columns: list[Column], steps: Preprocessing, kept: np.ndarray) -> None:
@@ -150,13 +165,15 @@ def _placed_label(
 
     def holds_classes(column: Column) -> bool:
         cells = [column.key(row) for row in np.flatnonzero(~column.unnamed).tolist()]
-        return bool(cells) and bool((places_among(cells, layout.classes) >= 0).all())
+        return bool(cells) and column.item is None and bool((places_among(cells, layout.classes) >= 0).all())
 
     ends = [column for column in free[:1] + free[1:][-1:] if column.distinct > 1 and holds_classes(column)]
     named = [column for column in free if names.is_label(column.name)]
     if len(free) > count:
-        spare = [c for c in free if c.position not in steps.positions and len(frame.columns) == layout.width]
-        placed = [c for c in spare if c.position == layout.label_position]
+        spare = [
+            c for c in free if c.flat_position not in steps.positions and len(frame.columns) == layout.width
+        ]
+        placed = [c for c in spare if c.flat_position == layout.label_position]
         if layout.label_position < 0:
             placed = [column for column in spare if holds_classes(column)]
         if len(named) == 1:
@@ -185,8 +202,9 @@ def _placed_label(
 def _by_position(
     frame: Frame, steps: Preprocessing, free: list[Column], label: Column | None
 ) -> list[Column]:
-    count, at = len(steps.positions), {column.position: column for column in free}
-    place = 0 if label is None else label.position
+    count = len(steps.positions)
+    at = {column.flat_position: column for column in free}
+    place = 0 if label is None else label.flat_position
     same_label = steps.layout.label_position in ((place, -1) if place else (0,))
     if len(frame.columns) == steps.layout.width and same_label and len(free) >= count:
         if lacking := sorted(set(steps.positions) - set(at)):

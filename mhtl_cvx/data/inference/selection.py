@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mhtl_cvx.data.inference import features, labels, names
+from mhtl_cvx.data.inference import features, labels, lists, names
 from mhtl_cvx.data.inference.frame import Column, Frame
 from mhtl_cvx.data.options import Options
 from mhtl_cvx.errors import InputError
@@ -58,6 +58,8 @@ def select(frame: Frame, options: Options) -> Selection:
             )
     if every and not any(column.encoded for column in columns):
         frame.doubts.append("--one-hot all finds no column of text. To encode numbers, name their columns.")
+    items = lists.expand(frame, [column for column in columns if not column.encoded])
+    columns = [item for column in columns for item in items.get(column, [column])]
     features.doubt_identifiers(frame, columns)
     features.check_numbers(frame, columns)
     left_out = [column.title for column in dropped] + [
@@ -97,7 +99,9 @@ def categories(frame: Frame, column: Column, kept: np.ndarray) -> tuple[str, ...
     if not column.encoded or column.categories:
         return column.categories
     found = {column.key(row): column.values[row] for row in np.flatnonzero(kept).tolist()}
-    labels.doubt_variants(frame, list(found), f"in {column.title}, the categories")
+    what = f"in {column.title}, the categories"
+    labels.doubt_variants(frame, list(found), what)
+    labels.doubt_same_numbers(frame, column, kept, what, apart=column.verbatim or column.has_codes)
     return tuple(sorted(found, key=lambda key: (np.nan_to_num(found[key], nan=np.inf), key)))
 
 
@@ -129,4 +133,7 @@ def choose_label(
             f"features and a label need two columns, and there {'is one' if free else 'are none'}. "
             f"{'Name the class with --label.' if dropped or encoded else SPLIT}"
         )
+    free = [column for column in free if column.kind not in ("list", "other") and column.item is None]
+    if not free:
+        raise InputError("there is no column of labels beside the features. Add one, or give --label-file.")
     return labels.guess_label(frame, free, dropped + encoded)
