@@ -19,16 +19,13 @@ from mhtl_cvx.estimator.classifiers import Classifier
 from mhtl_cvx.estimator.folds import Fold, split
 from mhtl_cvx.problem import Problem, check_solvable
 from mhtl_cvx.rules import with_spread
-from mhtl_cvx.solver.estimate import estimated_factor
+from mhtl_cvx.solver.rough import RoughOptima
 
 DECADES = range(-3, 4)
 """The default grid is the problem's λ times ten to these powers."""
 
 SPREADS = (1.0, 4.0, 16.0)
 """What `--spread cv` tries: the margins as they are, and then twice and four times as bold."""
-
-FOLD_TOLERANCE = 1e-5
-"""The relative gap to which a fold is solved. Only its predictions count, and they settle before that."""
 
 SEARCH_SHARE = 0.7
 """Under a time limit, the search leaves the rest of the time to the certified solve that follows it."""
@@ -109,15 +106,17 @@ def choose_lam(
         raise InputError(f"n_neighbors is {k}, but a fold learns from only {fewest} rows. Give fewer.")
 
     places = list(_outward(grid, spread_grid))
-    trials = [_Trials(problem, fold, judge, n_components) for fold in folds]
+    optima = [RoughOptima(fold.of(problem)) for fold in folds]
     accuracy = np.full((len(spread_grid), len(grid), len(folds)), np.nan)
     for row, column in places:
-        for f, trial in enumerate(trials):
+        for f, fold in enumerate(folds):
             if clock.seconds_left() <= 0:
                 break
             if progress:
                 progress(f"λ = {grid[column]:.3g}, spread {spread_grid[row]:g}, fold {f + 1} of {len(folds)}")
-            accuracy[row, column, f] = trial.accuracy(grid[column], spread_grid[row], clock)
+            L = optima[f].factor(grid[column], spread_grid[row], clock)
+            if L is not None:
+                accuracy[row, column, f] = _accuracy(problem, fold, L, judge, n_components)
 
     means = accuracy.mean(axis=2)
     _warn_of_untried(means, clock)
@@ -148,33 +147,12 @@ def as_grid(name: str, values: Any) -> Floats:
     return grid
 
 
-class _Trials:
-    """The settings that one fold is asked about. Each is solved from the answer to the nearest so far."""
-
-    def __init__(self, problem: Problem, fold: Fold, judge: Classifier, n_components: int | None) -> None:
-        self.whole = problem
-        self.fold = fold
-        self.part = fold.of(problem)
-        self.judge = judge
-        self.n_components = n_components
-        self.factors: dict[tuple[float, float], Floats] = {}
-
-    def accuracy(self, lam: float, spread: float, clock: Clock) -> float:
-        """On the rows that are held out. NaN if no metric is found in time."""
-        nearest = min(
-            self.factors, key=lambda old: np.abs(np.log(old) - np.log([lam, spread])).sum(), default=None
-        )
-        start = None if nearest is None else self.factors[nearest]
-        posed = with_spread(self.part.with_changes(lam=lam), spread)
-        L = estimated_factor(posed, start, clock, FOLD_TOLERANCE)
-        if L is None:
-            return np.nan
-        self.factors[lam, spread] = L
-        if len(L) == 0:  # M is 0, and a classifier needs a column.
-            L = np.zeros((1, self.whole.d))
-        Y = self.whole.X @ (L if self.n_components is None else leading(L, self.n_components)).T
-        train, test = self.fold
-        return self.judge.accuracy(Y[train], self.whole.codes[train], Y[test], self.whole.codes[test])
+def _accuracy(problem: Problem, fold: Fold, L: Floats, judge: Classifier, n_components: int | None) -> float:
+    """On the rows that are held out, under the metric that `transform` would apply."""
+    if len(L) == 0:  # M is 0, and a classifier needs a column.
+        L = np.zeros((1, problem.d))
+    Y = problem.X @ (L if n_components is None else leading(L, n_components)).T
+    return judge.accuracy(Y[fold.train], problem.codes[fold.train], Y[fold.test], problem.codes[fold.test])
 
 
 def _outward(lams: Floats, spreads: Floats) -> Iterator[tuple[int, int]]:

@@ -15,7 +15,7 @@ from mhtl_cvx.solver import plan, threads
 from mhtl_cvx.solver.driver import Driver
 from mhtl_cvx.solver.log import Log
 from mhtl_cvx.solver.screening.point import Point
-from mhtl_cvx.solver.task import Request, Task
+from mhtl_cvx.solver.task import Reached, Request, Task
 
 
 def estimate(problem: Problem, start: Floats, seconds: float) -> Floats | None:
@@ -63,9 +63,19 @@ class _Estimator(Driver):
         if not isinstance(event, Point):
             return super()._witness_to_prove(step, task, event)
         self._remember(step, event)
-        if event.final and event.within(self.request.tol):
+        if self._is_close(step, event):
             raise _Reached(event.L)
         return None
+
+    def _is_close(self, step: plan.Step, point: Point) -> bool:
+        """A method goes on far past a loose tolerance before it calls a point final, so any point may do."""
+        tol = self.request.tol
+        if point.final:
+            return point.within(tol)
+        if step.stage.reaches is Reached.GUESS or not point.within(tol):
+            return False
+        lifted = point.lifted()
+        return lifted.relaxation.holds_every_term and lifted.within(tol)
 
     def finish(self) -> Solution | None:
         if self.best is None and self.log.seconds_left() > 0 and self._reached:

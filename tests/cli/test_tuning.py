@@ -28,7 +28,6 @@ def test_a_spread_and_balanced_weights(cli, few):
 @pytest.mark.parametrize(
     ("options", "keywords"),
     [
-        (("--spread", "cv"), {"spreads": (1, 4, 16)}),
         (("--spread", "cv", "--lam", 0.5), {"spreads": (1, 4, 16), "lams": [0.5]}),
         (("--spread", 4, "--lam", "cv"), {"spreads": [4]}),
     ],
@@ -40,6 +39,11 @@ def test_cross_validation_is_the_estimators(cli, few, options, keywords):
     assert (result["lam"], result["cv"]["spread"]) == (model.lam_, model.spread_)
     assert tuple(result["margins"]) == model.margins_
     assert (result["rules"]["lam"] == "given") == ("lams" in keywords)
+
+
+def test_the_spread_brings_a_search_for_lam(cli):
+    searched = cli("solve", *FEW, "--spread", "cv", "--time-limit", 1e-9, "--json").json["cv"]
+    assert (len(searched["lams"]), searched["spreads"]) == (7, [1, 4, 16])
 
 
 def test_the_limit_and_the_time_shown_are_for_the_whole_command(cli, monkeypatch):

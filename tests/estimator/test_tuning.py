@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import mhtl_cvx as mc
 from mhtl_cvx.estimator import tuning
 from mhtl_cvx.report.tuning import describe_curve
-from mhtl_cvx.solver.estimate import estimated_factor
+from mhtl_cvx.solver.rough import RoughOptima
 
 
 @pytest.fixture(scope="module")
@@ -91,12 +91,14 @@ def test_one_clock_runs_through_the_search_and_the_last_solve(noisy, monkeypatch
     now = time.perf_counter
     monkeypatch.setattr(time, "perf_counter", lambda: now() + sum(skipped))
 
+    factor = RoughOptima.factor
+
     def slow(*arguments):
-        L = estimated_factor(*arguments)
+        L = factor(*arguments)
         skipped.append(100)
         return L
 
-    monkeypatch.setattr(tuning, "estimated_factor", slow)
+    monkeypatch.setattr(RoughOptima, "factor", slow)
     with pytest.warns(mc.MhtlWarning, match="5 of the 7 settings have no score"):
         model = mc.MHTLCV(beta=1, time_limit=900).fit(*noisy)
     assert np.flatnonzero(np.isfinite(model.scores_)).tolist() == [3, 4]
@@ -110,16 +112,10 @@ def test_beta_and_the_margins_do_not_move_with_lam(wine_standardised, monkeypatc
     X, y = (part[::6] for part in wine_standardised)
     fixed, posed = mc.MHTL().fit(X, y), []
     assert fixed.beta_ > 0 == mc.from_rules(X, y, beta="auto", lam=1e4).beta
-
-    def recorded(problem, start, *budget):
-        posed.append((problem, start))
-        return estimated_factor(problem, start, *budget)
-
-    monkeypatch.setattr(tuning, "estimated_factor", recorded)
+    monkeypatch.setattr(tuning, "RoughOptima", lambda problem: posed.append(problem) or RoughOptima(problem))
     model = mc.MHTLCV(lams=[1e3, 1e4]).fit(X, y)
     assert (model.beta_, model.margins_) == (fixed.beta_, fixed.margins_)
-    assert {(p.source[0, 0], p.margins) for p, _ in posed} == {(fixed.beta_, fixed.margins_)}
-    assert [(p.lam, start is None) for p, start in posed] == [(1e4, True)] * 3 + [(1e3, False)] * 3
+    assert {(p.source[0, 0], p.margins) for p in posed} == {(fixed.beta_, fixed.margins_)}
 
 
 @pytest.mark.parametrize("labels", [2, 3])

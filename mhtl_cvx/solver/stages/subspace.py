@@ -40,7 +40,7 @@ def is_small(problem: Problem) -> bool:
 @stage(Needs(penalty=Squared, system=Iterative))
 def run(task: Task) -> Events:
     problem = task.problem
-    Q = _basis(problem)
+    Q = basis(problem)
     yield Note(f"{len(Q)} of {problem.d} dimensions")
     small = DataSpan(Q, Q[:0], 0.0).reduced(problem)
     inner = task.subsolve(Request(small, TOLERANCE, solver=None, may_reduce=False))
@@ -61,7 +61,7 @@ def _basis_of_differences(problem: Problem) -> Floats:
     return row_basis(problem.X - problem.X[0])[0]
 
 
-def _basis(problem: Problem) -> Floats:
+def basis(problem: Problem) -> Floats:
     """Orthonormal rows that span the subspace."""
     values, vectors = np.linalg.eigh(problem.source)
     differences = _basis_of_differences(problem) @ vectors
