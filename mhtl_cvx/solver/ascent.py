@@ -34,6 +34,9 @@ LEAST_MARGIN = 0.01
 MOST_STEPS = 1000
 """Rows that need more are too ill-conditioned for a method of first order."""
 
+MOST_RUNS = 3
+"""L-BFGS-B can stall where many multipliers meet their bounds at once. A fresh run then goes on."""
+
 WORTHWHILE = 0.7
 """A subspace with a larger share of the dimensions saves too little for its error."""
 
@@ -88,20 +91,22 @@ class _Dual:
             if self._has_arrived() or clock.seconds_left() <= 0:
                 raise StopIteration
 
-        start = np.minimum(start / self.a_unit, self.cap)
-        self(start)
-        if not self._has_arrived():
-            options = {"maxiter": MOST_STEPS, "ftol": 0.0, "gtol": 0.0}
-            bounds = Bounds(0, self.cap)
-            minimize(
+        self(np.minimum(start / self.a_unit, self.cap))
+        bounds = Bounds(0, self.cap)
+        steps = 0
+        for _ in range(MOST_RUNS):
+            if self._has_arrived() or steps >= MOST_STEPS or clock.seconds_left() <= 0:
+                break
+            options = {"maxiter": MOST_STEPS - steps, "ftol": 0.0, "gtol": 0.0}
+            steps += minimize(
                 self,
-                start,
+                self.a,
                 jac=True,
                 method="L-BFGS-B",
                 bounds=bounds,
                 callback=stop_if_done,
                 options=options,
-            )
+            ).nit
         return self._has_arrived()
 
     def multipliers(self) -> Floats:
