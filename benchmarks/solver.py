@@ -19,7 +19,7 @@ from scipy.spatial.distance import pdist
 from sklearn.datasets import load_wine
 
 import mhtl_cvx as mc
-from benchmarks import conditioning, losses, neighbours, robustness, sdpa, textbook, wide
+from benchmarks import cliffs, conditioning, losses, neighbours, robustness, sdpa, textbook, wide
 from benchmarks.measuring import Row, gaussian_classes, in_fresh_process, peak_gib
 
 SIZES = (100, 300, 1000, 3000, 5000, 10_000)
@@ -119,6 +119,7 @@ def main() -> int:
         "generated": lambda: robustness.rows(options.count, options.jobs, plain=not options.no_plain),
         "ordinary": lambda: conditioning.ordinary_rows(options.data),
         "hard": conditioning.hard_rows,
+        "cliffs": lambda: cliffs.rows(options.data, options.draws),
         "losses": losses.speed_rows,
         "lists": losses.list_rows,
         "general": lambda: robustness.rows(options.count, options.jobs, general=True),
@@ -135,6 +136,7 @@ def main() -> int:
     parser.add_argument("sections", nargs="*", help=f"out of {', '.join(sections)}; by default all")
     parser.add_argument("--no-plain", action="store_true", help="run no other solver for comparison")
     parser.add_argument("--count", type=int, default=1000, help="how many problems to generate")
+    parser.add_argument("--draws", type=int, default=cliffs.DRAWS, help="of each kind of cliff")
     parser.add_argument("--first-seed", type=int, default=0, help="of the generated neighbours")
     parser.add_argument("--jobs", type=int, default=2, help="processes for the generated problems")
     parser.add_argument("--data", type=Path, help="the paper's data, and the embeddings")

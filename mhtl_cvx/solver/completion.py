@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh, solve_triangular
+from scipy.linalg.lapack import dpstrf
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import allowed_gap
@@ -17,20 +18,17 @@ from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.certificate.symmetric import unfolded
 from mhtl_cvx.certificate.term_sums import TermSums
 from mhtl_cvx.factors import psd_factor
-from mhtl_cvx.matrices import symmetric_part
+from mhtl_cvx.matrices import frobenius, symmetric_part
 from mhtl_cvx.problem.penalties import Squared, Trace
 from mhtl_cvx.solver.choices import Choices
-from mhtl_cvx.solver.stage import Needs
-from mhtl_cvx.solver.systems import Dense
+from mhtl_cvx.solver.coordinates import Coordinates
 from mhtl_cvx.solver.systems.precise import cholesky_rows, from_dyadic, midpoints, to_dyadic
 
-REPAIR_NEEDS = Needs(penalty=Squared, system=Dense, whole_cone=False)
+ROUNDING = 1e-13
+"""RᵀR in doubles misses Z by up to about this share of it."""
 
-REPAIRS = 3
+REFINEMENTS = 3
 """Each gains about ten digits."""
-
-LARGEST_CUT = 0.9
-"""A repair takes at most this share off Z in any direction, so that Z stays positive definite."""
 
 SPARE_BITS = 80
 """A long R has so many bits more than the ratio of G to λ takes."""
@@ -82,10 +80,10 @@ def _factors(sums: TermSums, own: Solution, tol: float, choices: Choices) -> Ite
         yield choices.witness_factor(psd_factor(Z))
         if isinstance(problem.penalty_function, Trace):
             yield _long_factor(sums, float(np.abs(Z).max()), tol)
-    if len(sums.witness.R) == problem.d and REPAIR_NEEDS.are_met(choices):
-        for R in _repaired(sums, allowed_gap(problem, own.exact_upper, tol), choices.coordinates.V):
-            yield Dyadic.of(R.floats())
-            yield R
+    if isinstance(problem.penalty_function, Squared) and not problem.feasible.diagonal:
+        allowed = allowed_gap(problem, own.exact_upper, tol)
+        if ROUNDING * frobenius(Z) > np.sqrt(problem.lam) * np.sqrt(float(allowed)):
+            yield from _factors_of_gradient(sums, allowed, choices.coordinates)
 
 
 def _long_factor(sums: TermSums, size: float, tol: float) -> Dyadic:
@@ -101,29 +99,28 @@ def _long_factor(sums: TermSums, size: float, tol: float) -> Dyadic:
         return to_dyadic(midpoints(cholesky_rows(from_dyadic(Z) / denominator, problem.d)))
 
 
-def _repaired(sums: TermSums, allowed: Fraction, V: Floats) -> Iterator[Dyadic]:
-    """R after Z has taken in the gradient's residual E, which it can where it is positive definite.
+def _factors_of_gradient(sums: TermSums, allowed: Fraction, coordinates: Coordinates) -> Iterator[Dyadic]:
+    """Ever longer R whose RᵀR is the Lagrangian's gradient, but for a block in the data's thinnest axes.
 
-    E costs ‖E‖²/(4λ), so with a small λ even its rounding is too much. Inside Z it costs only ⟨E, M⟩. Entries
-    that are harmless in the basis V are left out, since Z may have no room for them.
+    What is left, E, costs ‖E‖²/(4λ). With a small λ even the rounding of the gradient's large entries is too
+    much. Cholesky's method with the largest pivot first leaves only small ones, and Newton's refines it.
     """
     problem = sums.problem
-    R = sums.witness.R
-    basis = Dyadic.of(V)
-    # The gradient, E and `harmless` are all multiplied by this denominator, which keeps them dyadic.
     slope, denominator = _slope(sums)
     shift = unfolded(sums.witness.L.gram) - Dyadic.of(problem.penalty_function.source)
-    of_penalty = shift * Dyadic.of(problem.lam).scaled(1)
-    gradient = slope + of_penalty * denominator
-    harmless = np.sqrt(problem.lam) * np.sqrt(float(allowed)) / problem.d * denominator
-    for _ in range(REPAIRS):
-        E = basis.T @ (gradient - (R.T @ R) * denominator) @ basis
-        E = E * (np.abs(E.floats()) > harmless).astype(int)
-        Q, T = np.linalg.qr((R @ basis).floats())
-        if not (E.ints.any() and T.diagonal().all()):
-            return
-        K = Dyadic.of(solve_triangular(T, Q.T, check_finite=False))
-        values, vectors = np.linalg.eigh(symmetric_part((K.T @ E @ K).floats() / denominator))
-        values = values.clip(-LARGEST_CUT)
-        R += Dyadic.of((vectors * (values / (1 + np.sqrt(1 + values)))) @ vectors.T) @ R  # √(I + KᵀEK) R
-        yield R
+    gradient = slope + shift * Dyadic.of(problem.lam).scaled(1) * denominator  # Times the denominator.
+    V, V_inverse = coordinates.exact_rotation
+    gradient = V.T @ gradient @ V
+    harmless = np.sqrt(problem.lam) * np.sqrt(float(allowed)) / problem.d
+    factor, order, rank, _ = dpstrf(gradient.floats() / denominator, tol=harmless)
+    if rank == 0:
+        return
+    pivots = order[:rank] - 1
+    rows = np.triu(factor[:rank])[:, np.argsort(order)]
+    R = Dyadic.of(rows)
+    for _ in range(REFINEMENTS):
+        E = (gradient - (R.T @ R) * denominator)[pivots].floats() / denominator
+        across = solve_triangular(rows[:, pivots], E, trans="T", check_finite=False)
+        within = solve_triangular(rows[:, pivots], across[:, pivots].T, trans="T", check_finite=False)
+        R += Dyadic.of(across - symmetric_part(within) @ rows / 2)
+        yield R @ V_inverse

@@ -9,12 +9,16 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dgejsv
 
 from mhtl_cvx.arguments import Floats
+from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.frozen import cached
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.penalties import FlatPenalty
 from mhtl_cvx.solver.dependence import Dependence
 
 JACOBI_COLUMNS = 100
-"""One-sided Jacobi is accurate when the columns differ much in scale, but too slow for more than these."""
+GRADED = 1e4
+"""One-sided Jacobi is accurate when the columns differ much in scale, but slow. With more columns than these,
+it is used only if their lengths differ by this factor."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,12 @@ class Coordinates:
     def W_inverse(self) -> Floats:
         return (self.V / self.scale).T
 
+    @cached
+    def exact_rotation(self) -> tuple[Dyadic, Dyadic]:
+        """V, which is orthogonal only to rounding, and its inverse to twice the digits of a double."""
+        V = Dyadic.of(self.V)
+        return V, (Dyadic.of(2 * np.eye(len(V))) - V.T @ V) @ V.T
+
     def around(self, L: Floats) -> tuple[Floats, Floats]:
         """A W and its inverse, stretched so that LᵀL has N ⪯ I."""
         return self.stretched(self.W, self.W_inverse, L)
@@ -89,7 +99,8 @@ def _axes(A: Floats, diagonal: bool) -> tuple[Floats, Floats]:
     n, d = A.shape
     if diagonal or not A.any():
         return np.linalg.norm(A, axis=0), np.eye(d)
-    if d <= JACOBI_COLUMNS:
+    lengths = np.linalg.norm(A, axis=0)
+    if d <= JACOBI_COLUMNS or lengths.max() > GRADED * lengths[lengths > 0].min(initial=np.inf):
         tall = np.pad(A, ((0, max(d - n, 0)), (0, 0)))
         values, _, V, work, _, failed = dgejsv(tall, joba=0, jobu=3, jobv=0)
         if not failed:

@@ -14,6 +14,7 @@ from mhtl_cvx.solver.backends import SMALL_MODEL
 from mhtl_cvx.solver.screening.band import band_size
 from mhtl_cvx.solver.stage import Stage
 from mhtl_cvx.solver.stages import (
+    ascent,
     balancing,
     conic,
     dual,
@@ -24,11 +25,18 @@ from mhtl_cvx.solver.stages import (
     precise,
     recoded,
     reduced,
+    rotated,
     source,
     subspace,
     warm,
 )
 from mhtl_cvx.solver.task import DOUBLES, Reached, Task
+
+LEAST_REDUCTION = 0.05
+"""Leaving out a smaller share of the dimensions saves less than the second proof costs."""
+
+MOST_CANCELLATION = 1e6
+"""With more, the distances in doubles have fewer digits left than the default tolerance needs."""
 
 
 class Step(NamedTuple):
@@ -54,12 +62,17 @@ def reducible(task: Task) -> bool:
         return False
     halves = problem.d > max(precise.MOST_COLUMNS, 2 * problem.n) and task.tol >= DOUBLES
     worthwhile = halves or not task.choices.system.beyond_doubles
-    return worthwhile and len(task.choices.data_span.outside) > 0
+    return worthwhile and len(task.choices.data_span.outside) > problem.d * LEAST_REDUCTION
 
 
 def recodable(task: Task) -> bool:
     choices = task.choices
     return task.may_reduce and recoded.run.needs.are_met(choices) and len(choices.dependence.dependent) > 0
+
+
+def loses_digits(task: Task) -> bool:
+    may_rotate = task.may_reduce and task.target is None and not task.full_model and task.tol >= DOUBLES
+    return may_rotate and all_columns(task) and rotated.cancellation(task.choices) > MOST_CANCELLATION
 
 
 def all_columns(task: Task) -> bool:
@@ -69,6 +82,11 @@ def all_columns(task: Task) -> bool:
 
 def few_rows(task: Task) -> bool:
     return task.start is None and task.may_reduce and all_columns(task) and subspace.is_small(task.problem)
+
+
+def many_rows(task: Task) -> bool:
+    """With few rows, Newton's systems are small, and a step costs little more than its eigendecomposition."""
+    return has_point(task) and task.target is None and 2 * task.problem.n >= task.problem.d
 
 
 def no_point_yet(task: Task) -> bool:
@@ -142,6 +160,7 @@ PLAN = (
     Step("source",           source.run,               source_may_do),
     Step("reduction",        reduced.run,              reducible),
     Step("recoding",         recoded.run,              recodable),
+    Step("rotation",         rotated.run,              loses_digits),
     Step("subspace",         subspace.run,             few_rows,         0,      DOUBLES),
     Step("guess",            guess.run,                no_point_yet,     20,     DOUBLES),
     Step("conic",            conic.on_few_terms,       cold_guess,       250,    DOUBLES),
@@ -150,6 +169,7 @@ PLAN = (
     Step("polish",           dual.dense,               has_conic_answer, 16,     DOUBLES),
     Step("active set",       warm.run,                 warm_guess,       16,     DOUBLES),
     Step("dual method",      dual.dense,               only_a_guess,     16,     DOUBLES),
+    Step("dual ascent",      ascent.run,               many_rows,        40,     DOUBLES),
     Step("dual method",      dual.iterative,           has_point,        24,     DOUBLES),
     Step("interior point",   interior.on_few_terms,    no_dual_method,   80,     DOUBLES),
     Step("balancing",        balancing.run,            near_optimum),

@@ -10,6 +10,7 @@ from scipy.linalg import qr
 
 from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.dyadic import Dyadic
+from mhtl_cvx.factors import graded_factor
 from mhtl_cvx.matrices import symmetric_part
 from mhtl_cvx.problem.terms.differences import GATHER_COST
 from mhtl_cvx.problem.terms.held import Operator
@@ -95,7 +96,8 @@ class _InMultipliers(Linearised):
         self.values = np.sqrt(squares)
         self.G = C @ V / np.sqrt(self.values)  # S = G Gᵀ.
         self.G_inverse = (V * np.sqrt(self.values)).T @ iterate.inverse_factors[0]
-        _, roots, Q = np.linalg.svd(np.linalg.cholesky(form.P).T @ self.G)
+        _, roots, Q = np.linalg.svd(graded_factor(form.P) @ self.G)
+        roots = np.pad(roots, (0, len(Q) - len(roots)))  # P can be singular to rounding.
         self.B = self.G @ Q.T
         self.kernel = 1 / (1 + np.outer(roots, roots) ** 2)
 
