@@ -6,13 +6,17 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
+from typing import BinaryIO
 
 from mhtl_cvx.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+Content = bytes | str | Iterable[str] | Callable[[BinaryIO], None]
+"""Long text may come in pieces, and a function may write to the open file itself."""
 
 TEMPORARY_SUFFIX = ".partial"
 """Ends the name of a file that is still being written. Only a killed process leaves one behind."""
@@ -38,10 +42,10 @@ def collecting_failures() -> Iterator[dict[str, str]]:
         _failures.reset(token)
 
 
-def write_atomically(path: PathLike, content: bytes | str | Iterable[str]) -> None:
+def write_atomically(path: PathLike, content: Content) -> None:
     """Write `content` (text as UTF-8) to `path`, keeping the permissions of a file that it replaces.
 
-    Long text may come in pieces. A failure is an `InputError`, except within `collecting_failures`.
+    A failure is an `InputError`, except within `collecting_failures`.
     """
     try:
         _write(path, content)
@@ -51,15 +55,18 @@ def write_atomically(path: PathLike, content: bytes | str | Iterable[str]) -> No
         failures[str(path)] = str(error)
 
 
-def _write(path: PathLike, content: bytes | str | Iterable[str]) -> None:
+def _write(path: PathLike, content: Content) -> None:
     target = Path(os.path.realpath(file_name(path)))
     if os.path.exists(target) and not os.path.isfile(target):
         raise InputError(f"cannot write {path}: it is not a regular file. Give the name of a file.")
     temporary = target.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
         with open(temporary, "xb") as stream:
-            for piece in [content] if isinstance(content, bytes | str) else content:
-                stream.write(piece.encode() if isinstance(piece, str) else piece)
+            if callable(content):
+                content(stream)
+            else:
+                for piece in [content] if isinstance(content, bytes | str) else content:
+                    stream.write(piece.encode() if isinstance(piece, str) else piece)
             stream.flush()
             os.fsync(stream.fileno())
         if target.exists():

@@ -20,6 +20,7 @@ from typer import Argument, Option
 
 if TYPE_CHECKING:
     from mhtl_cvx.data import Dataset
+    from mhtl_cvx.data.loading import Pieces
 
 CertificateArgument = Annotated[str, Argument(metavar="CERTIFICATE", help="A file from `solve --out`.")]
 JsonFlag = Annotated[bool, Option("--json", help="Print one JSON object instead of the summary.")]
@@ -55,7 +56,8 @@ class FileOptions:
         str,
         Argument(
             metavar="DATA",
-            help="A file (delimited text, xlsx, NPY, NPZ, MAT, ARFF, LIBSVM), or iris, wine, digits or wdbc.",
+            help="A file (delimited text, xlsx, Parquet, Feather, NPY, NPZ, MAT, safetensors, ARFF, LIBSVM), "
+            "or iris, wine, digits or wdbc.",
         ),
     ]
     label: Annotated[
@@ -65,6 +67,16 @@ class FileOptions:
             "COLUMN",
             "The class column: a name, first, last, or a position from 1. In NPZ and MAT files, also a "
             "variable. Default: one named like label or class, else the only text column, else the last.",
+        ),
+    ] = None
+    id_column: Annotated[
+        str | None,
+        panel_option(
+            DATA,
+            "COLUMN",
+            "The column that identifies the rows. It is no feature; labels, pairs and triplets in other "
+            "files name rows by it.",
+            "--id",
         ),
     ] = None
     drop: Annotated[
@@ -81,7 +93,9 @@ class FileOptions:
     ] = False
     features: Annotated[
         str | None,
-        panel_option(FILE, "VARIABLE", "The variable of an NPZ or MAT file that holds the features."),
+        panel_option(
+            FILE, "VARIABLE", "The variable of an NPZ, MAT or safetensors file that holds the features."
+        ),
     ] = None
     sheet: Annotated[
         str | None, panel_option(FILE, "SHEET", "The sheet of a workbook, by name or position.")
@@ -101,13 +115,25 @@ class FileOptions:
     ] = None
     decimal: Annotated[str | None, panel_option(FILE, "MARK", "The decimal mark: point or comma.")] = None
     encoding: Annotated[str | None, panel_option(FILE, "NAME", "The text encoding, such as cp1251.")] = None
+    transpose: Annotated[
+        bool, panel_option(FILE, None, "Each column of DATA is an example.", "--transpose")
+    ] = False
 
     def load(self, **changes: Any) -> Dataset:
         """Read and prepare the data."""
         from mhtl_cvx.data import load_dataset
 
-        given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
-        return load_dataset(**{**given, **changes})
+        return load_dataset(**{**self._given(), **changes})
+
+    def load_pieces(self, **changes: Any) -> Pieces:
+        """Check data of any length, whose prepared rows then come in blocks."""
+        from mhtl_cvx.data.loading import load_pieces
+        from mhtl_cvx.data.options import Options
+
+        return load_pieces(Options(**{**self._given(), **changes}))
+
+    def _given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value not in (None, [])}
 
     @property
     def files(self) -> list[Path]:
@@ -145,6 +171,15 @@ class DataOptions(FileOptions):
     pairs_from: Annotated[
         int | None,
         panel_option(DATA, "0|1", "The number of DATA's first row, if the pairs or triplets do not show it."),
+    ] = None
+    pairs_columns: Annotated[
+        str | None,
+        panel_option(
+            DATA,
+            "I,J[,SIMILAR[,WEIGHT]]",
+            "Which columns of the file of pairs are which, by name or position. For triplets: "
+            "I,J,K[,L[,WEIGHT]]. Leave a place empty to skip it.",
+        ),
     ] = None
     one_hot: Annotated[
         list[str] | None,

@@ -35,6 +35,7 @@ class Dataset:
     triplets: TripletList | None = None
     ids: np.ndarray | None = None
     """With `id_column`, the identifier of each row: integers if all are written as such, or else text."""
+    id_name: str = "id"
 
     @property
     def feature_names(self) -> tuple[str, ...]:

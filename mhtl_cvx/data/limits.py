@@ -25,11 +25,30 @@ MAX_FILE_COLUMNS = 100_000
 MAX_VARIABLES = 1_000
 """Arrays in an NPZ or MAT file, or parts of a workbook."""
 
+PIECE_VALUES = 2**20
+PIECE_CHARACTERS = 4 * MIB
+PIECE_ROWS = 50_000
+"""A piece of a long file ends at one of these. As Python's objects, each comes to 100 MiB at most."""
+
+
+class LimitError(InputError):
+    """A file is too large to be read at once."""
+
+
+def is_long(rows: int, values: int, size: int) -> bool:
+    """Whether a file of `size` bytes is past the limits for reading it at once."""
+    return rows > MAX_FILE_ROWS or values > MAX_VALUES or size > MAX_FILE_BYTES
+
+
+def piece_rows(width: int) -> int:
+    """How many rows of `width` numbers make a piece."""
+    return max(1, min(PIECE_VALUES // max(width, 1), PIECE_ROWS))
+
 
 def check_bytes(size: int, *, unpacked: bool = False) -> None:
     if size > MAX_FILE_BYTES:
         verb = "unpacks to" if unpacked else "holds"
-        raise InputError(
+        raise LimitError(
             f"the file {verb} more than the limit of {MAX_FILE_BYTES // MIB} MiB. "
             "Save only the rows and columns that you need."
         )
@@ -37,7 +56,7 @@ def check_bytes(size: int, *, unpacked: bool = False) -> None:
 
 def check_count(count: int, limit: int, things: str) -> None:
     if count > limit:
-        raise InputError(
+        raise LimitError(
             f"the file holds more than the limit of {limit:,} {things}. Save only the part that you need."
         )
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mhtl_cvx import limits
 from mhtl_cvx.data.cells import listed
 from mhtl_cvx.data.dataset import Dataset
+from mhtl_cvx.data.limits import MAX_VALUES, piece_rows
 from mhtl_cvx.data.options import Options
 from mhtl_cvx.data.preprocessing import Preprocessing, Solved, fit_pca, fit_standardization
 from mhtl_cvx.data.reading import naming
@@ -62,7 +64,7 @@ def load_dataset(
     Raises `InputError` rather than guess; a likely guess gives an `MhtlWarning`.
     """
     options = Options(**locals())  # Nothing but the arguments is local yet.
-    found = survey(options)
+    found = survey(options, any_length=subsample is not None)
     with naming(data):
         dataset = _all_rows(found) if subsample is None else _sample(found, subsample, seed)
         if options.earlier:
@@ -74,6 +76,33 @@ def load_dataset(
         return replace(dataset, X=_apply(steps, dataset.X), preprocessing=steps)
 
 
+class Pieces(NamedTuple):
+    """Prepared rows, which may be too many to hold."""
+
+    dataset: Dataset
+    """All but `X`, which has no rows. `y` and `ids` have all `n`."""
+    n: int
+    blocks: Callable[[], Iterator[np.ndarray]]
+    """Gives the rows of X in order, a block at a time."""
+
+
+def load_pieces(options: Options) -> Pieces:
+    """The rows of a file of any length, prepared as `options.prepared_as` says. All are checked first."""
+    assert options.earlier is not None
+    found = survey(options, any_length=True)
+    dataset = _inherit(found.dataset, options.earlier, standardize=False)
+    steps = dataset.preprocessing
+    size = piece_rows(len(steps.encoded_names))
+
+    def blocks() -> Iterator[np.ndarray]:
+        with naming(options.data):
+            for block in found.blocks():
+                for start in range(0, len(block), size):
+                    yield _apply(steps, block[start : start + size])
+
+    return Pieces(replace(dataset, X=np.empty((0, steps.d))), len(found.lines), blocks)
+
+
 def _all_rows(found: Survey) -> Dataset:
     return replace(found.dataset, X=np.concatenate(list(found.blocks())))
 
@@ -81,6 +110,11 @@ def _all_rows(found: Survey) -> Dataset:
 def _sample(found: Survey, size: int, seed: int) -> Dataset:
     dataset = found.dataset
     rows = stratified_rows(dataset.y, size, seed)
+    if len(rows) * dataset.X.shape[1] > MAX_VALUES:
+        raise InputError(
+            f"{len(rows):,} rows of {dataset.X.shape[1]:,} columns are more than the limit of {MAX_VALUES:,} "
+            f"values. Give at most --subsample {MAX_VALUES // dataset.X.shape[1]}."
+        )
     drawn = []
     start = 0
     for block in found.blocks():

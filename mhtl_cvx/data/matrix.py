@@ -1,13 +1,10 @@
-"""Matrices in files: a source metric, a candidate, the learned metric."""
+"""Reading a matrix: a source metric, or a candidate."""
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mhtl_cvx.data.cells import counts_up, quoted
 from mhtl_cvx.data.formats import read_table
@@ -16,11 +13,11 @@ from mhtl_cvx.data.inference.features import check_numbers
 from mhtl_cvx.data.inference.frame import Column, Frame
 from mhtl_cvx.data.inference.names import plain
 from mhtl_cvx.data.reading import Reading, naming, split_part
+from mhtl_cvx.data.writing import check_matrix_path, write_matrix
 from mhtl_cvx.errors import InputError
-from mhtl_cvx.files import PathLike, write_atomically
+from mhtl_cvx.files import PathLike
 
-TEXT_DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": " "}
-WRITTEN_SUFFIXES = (*TEXT_DELIMITERS, ".npy", ".mat")
+__all__ = ["check_matrix_path", "read_matrix", "write_matrix"]
 
 
 def read_matrix(
@@ -128,29 +125,3 @@ def _permutation(given: Sequence[str], wanted: Sequence[str]) -> list[int] | Non
         if given and len(places) == len(given) and sorted(places) == sorted(map(key, wanted)):
             return [places[key(name)] for name in wanted]
     return None
-
-
-def check_matrix_path(path: PathLike) -> str:
-    """The extension of `path`, if `write_matrix` knows it."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in WRITTEN_SUFFIXES:
-        raise InputError(f"cannot tell the format of {path}. End its name in {', '.join(WRITTEN_SUFFIXES)}.")
-    return suffix
-
-
-def write_matrix(path: PathLike, M: ArrayLike, *, variable: str = "M") -> None:
-    """Write `M` with every digit, as text, NPY or MAT (under the name `variable`) by the extension."""
-    suffix = check_matrix_path(path)
-    matrix = np.atleast_2d(np.asarray(M, dtype=float))
-    stream = io.BytesIO()
-    if suffix == ".npy":
-        np.save(stream, matrix)
-    elif suffix == ".mat":
-        from scipy.io import savemat
-
-        savemat(stream, {variable: matrix})
-    else:
-        # `repr` is the shortest text that reads back as the same double.
-        lines = (TEXT_DELIMITERS[suffix].join(map(repr, row)) + "\n" for row in matrix.tolist())
-        stream.write("".join(lines).encode())
-    write_atomically(path, stream.getvalue())

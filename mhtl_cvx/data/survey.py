@@ -14,6 +14,7 @@ from mhtl_cvx.data.companions import read_label_file, read_lists
 from mhtl_cvx.data.dataset import Dataset
 from mhtl_cvx.data.formats import read_table
 from mhtl_cvx.data.formats.bundled import BUNDLED, bundled_table
+from mhtl_cvx.data.formats.pieces import in_pieces
 from mhtl_cvx.data.inference import identifiers, interpret
 from mhtl_cvx.data.inference.features import refuse_totals
 from mhtl_cvx.data.inference.frame import Column, Frame
@@ -21,6 +22,8 @@ from mhtl_cvx.data.inference.labels import read_labels
 from mhtl_cvx.data.inference.matching import check_categories, match
 from mhtl_cvx.data.inference.missing import complete_rows
 from mhtl_cvx.data.inference.selection import Selection, categories, select
+from mhtl_cvx.data.limits import LimitError
+from mhtl_cvx.data.long_files import LongFile
 from mhtl_cvx.data.options import Options
 from mhtl_cvx.data.preprocessing import FileLayout, Preprocessing
 from mhtl_cvx.data.reading import Reading, naming
@@ -37,42 +40,79 @@ class Survey(NamedTuple):
     """Gives those rows in order, not yet prepared: a column that is to be encoded holds its text."""
 
 
-def survey(options: Options) -> Survey:
-    """What DATA holds."""
+def survey(options: Options, *, any_length: bool) -> Survey:
+    """What DATA holds. With `any_length`, a file past the limits is gone through in pieces if it can be."""
+    data = options.data
     reading = options.reading
-    with naming(options.data):
-        frame = _open(options.data, reading)
+    with naming(data):
+        tables = in_pieces(data, reading) if any_length and not _is_bundled(data) else None
+        long = None if tables is None else LongFile(tables, reading)
+        frame = _open(data, reading) if long is None else long.first_piece()
         if reading.identifier is not None:
             identifiers.choose(frame, reading.identifier)
     try:
         pairs, triplets = read_lists(frame, options)
-        with naming(options.data):
-            found = _survey_whole(frame, options)
+        with naming(data):
+            chosen = match(frame, options.earlier, options) if options.earlier else select(frame, options)
+            if long is None:
+                found = _survey_whole(frame, chosen, options)
+            else:
+                found = _survey_long(long, frame, chosen, options)
     finally:
-        frame.warn(options.data)
+        frame.warn(data)
     return found._replace(dataset=replace(found.dataset, pairs=pairs, triplets=triplets))
 
 
+def _is_bundled(data: PathLike) -> bool:
+    return isinstance(data, str) and data in BUNDLED
+
+
 def _open(data: PathLike, reading: Reading) -> Frame:
-    if isinstance(data, str) and data in BUNDLED:
-        frame = interpret(bundled_table(data), reading)
+    if _is_bundled(data):
+        frame = interpret(bundled_table(str(data)), reading)
         if os.path.isfile(data):
             frame.doubts.append(f"this is the bundled set. For the file of the same name, give ./{data}.")
         return frame
     if not os.path.exists(data):
         raise InputError(f"there is no such file, and the bundled sets are {', '.join(BUNDLED)}.")
-    return interpret(read_table(data, reading), reading)
+    try:
+        return interpret(read_table(data, reading), reading)
+    except LimitError as error:
+        raise InputError(
+            f"{error} With --subsample, transform and score, an uncompressed NPY, Parquet or CSV file may "
+            "have any number of rows."
+        ) from None
 
 
-def _survey_whole(frame: Frame, options: Options) -> Survey:
-    chosen = match(frame, options.earlier, options) if options.earlier else select(frame, options)
+def _survey_whole(frame: Frame, chosen: Selection, options: Options) -> Survey:
     chosen = _with_label_file(frame, chosen, options)
-    kept = complete_rows(frame, chosen.features, chosen.label, options)
+    # An earlier metric needs every column.
+    kept = complete_rows(frame, chosen.features, chosen.label, options, droppable=not options.earlier)
     rows = np.flatnonzero(kept)
-    if measured := [column.values[kept] for column in chosen.features if not column.encoded]:
-        refuse_totals(frame, np.column_stack(measured), int(rows[-1]))
-    dataset = _describe(frame, chosen, kept, options)
-    return Survey(dataset, np.asarray(frame.lines)[kept], lambda: iter([_block(chosen.features, rows)]))
+    if measured := [column.values[kept] for column in chosen.measured]:
+        with np.errstate(all="ignore"):
+            total = np.array([values.sum() for values in measured])
+        refuse_totals(frame, int(rows[-1]), np.array([values[-1] for values in measured]), total, len(rows))
+
+    def blocks() -> Iterator[np.ndarray]:
+        yield _block(chosen, rows, measured)
+
+    return Survey(_describe(frame, chosen, kept, options), np.asarray(frame.lines)[kept], blocks)
+
+
+def _survey_long(long: LongFile, frame: Frame, first: Selection, options: Options) -> Survey:
+    chosen, lacking = long.scan(frame, first, drop_missing=options.drop_missing)
+    chosen = _with_label_file(frame, chosen, options)
+    measurements = Column(0, "", np.where(lacking, np.nan, 0))  # It stands for all those that are not held.
+    encoded = [column for column in chosen.features if column.encoded]
+    kept = complete_rows(frame, [measurements, *encoded], chosen.label, options, droppable=False)
+
+    def blocks() -> Iterator[np.ndarray]:
+        for rows, columns in long.measurements(chosen.measured, len(kept)):
+            own = np.flatnonzero(kept[rows.start : rows.stop])
+            yield _block(chosen, rows.start + own, [column.values[own] for column in columns])
+
+    return Survey(_describe(frame, chosen, kept, options), np.asarray(frame.lines)[kept], blocks)
 
 
 def _with_label_file(frame: Frame, chosen: Selection, options: Options) -> Selection:
@@ -82,10 +122,13 @@ def _with_label_file(frame: Frame, chosen: Selection, options: Options) -> Selec
     return chosen if options.features_only else chosen._replace(label=label)
 
 
-def _block(features: list[Column], rows: np.ndarray) -> np.ndarray:
-    X = np.empty((len(rows), len(features)), dtype=object if any(c.encoded for c in features) else float)
+def _block(chosen: Selection, rows: np.ndarray, measured: list[np.ndarray]) -> np.ndarray:
+    """These `rows` of the features, given their values in the columns that are `measured`."""
+    features = chosen.features
+    X = np.empty((len(rows), len(features)), dtype=float if len(measured) == len(features) else object)
+    numbers = iter(measured)
     for k, column in enumerate(features):
-        X[:, k] = [column.key(row) for row in rows.tolist()] if column.encoded else column.values[rows]
+        X[:, k] = [column.key(row) for row in rows.tolist()] if column.encoded else next(numbers)
     return X
 
 
@@ -119,4 +162,5 @@ def _describe(frame: Frame, chosen: Selection, kept: np.ndarray, options: Option
         dropped_rows=tuple(frame.lines[row] for row in np.flatnonzero(~kept).tolist()),
         remarks=tuple(frame.remarks),
         ids=None if frame.identifier is None else identifiers.as_array(frame.identifier)[kept],
+        id_name=(frame.identifier and frame.identifier.name) or "id",
     )

@@ -75,9 +75,9 @@ def describe_verified(path: str, solution: Solution) -> str:
     return _blocks(heading + _terms(problem) + _feasible_set(problem) + _proof(solution))
 
 
-def describe_transform(dataset: Dataset, path: str) -> str:
-    """What was read, and where its rows went."""
-    n, d = dataset.X.shape
+def describe_transform(dataset: Dataset, n: int, path: str) -> str:
+    """What was read, and where its `n` rows went."""
+    d = dataset.X.shape[1]
     written = f"{path}: {counted(n, 'row')} of {counted(d, 'column')}"
     return _blocks(_data(dataset, counted(n, "row")), [("written", written)])
 

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import signal
-import threading
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,6 +12,7 @@ from typer import Option
 from mhtl_cvx.cli import output
 from mhtl_cvx.cli.commands.assess import DiagnosisOptions, FeasibilityOption
 from mhtl_cvx.cli.options import JsonFlag
+from mhtl_cvx.cli.running import termination_as_interrupt
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import collecting_failures
 
@@ -111,7 +108,7 @@ def _run(solver: Any, options: dict[str, Any], as_json: bool) -> None:
     from mhtl_cvx.report.validation import describe_conformance
     from mhtl_cvx.validation import conform
 
-    with _termination_as_interrupt(), output.progress("conform") as progress:
+    with termination_as_interrupt(), output.progress("conform") as progress:
         run = conform(solver, progress=progress, **options)
     if as_json:
         output.print_json(run.to_dict())
@@ -149,18 +146,3 @@ def _export(chosen: CaseOptions, folder: Path, as_json: bool) -> None:
         ending = f", but for {len(unwritten)} file(s)" if unwritten else "; index.json lists them"
         output.show(f"Wrote {len(written)} case(s) to {folder}{ending}.")
     output.finish(True, unwritten)
-
-
-@contextlib.contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """The solver has a process group of its own, so a signal that ends us must let us end it first."""
-    signals = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    taken = [number for number in signals if on_main_thread and signal.getsignal(number) == signal.SIG_DFL]
-    for number in taken:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number in taken:
-            signal.signal(number, signal.SIG_DFL)

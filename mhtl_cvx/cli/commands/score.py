@@ -33,13 +33,14 @@ def command(
     Example: `mhtl-cvx score wine.cert.json test.csv --k 3`
     """
     from mhtl_cvx.certificate.solution import load
-    from mhtl_cvx.estimator.scoring import score
+    from mhtl_cvx.cli.scoring import score_pieces
     from mhtl_cvx.report.summary import describe_score
 
     with output.progress("scoring"):
         solution = load(certificate)
-        dataset = data.load(prepared_as=solution, label_file=label_file)
-        scores = score(solution, dataset.X, dataset.y, k, classifier)
+        pieces = data.load_pieces(prepared_as=solution, label_file=label_file)
+        dataset = pieces.dataset
+        scores = score_pieces(solution, pieces, k, classifier)
     if as_json:
         output.print_json({**asdict(scores), **dataset.notes()})
     else:

@@ -90,10 +90,9 @@ def rows_to_predict(data: DataOptions, dataset: Dataset, path: str | None) -> Fl
     if not os.path.isfile(path):
         raise InputError(f"--test {path} is not a file. Give a file with the columns of DATA.")
     # Columns are found by name where they have names, so the file need not have those that DATA drops.
-    drop = None if any(dataset.preprocessing.names) else data.drop
-    return _prepared_like(
-        replace(data, label=None, label_file=None, drop=drop), dataset, path, features_only=True
-    ).X
+    if any(dataset.preprocessing.names):
+        data = replace(data, drop=None, id_column=None)
+    return _prepared_like(replace(data, label=None, label_file=None), dataset, path, features_only=True).X
 
 
 def _prepared_like(data: DataOptions, dataset: Dataset, path: str, *, features_only: bool = False) -> Dataset:

@@ -7,7 +7,8 @@ import re
 from mhtl_cvx.data.cells import PADDING
 from mhtl_cvx.data.formats import arff, arrow, libsvm, matlab, numpy_files, tensors
 from mhtl_cvx.data.formats.delimited import numbered_lines, read_delimited
-from mhtl_cvx.data.formats.opening import SNIFFED_BYTES, decode, decoding, open_zip, read_bytes
+from mhtl_cvx.data.formats.opening import decode, decoding, open_zip, read_bytes
+from mhtl_cvx.data.formats.signatures import format_of
 from mhtl_cvx.data.formats.word_vectors import refuse_word_vectors
 from mhtl_cvx.data.formats.workbook import read_workbook
 from mhtl_cvx.data.reading import Reading
@@ -15,29 +16,9 @@ from mhtl_cvx.data.table import Table
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 
-HDF5_MARK = b"\x89HDF\r\n\x1a\n"
-MAT_73_HEADER = 512
-MAT_5_ENDINGS = (b"\0\1IM", b"\1\0MI")
-MAT_4_START = re.compile(
-    rb"(?s)([\0-\x34]\0\0\0.{8}[\0\1]\0\0\0[\1-\x40]\0\0\0"  # Little-endian, then big-endian.
-    rb"|\0\0(\x03[\xe8-\xff]|\x04[\0-\x1c]).{8}\0\0\0[\0\1]\0\0\0[\1-\x40])[A-Za-z]"
-)
 OCTAVE_VARIABLE = re.compile(
     r"^# name: \S+\n# type: ([\w ]*(?:matrix|scalar|string|cell|struct|range|bool|handle))$", re.MULTILINE
 )
-
-OTHER_FORMATS = {
-    rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook. Save it as xlsx or CSV",
-    rb"\x80[\x02-\x05]": "a pickle, which is not read because it can run code. Save it as CSV or NPZ",
-    rb"FEA1\0": "a Feather file of version 1. Save it with version=2, or as Parquet",
-    rb"%PDF-": "a PDF file. Save the table as CSV",
-    rb"(?s).{257}ustar": "a tar archive. Unpack it first",
-    rb"%%MatrixMarket": "a Matrix Market file. Save it as CSV, NPY or MAT",
-    rb"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table)": "a web page or XML, not a table. Save it as CSV",
-    rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])': "JSON, or an array in brackets. Save it as CSV or NPY",
-}
-"""Files that must not be taken for text, with what to do."""
 
 OPTION_FORMATS = {"features": ("NPZ", "MAT", "safetensors"), "sheet": ("xlsx",)}
 
@@ -54,23 +35,21 @@ def read_table(path: PathLike, reading: Reading) -> Table:
 
 
 def _from_bytes(content: bytes, path: PathLike, reading: Reading, *, unzipped: bool = False) -> Table:
-    if content.startswith(b"\x93NUMPY"):
-        return Table("NPY", numpy_files.read_npy(content), "row")
-    if content.startswith((b"PK\3\4", b"PK\5\6")):
-        return _from_zip(content, path, reading, unzipped=unzipped)
-    if content.startswith(arrow.PARQUET_MARK):
-        return arrow.read_parquet(content, reading.most_rows)
-    if content.startswith(arrow.FEATHER_MARK):
-        return arrow.read_feather(content, reading.most_rows)
-    if tensors.SAFETENSORS_START.match(content):
-        return Table("safetensors", tensors.read_safetensors(content), "row")
-    if content.startswith(HDF5_MARK) or content.startswith(HDF5_MARK, MAT_73_HEADER):
-        return Table("MAT 7.3", matlab.read_hdf5(content), "row")
-    if content[124:128] in MAT_5_ENDINGS or MAT_4_START.match(content):
-        return Table("MAT", matlab.read_mat(content, reading), "row")
-    for pattern, advice in OTHER_FORMATS.items():
-        if re.match(pattern, content[:SNIFFED_BYTES]):
-            raise InputError(f"this is {advice}.")
+    match format_of(content):
+        case "NPY":
+            return Table("NPY", numpy_files.read_npy(content), "row")
+        case "zip":
+            return _from_zip(content, path, reading, unzipped=unzipped)
+        case "Parquet":
+            return arrow.read_parquet(content, reading.most_rows)
+        case "Feather":
+            return arrow.read_feather(content, reading.most_rows)
+        case "safetensors":
+            return Table("safetensors", tensors.read_safetensors(content), "row")
+        case "MAT 7.3":
+            return Table("MAT 7.3", matlab.read_hdf5(content), "row")
+        case "MAT":
+            return Table("MAT", matlab.read_mat(content, reading), "row")
     text, encoding = decode(content, reading.encoding)
     return _from_text(text, path, reading, f", {encoding}" if encoding != "utf-8" else "")
 

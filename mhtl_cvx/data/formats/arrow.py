@@ -15,9 +15,6 @@ from mhtl_cvx.data.limits import MAX_VALUES, check_bytes, check_count, check_sha
 from mhtl_cvx.data.table import Field, Fields, Table
 from mhtl_cvx.errors import InputError
 
-PARQUET_MARK = b"PAR1\x15"
-FEATHER_MARK = b"ARROW1\0"
-
 BATCH_ROWS = 1024
 """A file is unpacked this many rows at a time, so that one which is too large is noticed early."""
 
@@ -78,7 +75,10 @@ def _whole(kind: str, batches: Any, schema: Any, most_rows: int) -> Table:
 
 
 def to_table(kind: str, table: Any) -> Table:
-    """The columns of one of pyarrow's tables."""
+    """The columns of one of pyarrow's tables or batches."""
+    import pyarrow as pa
+
+    table = pa.table(table)
     if not table.num_rows or not table.num_columns:
         raise InputError("the table is empty.")
     index = _pandas_index(table.schema)

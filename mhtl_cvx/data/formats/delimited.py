@@ -5,8 +5,9 @@ from __future__ import annotations
 import csv
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from mhtl_cvx.data import limits
 from mhtl_cvx.data.cells import (
     COMMENT,
     FEWEST_SAMPLED_ROWS,
@@ -53,23 +54,15 @@ def numbered_lines(text: str, most_rows: int) -> list[tuple[int, str]]:
     # Twice the rows, because some programs leave an empty line after each.
     check_count(text.count("\n") // 2 - SPARE_ROWS, most_rows, "rows")
     lines = text.split("\n")
-    check_count(max(map(_separators, lines)), MAX_FILE_COLUMNS, "columns")
+    for line in lines:
+        check_width(line)
     return list(enumerate(lines, start=1))
 
 
 def read_delimited(lines: Lines, reading: Reading, suffix: str) -> Table:
     """The cells of `lines`. `suffix` ends the name of the format."""
-    given = _given_delimiter(reading.delimiter)
-    if hint := EXCEL_HINT.fullmatch(lines[0][1]):
-        given, lines = given or _given_delimiter(hint[1]), lines[1:]
-    sample = _sample(lines)
-    delimiter = given or _sniff(sample)
-    _check_size(lines, sample, delimiter, reading)
-
-    def table(mark: str, rows: list[Row]) -> Table:
-        separator = " " if mark in (SPACES, GAPS) else mark
-        kind = f"{DESCRIBED.get(mark, repr(mark))}-separated text{suffix}"
-        return Table(kind, Grid(rows, separator, others=others))
+    delimiter, lines = _find_delimiter(lines, reading)
+    _check_size(lines, _sample(lines), delimiter, reading)
 
     def others() -> Iterator[Table]:
         for mark in ALTERNATIVES.get(delimiter, ()):
@@ -78,9 +71,42 @@ def read_delimited(lines: Lines, reading: Reading, suffix: str) -> Table:
             except InputError:
                 continue
             if not any(_has_glued_numbers(row.cells) for row in rows):
-                yield table(mark, rows)
+                yield _table(rows, mark, suffix, others)
 
-    return table(delimiter, _split(lines, delimiter))
+    return _table(_split(lines, delimiter), delimiter, suffix, others)
+
+
+def read_pieces(
+    head: Lines, rest: Iterable[tuple[int, str]], reading: Reading, suffix: str
+) -> Iterator[Table]:
+    """The cells of a long text, a piece at a time. Its first lines, the `head`, settle the separator."""
+    delimiter, head = _find_delimiter(head, reading)
+    piece: list[Row] = []
+    characters = 0
+    for row in _rows(itertools.chain(head, rest), delimiter):
+        piece.append(row)
+        characters += len(row.cells) + len("".join(row.cells))
+        if characters >= limits.PIECE_CHARACTERS or len(piece) >= limits.PIECE_ROWS:
+            yield _table(piece, delimiter, suffix)
+            piece = []
+            characters = 0
+    if piece:
+        yield _table(piece, delimiter, suffix)
+
+
+def _find_delimiter(lines: Lines, reading: Reading) -> tuple[str, Lines]:
+    """The separator, and `lines` without Excel's hint of it."""
+    given = _given_delimiter(reading.delimiter)
+    if hint := EXCEL_HINT.fullmatch(lines[0][1]):
+        given = given or _given_delimiter(hint[1])
+        lines = lines[1:]
+    return given or _sniff(_sample(lines)), lines
+
+
+def _table(rows: list[Row], mark: str, suffix: str, others: Callable[[], Iterable[Table]] = tuple) -> Table:
+    separator = " " if mark in (SPACES, GAPS) else mark
+    kind = f"{DESCRIBED.get(mark, repr(mark))}-separated text{suffix}"
+    return Table(kind, Grid(rows, separator, others=others))
 
 
 def _given_delimiter(given: str | None) -> str | None:
@@ -91,11 +117,11 @@ def _given_delimiter(given: str | None) -> str | None:
     return given
 
 
-def _separators(line: str) -> int:
-    """A lower bound on the columns of a long line, whatever splits it. Aligned columns take many spaces."""
-    if len(line) <= MAX_FILE_COLUMNS:
-        return 0
-    return max(sum(map(line.count, MARKS)) // 2, line.count(" ") // WIDEST_PADDING)
+def check_width(line: str) -> None:
+    """Refuse a line that has too many columns, whatever splits it. Aligned columns take many spaces."""
+    if len(line) > MAX_FILE_COLUMNS:
+        fewest = max(sum(map(line.count, MARKS)) // 2, line.count(" ") // WIDEST_PADDING)
+        check_count(fewest, MAX_FILE_COLUMNS, "columns")
 
 
 def _sample(lines: Lines) -> Lines:
@@ -159,8 +185,17 @@ def _check_size(lines: Lines, sample: Lines, delimiter: str, reading: Reading) -
 
 
 def _split(lines: Lines, delimiter: str) -> list[Row]:
+    rows = []
+    values = 0
+    for row in _rows(lines, delimiter):
+        values += len(row.cells)
+        check_count(values, 2 * MAX_VALUES, "cells")
+        rows.append(row)
+    return rows
+
+
+def _rows(lines: Iterable[tuple[int, str]], delimiter: str) -> Iterator[Row]:
     """The rows that are not empty."""
-    rows, values = [], 0
     remaining = iter(lines)
     for number, line in remaining:
         if DECORATION.fullmatch(line):
@@ -169,11 +204,8 @@ def _split(lines: Lines, delimiter: str) -> list[Row]:
         cells, continued = _split_line(line, delimiter, following)
         if continued and _swallowed_rows(cells, delimiter):
             raise InputError(f"line {number} opens a quotation mark that it does not close. Mend the line.")
-        values += len(cells)
-        check_count(values, 2 * MAX_VALUES, "cells")
         if any(cells):
-            rows.append(Row(number, cells, quoted=line.lstrip(PADDING)[:1] in ('"', "'")))
-    return rows
+            yield Row(number, cells, quoted=line.lstrip(PADDING)[:1] in ('"', "'"))
 
 
 def _split_line(line: str, delimiter: str, following: Iterator[str]) -> tuple[list[str], bool]:

@@ -55,16 +55,21 @@ def densify(sparse: Any) -> np.ndarray:
     return sparse.toarray()
 
 
-def _array(stream: IO[bytes], held: int) -> np.ndarray | Unreadable:
-    """One array, unless with the `held` values before it there would be too many."""
+def read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """An array's shape, whether it is stored column by column, and its type. Its values come next."""
     first_version = npy.read_magic(stream) == (1, 0)
     check_count(
         int.from_bytes(stream.read(2 if first_version else 4), "little"), MAX_HEADER, "bytes of field names"
     )
     stream.seek(npy.MAGIC_LEN)
     # Version 3 differs from version 2 only in how field names are encoded.
-    read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
-    shape, _, dtype = read_header(stream, max_header_size=MAX_HEADER)
+    read = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    return read(stream, max_header_size=MAX_HEADER)
+
+
+def _array(stream: IO[bytes], held: int) -> np.ndarray | Unreadable:
+    """One array, unless with the `held` values before it there would be too many."""
+    shape, _, dtype = read_header(stream)
     if dtype.hasobject:
         return PICKLED
     if min(shape, default=0) < 0:

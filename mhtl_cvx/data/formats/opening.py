@@ -13,7 +13,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 from mhtl_cvx.data.limits import MAX_VARIABLES, MIB, check_bytes, check_count
 from mhtl_cvx.errors import InputError
@@ -52,25 +52,36 @@ def decoding(kind: str) -> Iterator[None]:
         raise InputError(f"this {kind} is damaged or cut short ({reason}). Save it again.") from error
 
 
-def read_bytes(path: PathLike) -> bytes:
-    """The content of a file or a pipe, unpacked if it is compressed with gzip, bzip2 or xz."""
+@contextlib.contextmanager
+def opened(path: PathLike) -> Iterator[BinaryIO]:
+    """A file or a pipe. A failure to open it or to read from it is an `InputError`."""
     if os.path.isdir(path):
         raise InputError("this is a folder. Give the name of a file.")
     try:
         with open(path, "rb") as stream:
-            check_bytes(os.fstat(stream.fileno()).st_size)
-            content = b"".join(_chunks(stream, unpacked=False))
+            yield stream
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot open the file: {getattr(error, 'strerror', error)}.") from error
+
+
+def compressor(content: bytes) -> Any:
+    """The module that unpacks the file which begins with `content`, or None if it is not compressed."""
     head = re.sub(rb"^BZh\d", b"BZh9", content[:8])  # The digit is bzip2's level.
-    for magic, module in COMPRESSORS.items():
-        if head.startswith(magic):
-            with decoding("archive"), module.open(io.BytesIO(content)) as stream:
-                for _ in _chunks(stream, unpacked=True):
-                    pass  # Measure first, keeping nothing.
-                stream.seek(0)
-                return stream.read()
-    return content
+    return next((module for magic, module in COMPRESSORS.items() if head.startswith(magic)), None)
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """The content of a file or a pipe, unpacked if it is compressed with gzip, bzip2 or xz."""
+    with opened(path) as stream:
+        check_bytes(os.fstat(stream.fileno()).st_size)
+        content = b"".join(_chunks(stream, unpacked=False))
+    if (module := compressor(content)) is None:
+        return content
+    with decoding("archive"), module.open(io.BytesIO(content)) as stream:
+        for _ in _chunks(stream, unpacked=True):
+            pass  # Measure first, keeping nothing.
+        stream.seek(0)
+        return stream.read()
 
 
 def _chunks(stream: Any, *, unpacked: bool) -> Iterator[bytes]:
@@ -96,11 +107,11 @@ def open_zip(content: bytes) -> zipfile.ZipFile:
 
 def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     """The text, with "\\n" ending its lines, and the name of its encoding."""
-    name = encoding or _marked_encoding(content)
+    name = encoding or marked_encoding(content)
     try:
         text = content.decode(name or "utf-8")
     except LookupError:
-        raise InputError(f"--encoding {encoding} is not a text encoding. Try utf-8 or cp1252.") from None
+        raise unknown_encoding(name) from None
     except UnicodeError as error:
         if name:
             raise InputError(f"the file is not valid {name} ({error}). Give --encoding.") from None
@@ -115,7 +126,12 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     return text.replace("\r\n", "\n").replace("\r", "\n"), name or "utf-8"
 
 
-def _marked_encoding(content: bytes) -> str | None:
+def unknown_encoding(name: str | None) -> InputError:
+    return InputError(f"--encoding {name} is not a text encoding. Try utf-8 or cp1252.")
+
+
+def marked_encoding(content: bytes) -> str | None:
+    """UTF-16 or UTF-32, if the first bytes show one of them."""
     for mark, name in BYTE_ORDER_MARKS.items():
         if content.startswith(mark):
             return name

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 import math
-import re
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,6 @@ from mhtl_cvx.data.formats.opening import decoding
 from mhtl_cvx.data.limits import MAX_VALUES, MAX_VARIABLES, check_count
 from mhtl_cvx.data.table import Unreadable, Variables
 from mhtl_cvx.errors import InputError
-
-SAFETENSORS_START = re.compile(rb'(?s).{4}\0{4}\{\s*["}]')
-"""The length of the header in eight bytes, then its JSON."""
 
 DTYPES = {
     "BOOL": "?",

@@ -116,18 +116,21 @@ def is_identifier(column: Column) -> bool:
     return bool(serial and column.distinct >= SERIAL_SHARE * len(values))
 
 
-def refuse_totals(frame: Frame, X: np.ndarray, last: int) -> None:
-    """Refuse a row of totals or means under the data. `last` is the table's row for the last of `X`."""
+def refuse_totals(frame: Frame, last: int, values: np.ndarray, total: np.ndarray, count: int) -> None:
+    """Refuse a row of totals or means under the data.
+
+    The row `last` has these `values`. With it there are `count` rows, whose sum is `total`.
+    """
     for column in frame.columns:
         word = column.cell(last)
         if (
-            len(X) > 2
+            count > 2
             and word.lower().rstrip(":") in SUMMARY_WORDS
             and list(column.cells or ()).count(word) == 1
         ):
             with np.errstate(all="ignore"):
-                summaries = X[:-1].sum(axis=0), X[:-1].mean(axis=0)
-                if any(np.allclose(X[-1], summary, rtol=SUMMARY_ROUNDING) for summary in summaries):
+                summaries = total - values, (total - values) / (count - 1)
+                if any(np.allclose(values, summary, rtol=SUMMARY_ROUNDING) for summary in summaries):
                     raise InputError(
                         f"{frame.place(last, column)}: {quoted(word)} sums up the rows above. Delete it."
                     )

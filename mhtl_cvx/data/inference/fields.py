@@ -8,7 +8,7 @@ import numpy as np
 
 from mhtl_cvx.data.cells import PADDING, Stored, Text, canonical, quoted, read_number
 from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
-from mhtl_cvx.data.inference.numbers import read_columns
+from mhtl_cvx.data.inference.numbers import read_column
 from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Field, Fields
 from mhtl_cvx.errors import InputError
@@ -34,13 +34,13 @@ def to_column(position: int, field: Field, reading: Reading) -> Column:
         column = Column(position, name, np.full(len(values), np.nan), list(values), lists=field.lists)
         marks = ()
     elif not isinstance(values, np.ndarray):
-        column = read_columns([(position, name, values)], decimal="point")[0][0]
+        column = read_column(position, name, values)
         if field.declared in ("text", "date"):
             marks, column.fault = marks or (), None  # The format has its own mark for a missing value.
     elif values.dtype.kind in "USM":
         dates = values.dtype.kind == "M"
         cells = texts(values.astype(str) if dates and values.size else values)
-        column = read_columns([(position, name, cells)], decimal="point")[0][0]
+        column = read_column(position, name, cells)
         field = field._replace(declared="date") if dates else field
     else:
         column = _numbers(position, name, values)

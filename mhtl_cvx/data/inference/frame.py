@@ -13,6 +13,7 @@ import numpy as np
 
 from mhtl_cvx.data import cells as cell_text
 from mhtl_cvx.data.cells import MISSING_LABELS, Missing, Text, canonical, quoted, read_number, spell
+from mhtl_cvx.data.inference.rows import Layout
 from mhtl_cvx.data.list_cells import is_list
 from mhtl_cvx.data.table import Declared
 from mhtl_cvx.errors import InputError, MhtlWarning
@@ -200,6 +201,10 @@ class Frame:
     """Whether the format loses columns of zeros at either end."""
     header_unsure: bool = False
     """Whether the first row was taken as data only for want of a sign that it is a header."""
+    layout: Layout | None = None
+    """How rows of cells were sorted, for the later pieces of a long file."""
+    decimal: str | None = None
+    """The decimal mark, if the user or a number settles it."""
     remarks: list[str] = field(default_factory=list)
     """Choices to record."""
     doubts: list[str] = field(default_factory=list)

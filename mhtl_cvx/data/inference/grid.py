@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mhtl_cvx.data.cells import Missing, canonical, is_word, numbered
 from mhtl_cvx.data.inference import names
 from mhtl_cvx.data.inference.frame import Column, Frame
-from mhtl_cvx.data.inference.layout import find_layout
+from mhtl_cvx.data.inference.layout import continue_layout, find_layout
 from mhtl_cvx.data.inference.numbers import read_columns
 from mhtl_cvx.data.inference.rows import Layout, RaggedError
 from mhtl_cvx.data.limits import check_shape
@@ -54,11 +55,33 @@ def _transposed(grid: Grid, kind: str, reading: Reading) -> Frame:
     return frame
 
 
-def _lay_out(grid: Grid, reading: Reading) -> Layout:
-    rows = grid.rows
+def continue_grid(grid: Grid, first: Frame, reading: Reading) -> Frame:
+    """A later piece of a long file, with the columns of its `first`."""
+    assert first.layout is not None
+    layout = continue_layout(_marked(grid, reading), first.layout, reading, spaced=grid.separator == " ")
+    names = {column.position: column.name for column in first.columns}
+    texts = []
+    for k, cells in enumerate(zip(*(row.cells for row in layout.body), strict=False)):
+        if k + 1 in names:
+            texts.append((k + 1, names[k + 1], cells))
+        elif any(cells):
+            line = next(row.line for row in layout.body if row.cells[k])
+            raise InputError(
+                f"line {line} has a value in column {k + 1}, which has no name and is empty in the first "
+                f"{len(first.lines):,} rows. Name the column, or delete the value."
+            )
+    return _frame(texts, layout, grid, first.format, reading)
+
+
+def _marked(grid: Grid, reading: Reading) -> list[Row]:
+    """The rows, with the words of `--missing` marked as such."""
     if marks := {mark: Missing(mark) for mark in reading.missing or () if is_word(mark)}:
-        rows = [row._replace(cells=[marks.get(cell, cell) for cell in row.cells]) for row in rows]
-    return find_layout(rows, reading, spaced=grid.separator == " ")
+        return [row._replace(cells=[marks.get(cell, cell) for cell in row.cells]) for row in grid.rows]
+    return grid.rows
+
+
+def _lay_out(grid: Grid, reading: Reading) -> Layout:
+    return find_layout(_marked(grid, reading), reading, spaced=grid.separator == " ")
 
 
 def _other_split(grid: Grid, reading: Reading) -> tuple[Layout, Grid, str] | None:
@@ -78,13 +101,8 @@ def _to_frame(layout: Layout, grid: Grid, kind: str, reading: Reading) -> Frame:
     by_column = zip(*(row.cells[:width] for row in layout.body), strict=True)
     every = [(grid.margin + k + 1, headings[k], cells) for k, cells in enumerate(by_column)]
     texts = [text for text in every if text[1] or any(text[2])]
-    columns, doubts = read_columns(
-        texts, decimal=reading.decimal, delimiter=grid.separator, takes_options=reading.takes_options
-    )
-    for column in columns:
-        column.mark_missing(reading.missing)
-    lines = [row.line for row in layout.body]
-    frame = Frame(columns, lines, kind, remarks=layout.remarks, doubts=layout.doubts + doubts)
+    frame = _frame(texts, layout, grid, kind, reading)
+    columns = frame.columns
     frame.header_unsure = not layout.names and reading.header is None
     if empty := [position for position, name, cells in every if not name and not any(cells)]:
         frame.remarks.append(f"{numbered(empty, 'column')} empty, skipped")
@@ -99,6 +117,20 @@ def _to_frame(layout: Layout, grid: Grid, kind: str, reading: Reading) -> Frame:
     elif len(columns) > 1 and names.is_identifier(first.name) and first.kind == "whole" and first.words.any():
         frame.index = first  # Such as 6, #7, 8: it could not be a feature.
     return frame
+
+
+def _frame(
+    texts: Sequence[tuple[int, str, Sequence[str]]], layout: Layout, grid: Grid, kind: str, reading: Reading
+) -> Frame:
+    """A column for each (position, name, cells)."""
+    columns, doubts, decimal = read_columns(
+        texts, decimal=reading.decimal, delimiter=grid.separator, takes_options=reading.takes_options
+    )
+    for column in columns:
+        column.mark_missing(reading.missing)
+    lines = [row.line for row in layout.body]
+    doubts = layout.doubts + doubts
+    return Frame(columns, lines, kind, layout=layout, decimal=decimal, remarks=layout.remarks, doubts=doubts)
 
 
 def _holds_row_names(column: Column) -> bool:

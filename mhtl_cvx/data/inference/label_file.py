@@ -12,7 +12,7 @@ from mhtl_cvx.data.inference.fields import from_fields
 from mhtl_cvx.data.inference.frame import Column, Frame
 from mhtl_cvx.data.inference.header import take_header_of_labels
 from mhtl_cvx.data.inference.identifiers import mark_known
-from mhtl_cvx.data.inference.numbers import read_columns
+from mhtl_cvx.data.inference.numbers import read_column, read_columns
 from mhtl_cvx.data.inference.rows import Layout
 from mhtl_cvx.data.inference.variables import label_variable
 from mhtl_cvx.data.reading import Reading
@@ -86,7 +86,7 @@ def _from_cells(rows: list[Row], n: int, kind: str, reading: Reading) -> Frame:
     take_header_of_labels(layout, n)
     name = layout.names[0] if layout.names else ""
     cells = [row.cells[0] for row in layout.body]
-    columns, doubts = read_columns([(1, name, cells)], decimal=reading.decimal)
+    columns, doubts, _ = read_columns([(1, name, cells)], decimal=reading.decimal)
     columns[0].mark_missing(reading.missing)
     frame = Frame(columns, [row.line for row in layout.body], kind, doubts=doubts + layout.doubts)
     if skipped:
@@ -129,7 +129,7 @@ def _from_one_hot(flags: list[Column]) -> Column:
     codes = np.argmax([column.values for column in flags], axis=0)
     classes = [column.name for column in flags]
     if all(classes) and len(set(classes)) == len(classes):
-        column = read_columns([(0, "", classes)], decimal="point")[0][0]
+        column = read_column(0, "", classes)
         column.mark_missing(())
         return replace(column.take(codes), declared="text", described="the one-hot columns")
     return Column(0, "", codes.astype(float), described="the one-hot columns")

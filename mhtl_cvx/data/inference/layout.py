@@ -7,7 +7,7 @@ from collections import Counter
 
 from mhtl_cvx.data.cells import is_word, quoted
 from mhtl_cvx.data.inference.comments import remove_comments
-from mhtl_cvx.data.inference.header import take_header
+from mhtl_cvx.data.inference.header import skip_repeated_header, take_header
 from mhtl_cvx.data.inference.rows import Layout, RaggedError, Shape
 from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Row
@@ -22,7 +22,7 @@ def find_layout(rows: list[Row], reading: Reading, *, spaced: bool) -> Layout:
     """Sort `rows`, none of them empty. `spaced` says that prose splits into cells too."""
     _refuse_display(rows)
     shape = Shape(rows)
-    layout = Layout(rows)
+    layout = Layout(rows, shape)
     comments = remove_comments(layout, shape, given=reading.comments, spaced=spaced)
     rows = layout.body
     if not rows:
@@ -35,8 +35,22 @@ def find_layout(rows: list[Row], reading: Reading, *, spaced: bool) -> Layout:
     if layout.skipped:
         layout.remarks.append(f"{len(layout.skipped)} line(s) above the table skipped")
     _doubt_skipped(layout)
-    _drop_footer(layout, shape)
+    _drop_footer(layout, shape, keep=1)
     _check_lengths(layout)
+    return layout
+
+
+def continue_layout(rows: list[Row], first: Layout, reading: Reading, *, spaced: bool) -> Layout:
+    """Sort the `rows` of a later piece of the file whose `first` piece is laid out. None is a title."""
+    assert first.shape is not None
+    layout = Layout(rows, first.shape, first.names)
+    remove_comments(layout, first.shape, given=reading.comments, spaced=spaced)
+    skip_repeated_header(layout)
+    _drop_footer(layout, first.shape, keep=0)
+    width = first.width
+    for row in layout.body:
+        if len(row.cells) < width or row.length > width:
+            raise _ragged(row, width)
     return layout
 
 
@@ -63,8 +77,8 @@ def _doubt_skipped(layout: Layout) -> None:
             return
 
 
-def _drop_footer(layout: Layout, shape: Shape) -> None:
-    while len(layout.body) > 1:
+def _drop_footer(layout: Layout, shape: Shape, *, keep: int) -> None:
+    while len(layout.body) > keep:
         row = layout.body[-1]
         prose = len(row.filled) == 1 or (len(row.cells) != shape.cells and not shape.is_data(row))
         if not prose or not is_word(row.cells[0]) or row.cells[0][0].isdigit() or shape.recurs(row, 0):
@@ -81,7 +95,11 @@ def _check_lengths(layout: Layout) -> None:
     odd = next((row for row in layout.body if len(row.cells) < usual or row.length > usual), None)
     if odd is None:
         raise RaggedError(f"the header names {width} columns, but the rows have {usual} values. Mend it.")
-    raise RaggedError(
+    raise _ragged(odd, usual)
+
+
+def _ragged(odd: Row, usual: int) -> RaggedError:
+    return RaggedError(
         f"line {odd.line} has {len(odd.cells)} values, but other lines have {usual}. Mend the line, or begin "
         "it with # to skip it. A value that holds the separator needs double quotes."
     )

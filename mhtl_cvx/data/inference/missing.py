@@ -12,9 +12,13 @@ from mhtl_cvx.data.options import Options
 from mhtl_cvx.errors import InputError
 
 
-def complete_rows(frame: Frame, features: list[Column], label: Column | None, options: Options) -> np.ndarray:
-    """Which rows have every value. Without `--drop-missing`, all must."""
-    droppable = options.earlier is None  # An earlier metric needs every column.
+def complete_rows(
+    frame: Frame, features: list[Column], label: Column | None, options: Options, *, droppable: bool
+) -> np.ndarray:
+    """Which rows have every value. Without `--drop-missing`, all must.
+
+    The advice names features to leave out only if they are `droppable`.
+    """
     list_option = options.list_option
     gaps = {column: column.unnamed if column.encoded else column.missing for column in features}
     gaps |= {label: label.unnamed} if label else {}
@@ -34,21 +38,35 @@ def complete_rows(frame: Frame, features: list[Column], label: Column | None, op
     if not options.drop_missing:
         row = int(incomplete.argmax())
         column = next(column for column, absent in gaps.items() if absent[row])
-        shown = quoted(column.cell(row)) if column.cell(row) else "an empty cell"
         remedy = (
             f"{_advise_marks(gaps, label)} No row can be dropped with {list_option}, so fill the value in."
             if list_option
             else f"{advice} {'Or give' if advice else 'Give'} --drop-missing to leave out the {count} that "
             f"lack a value{loss}."
         )
-        raise InputError(
-            f"{frame.place(row, column)}: the value is missing ({shown}).{_why(column, row)}{remedy}"
-        )
+        raise InputError(_gap(frame, row, column) + remedy)
     if incomplete.all():
         remedy = " Leave out the emptiest columns with --drop." if droppable else " Fill the values in."
         raise InputError(f"every row lacks a value.{advice or remedy}")
     frame.doubts.append(f"{count} lack a value and were dropped{loss}.{advice}")
     return ~incomplete
+
+
+def lacking_rows(piece: Frame, columns: list[Column], *, drop_missing: bool) -> np.ndarray:
+    """Which rows of a piece of a long file lack a number. Unless `drop_missing` is set, none may."""
+    lacking = np.zeros(len(piece.lines), dtype=bool)
+    for column in columns:
+        lacking |= column.missing
+    if lacking.any() and not drop_missing:
+        row = int(lacking.argmax())
+        column = next(column for column in columns if column.missing[row])
+        raise InputError(f"{_gap(piece, row, column)} Give --drop-missing to leave out such rows.")
+    return lacking
+
+
+def _gap(frame: Frame, row: int, column: Column) -> str:
+    shown = quoted(column.cell(row)) if column.cell(row) else "an empty cell"
+    return f"{frame.place(row, column)}: the value is missing ({shown}).{_why(column, row)}"
 
 
 def _why(column: Column, row: int) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,14 +21,27 @@ ASK = "Give --decimal point or --decimal comma"
 ASK_TO_REWRITE = "Write it so that it reads one way only, such as 1200 or 1.2000"
 
 
+class Columns(NamedTuple):
+    columns: list[Column]
+    doubts: list[str]
+    """Warnings about the decimal mark."""
+    decimal: str | None
+    """The mark, if the user or a number settles it."""
+
+
+def read_column(position: int, name: str, cells: Sequence[str]) -> Column:
+    """A column of a format whose decimal mark is always the point."""
+    return read_columns([(position, name, cells)], decimal="point").columns[0]
+
+
 def read_columns(
     texts: Sequence[tuple[int, str, Sequence[str]]],
     *,
     decimal: str | None,
     delimiter: str = "",
     takes_options: bool = True,
-) -> tuple[list[Column], list[str]]:
-    """A column for each (position, name, cells), and warnings about the decimal mark."""
+) -> Columns:
+    """A column for each (position, name, cells)."""
     proofs = [{} if decimal else _proofs(cells) for _, _, cells in texts]
     in_file = {mark for proof in proofs for mark in proof}
     ask = ASK if takes_options else ASK_TO_REWRITE
@@ -44,7 +58,7 @@ def read_columns(
             )
         values, clash = _values(cells, mark)
         columns.append(Column(position, name, values, cells, fault or clash))
-    return columns, doubts[:1]
+    return Columns(columns, doubts[:1], decimal or _only(in_file))
 
 
 def _only(marks: set[str]) -> str | None:

@@ -19,6 +19,7 @@ class Layout:
     """`body` holds the data. `names` is empty where there is no header."""
 
     body: list[Row]
+    shape: Shape | None = None
     names: list[str] = field(default_factory=list)
     skipped: list[Row] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)

@@ -22,6 +22,11 @@ class Selection(NamedTuple):
     """Why the labels were taken from there."""
     left_out: tuple[str, ...]
 
+    @property
+    def measured(self) -> list[Column]:
+        """The features that are numbers, not categories."""
+        return [column for column in self.features if not column.encoded]
+
 
 def select(frame: Frame, options: Options) -> Selection:
     """The columns of `frame` by the user's options. There is no label if it is to come from another file."""
