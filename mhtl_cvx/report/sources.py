@@ -16,6 +16,7 @@ from mhtl_cvx.arguments import real_array
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike, write_atomically
 from mhtl_cvx.report.outward import rounded
+from mhtl_cvx.report.tables import printable
 from mhtl_cvx.sources import SourceComparison, SourceReview, Theorem5
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def plot(comparison: SourceComparison, *, path: PathLike | None = None) -> Figur
         one = shown & (review.betas == 1)
         label = f"β = 1: C = {review.unweighted:.{DIGITS}g}" + ("" if one.any() else ", off the plot")
         axes.plot(review.betas[one], review.curve[one], "s", color="0.3", fillstyle="none", label=label)
-        axes.set_title(_printable(review.name), parse_math=False)
+        axes.set_title(printable(review.name), parse_math=False)
         axes.set(xlabel="β", ylabel=r"$C(\beta M_S)$")
         axes.grid(alpha=0.3)
         axes.legend(loc="upper left", fontsize="small")
@@ -93,10 +94,10 @@ def plot_points(views: Mapping[str, ArrayLike], y: ArrayLike, *, path: PathLike 
         for place, label in enumerate(np.unique(labels)):
             marker = MARKERS[place % len(MARKERS)]
             axes.plot(*points[labels == label].T, linestyle="none", marker=marker, markersize=3.5, alpha=0.7)
-        axes.set_title(_printable(title), parse_math=False, fontsize="medium")
+        axes.set_title(printable(title), parse_math=False, fontsize="medium")
         axes.set(xticks=[], yticks=[])
         axes.set_aspect("equal", adjustable="datalim")
-    names = [_printable(str(label)) for label in np.unique(labels)]
+    names = [printable(str(label)) for label in np.unique(labels)]
     legend = figure.legend(panels[0].lines, names, loc="outside right center", title="class", frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
@@ -114,7 +115,7 @@ def _describe_review(review: SourceReview) -> str:
     if review.discarded:
         lines.append("β* = 0 discards this source: the penalty pulls toward the zero matrix.")
     body = "\n".join([*lines, describe_bound(review.bound)])
-    return f"{_printable(review.name)}\n{textwrap.indent(body, '  ')}"
+    return f"{printable(review.name)}\n{textwrap.indent(body, '  ')}"
 
 
 def _ranking(comparison: SourceComparison) -> str:
@@ -125,17 +126,12 @@ def _ranking(comparison: SourceComparison) -> str:
         )
     if comparison.best is None:
         return "β* = 0 for every source: none has a smaller C than the zero matrix."
-    return f"The source with the least C is {_printable(comparison.best.name)}."
+    return f"The source with the least C is {printable(comparison.best.name)}."
 
 
 def _up(value: float) -> str:
     """A few digits that are not below `value`, so that a printed bound is still one."""
     return "∞" if math.isinf(value) else rounded(value, digits=DIGITS, plain_digits=DIGITS)
-
-
-def _printable(text: str) -> str:
-    """Control characters, spelled out, so that a name cannot steer a terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _leading_plane(points: np.ndarray) -> np.ndarray:

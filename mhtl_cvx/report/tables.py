@@ -20,14 +20,18 @@ NUMBER = re.compile(r"-?([0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?|inf)")
 GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
 GREEK += " pi rho sigma tau upsilon phi chi psi omega"
 
+CAPITAL_GREEK = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+
 LATEX = str.maketrans(
     {mark: rf"\{mark}" for mark in "&%$#_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}  # At the start of a row, they would belong to the \\ before it.
     | {mark: f"${mark}$" for mark in "<>|"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"≤": r"$\le$", "≥": r"$\ge$", "×": r"$\times$", "−": "$-$"}
-    | {"Δ": r"$\Delta$", "‖": r"$\|$", "√": r"$\surd$", "′": "$'$", "…": r"\ldots{}", "⪰": r"$\succeq$"}
-    | {"²": "$^2$", "³": "$^3$", "ⁱ": "$^i$", "ʲ": "$^j$"}
+    | {"‖": r"$\|$", "√": r"$\surd$", "′": "$'$", "…": r"\ldots{}", "⪰": r"$\succeq$"}
+    | {mark: f"$^{plain}$" for mark, plain in zip("⁰¹²³⁴⁵⁶⁷⁸⁹ⁱʲ", "0123456789ij", strict=True)}
+    | {mark: f"$_{plain}$" for mark, plain in zip("₀₁₂₃₄₅₆₇₈₉ᵢⱼ", "0123456789ij", strict=True)}
+    | {mark: rf"$\{name}$" for mark, name in zip("ΓΔΘΛΞΠΣΥΦΨΩ", CAPITAL_GREEK.split(), strict=True)}
     | {mark: rf"$\{name}$" for mark, name in zip("αβγδεζηθικλμνξπρστυφχψω", GREEK.split(), strict=True)}
 )
 
@@ -63,14 +67,14 @@ def no_formula(text: str) -> str:
 
 def as_latex(rows: Rows, right: Sequence[bool] | None = None) -> str:
     """A `tabular` that needs no package. `right` flags the right-aligned columns: all but the first."""
-    header, *body = (" & ".join(one_line(cell).translate(LATEX) for cell in row) + r" \\" for row in rows)
+    header, *body = (" & ".join(map(_latex_cell, row)) + r" \\" for row in rows)
     alignment = "".join("r" if flag else "l" for flag in right or _all_but_first(rows))
     begin = rf"\begin{{tabular}}{{{alignment}}}"
     return "\n".join([begin, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"])
 
 
-def for_pdflatex(text: str) -> str:
-    """`text`, with its code point in place of each character that would stop pdflatex after `as_latex`."""
+def _latex_cell(text: str) -> str:
+    """A character that would stop pdflatex is written as its code point."""
 
     def is_known(character: str) -> bool:
         if character.isascii() or ord(character) in LATEX or character in PLAIN_LETTERS:
@@ -79,9 +83,8 @@ def for_pdflatex(text: str) -> str:
         return character <= LAST_ACCENTED and parts[0].isascii() and set(parts[1:]) <= set(PLAIN_ACCENTS)
 
     composed = unicodedata.normalize("NFC", one_line(text))
-    return "".join(
-        character if is_known(character) else f"<U+{ord(character):04X}>" for character in composed
-    )
+    known = (character if is_known(character) else f"<U+{ord(character):04X}>" for character in composed)
+    return "".join(known).translate(LATEX)
 
 
 def as_markdown(rows: Rows, right: Sequence[bool] | None = None) -> str:
@@ -94,6 +97,11 @@ def as_markdown(rows: Rows, right: Sequence[bool] | None = None) -> str:
 
 def _all_but_first(rows: Rows) -> list[bool]:
     return [column > 0 for column in range(len(rows[0]))]
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def one_line(text: str) -> str:

@@ -18,6 +18,12 @@ from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.terms import PairTerms
 
+OVERSHOOT = 0.1
+"""A solver's duals can lie so far outside their range, and are then clipped. More suggests a wrong scale."""
+
+NU_ERROR = 1e-6
+"""The same for a negative ν, as a share of the largest or of 1."""
+
 
 def checked_alpha(rows: Any, problem: Problem) -> tuple[Indices, Dyadic]:
     """The keys and the values of the caller's rows of α."""
@@ -30,15 +36,19 @@ def checked_alpha(rows: Any, problem: Problem) -> tuple[Indices, Dyadic]:
             key = tuple(map(int, places))
             value = Fraction(value) if isinstance(value, str | Fraction) else float(value)
             names_a_term = list(key) == places and len(key) == terms.key_width and terms.exist(*np.array(key))
-            usable = names_a_term and 0 <= value <= most and math.isfinite(value)
+            usable = names_a_term and -OVERSHOOT <= value <= most + OVERSHOOT and math.isfinite(value)
         except (TypeError, ValueError, ArithmeticError):
             usable = False
         if not usable:
-            raise InputError(f"alpha[{k}] is {row!r}. Give rows {terms.key_form} and value in [0, {most:g}].")
+            raise InputError(
+                f"alpha[{k}] is {row!r}. Give rows {terms.key_form} and value in [0, {most:g}]. "
+                "A dual value of the CVXPY model is α times its term's weight."
+            )
         if key in values:
             name = "pair" if isinstance(terms, PairTerms) else "term"
             shown = key if len(key) > 1 else key[0]
             raise InputError(f"alpha[{k}] repeats the {name} {shown}. List each {name} once.")
+        value = min(max(value, 0.0), float(most))
         is_dyadic = value.as_integer_ratio()[1].bit_count() == 1
         values[key] = value if is_dyadic else float(value)
     keys = np.array(list(values), dtype=np.intp).reshape(-1, terms.key_width)
@@ -71,6 +81,6 @@ def checked_nu(value: ArrayLike, problem: Problem) -> Dyadic:
         raise InputError(
             f"nu has shape {nu.shape}, and there are {count} constraints. Give one number for each."
         )
-    if len(negative := np.flatnonzero(nu < 0)):
+    if len(negative := np.flatnonzero(nu < -NU_ERROR * np.abs(nu).max(initial=1.0))):
         raise InputError(f"nu[{negative[0]}] is {nu[negative[0]]}. Give numbers of at least 0.")
-    return Dyadic.of(nu)
+    return Dyadic.of(nu.clip(0))

@@ -8,17 +8,21 @@ from mhtl_cvx.arguments import LARGEST_VALUE
 from mhtl_cvx.errors import InputError
 
 
-def as_matrix(value: object) -> np.ndarray:
-    """`value` as a new two-dimensional array of finite doubles. A single number is a 1 × 1 matrix."""
+def as_array(value: object) -> np.ndarray:
+    """`value` as an array of any shape and type, which may share its memory."""
     if hasattr(value, "toarray"):  # A sparse matrix.
         value = value.toarray()
     if np.ma.is_masked(value):
         raise InputError("M has masked entries. Give every entry.")
-    wrong_kind = f"M must be a matrix of real numbers, but it is {_kind(value)}. Give M itself, as an array."
     try:
-        array = np.asarray(value)
+        return np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{wrong_kind} ({error})") from error
+        raise InputError(f"{_wrong_kind(value)} ({error})") from error
+
+
+def as_matrix(value: object) -> np.ndarray:
+    """`value` as a new two-dimensional array of finite doubles. A single number is a 1 × 1 matrix."""
+    array = as_array(value)
     if array.dtype.kind == "c":
         if np.any(array.imag != 0):
             raise InputError(
@@ -26,7 +30,7 @@ def as_matrix(value: object) -> np.ndarray:
             )
         array = array.real
     if array.dtype.kind not in "iuf":
-        raise InputError(wrong_kind)
+        raise InputError(_wrong_kind(value))
     if array.size == 1:
         array = array.reshape(1, 1)
     if array.ndim != 2:
@@ -52,6 +56,10 @@ def as_candidate(value: object, d: int) -> np.ndarray:
         remedy = "If it is a factor L, give M = LᵀL." if d in M.shape else "Is it for another problem?"
         raise InputError(f"M has the wrong shape: it is {M.shape[0]} × {M.shape[1]}, not {d} × {d}. {remedy}")
     return M
+
+
+def _wrong_kind(value: object) -> str:
+    return f"M must be a matrix of real numbers, but it is {_kind(value)}. Give M itself, as an array."
 
 
 def _kind(value: object) -> str:

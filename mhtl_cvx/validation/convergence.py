@@ -15,7 +15,7 @@ from mhtl_cvx.certificate.solution import Solution, distance_to_optimum
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation import measures
-from mhtl_cvx.validation.candidate import as_candidate
+from mhtl_cvx.validation.candidate import as_array, as_candidate
 from mhtl_cvx.validation.feasibility import as_allowance, check_feasibility
 from mhtl_cvx.validation.reference import as_reference, is_wide, tight_enough, tightest
 
@@ -43,9 +43,10 @@ class Recorder:
 
     def __call__(self, M: ArrayLike) -> None:
         now = time.perf_counter()
+        copy = as_array(M).copy()
         if self._calls > 1 and self.iterations[-1] < self._growth * self.iterations[-2]:
             del self.iterates[-1], self.iterations[-1], self.seconds[-1]
-        self.iterates.append(np.array(M))
+        self.iterates.append(copy)
         self.iterations.append(self._calls)
         self.seconds.append(now - self._origin)
         self._calls += 1

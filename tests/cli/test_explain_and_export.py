@@ -76,7 +76,7 @@ def test_names_and_labels_stay_text(keywords, cli):
     run = cli("explain", "c.json", "--html", "page.html", "--pairs-out", "pairs.csv")
     assert run.status == 0 and "warning" not in run.err
     assert all(name in run.out for name in NAMES) and "\x1b" not in run.out
-    assert {pair["label_i"] for pair in read_pairs()} == {"'=1+1", LABELS[1]}
+    assert {pair["label_i"] for pair in read_pairs()} == {"'=1+1", LABELS[1].replace("\x1b", r"\x1b")}
     page = Page()
     assert not page.tags & {"script", "b"} and set(NAMES) <= set(page.text)
     points, _, change = page.pictures
@@ -134,6 +134,7 @@ def test_a_wide_problem_gets_a_short_report_and_no_sdp(cli):
     assert len(re.findall(r"feature \d", shown)) == 10 and len(shown.splitlines()) < 90
     run = cli("export", "c.json", "--out", "p.dat-s")
     assert run.status == 2 and "too large" in run.err and "--pca" in run.err and not Path("p.dat-s").exists()
+    assert "--subsample" not in run.err  # M alone has too many variables.
 
 
 @pytest.mark.parametrize("command", [("explain", "--html"), ("explain", "--pairs-out"), ("export", "--out")])

@@ -152,6 +152,15 @@ def test_certify_takes_multipliers(problem):
             mc.certify(problem, optimum.M, alpha)
 
 
+def test_certify_clips_duals_that_are_just_out_of_range():
+    """F* = 9/16 with α = 3/4, in closed form. The constraint does not bind."""
+    problem = mc.Problem([[0], [2]], [0, 0], constraints=[([[1]], 5)])
+    for given, clipped in (1 + 4e-11, 1), (1.02, 1), (-1e-12, 0):
+        found = mc.certify(problem, [[0.25]], [(0, 1, given)], nu=[-1e-12])
+        assert found.bounds == mc.certify(problem, [[0.25]], [(0, 1, clipped)], nu=[0]).bounds
+        assert found.lower <= 9 / 16
+
+
 def test_certify_needs_no_conic_solver():
     code = (
         "import sys, mhtl_cvx as mc; s = mc.certify(mc.Problem([[0], [2]], [0, 0]), [[0.3]]);"

@@ -89,11 +89,21 @@ def test_seeds_are_one_row_of_medians(seeds):
             "[1] 5% a_b & λ\\x~",
             r"{[}1{]} 5\% a\_b \& $\lambda$\textbackslash{}x\textasciitilde{} & ",
         ),
+        ("latex", "ΔM β₁ Ω² 中", r"$\Delta$M $\beta$$_1$ $\Omega$$^2$ $<$U+4E2D$>$ & "),
         ("markdown", "a|b\n<i>*", r"| a\|b \<i\>\* | "),
     ],
 )
 def test_a_name_is_escaped(run, form, name, written):
     assert f"\n{written}" in convergence_table(replace(run, name=name), format=form)
+
+
+def test_a_recorder_refuses_a_tensor_with_gradients_as_assess_does():
+    class Tensor:
+        def __array__(self, *_, **__):
+            raise RuntimeError("Use tensor.detach().numpy() instead.")
+
+    with pytest.raises(mc.InputError, match=r"it is a Tensor.*detach"):
+        validation.Recorder()(Tensor())
 
 
 def test_a_recorder_copies_thins_and_keeps_the_last():

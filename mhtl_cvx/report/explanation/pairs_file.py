@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from mhtl_cvx.explanation import Explanation, Pairs
 from mhtl_cvx.report.explanation.words import noun
-from mhtl_cvx.report.tables import no_formula
+from mhtl_cvx.report.tables import no_formula, printable
 
 
 def pairs_csv(explanation: Explanation, progress: Callable[[str], None]) -> Iterator[str]:
@@ -41,4 +41,4 @@ def _cell(label: str) -> str:
     """A label such as -1 is a number to a spreadsheet, and stays as it is."""
     if re.fullmatch(r"[+-][0-9]+(\.[0-9]+)?", label):
         return label
-    return no_formula(label.encode(errors="replace").decode())
+    return no_formula(printable(label))

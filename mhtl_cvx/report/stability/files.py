@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from mhtl_cvx.report.stability.parts import Report, Table
 from mhtl_cvx.report.stability.pictures import Picture
-from mhtl_cvx.report.tables import NUMBER, as_latex, as_markdown, for_pdflatex, no_formula, numeric_columns
+from mhtl_cvx.report.tables import NUMBER, as_latex, as_markdown, no_formula, numeric_columns
 
 FORMULAS = {r"L\_D": "$L_D$", r"L\_T": "$L_T$", r"M\_S": "$M_S$", "M{*}": "$M^*$"}
 """The report's own symbols, as `as_latex` escapes them and as a paper sets them."""
@@ -36,7 +36,7 @@ def _csv(table: Table) -> str:
 
 def _latex(table: Table) -> str:
     def typeset(cell: str) -> str:
-        return f"−{cell[1:]}" if cell.startswith("-") and NUMBER.fullmatch(cell) else for_pdflatex(cell)
+        return f"−{cell[1:]}" if cell.startswith("-") and NUMBER.fullmatch(cell) else cell
 
     rows = [[*map(typeset, row)] for row in table.rows]
     latex = as_latex(rows, numeric_columns(table.rows))
