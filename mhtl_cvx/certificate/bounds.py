@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
@@ -37,8 +38,10 @@ class Terms:
     """
 
 
-def term_sums(problem: Problem, witness: Witness) -> TermSums:
+def term_sums(problem: Problem, witness: Witness, progress: Callable[[int], None] | None = None) -> TermSums:
     """One pass over the terms. A witness that has no ν at all has ν = 0.
+
+    If the pass is long, `progress` is told now and then how many terms are done.
 
     Raises:
         ValueError: the witness does not suit the problem.
@@ -46,6 +49,7 @@ def term_sums(problem: Problem, witness: Witness) -> TermSums:
     """
     loss = exact_twin_of_loss(problem.loss_function)
     terms = exact_terms(problem)
+    terms.progress = progress
     feasible = ExactFeasible(problem.feasible)
     require_width(witness.L, problem)
     counts = terms.counts(witness)

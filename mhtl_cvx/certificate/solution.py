@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any
@@ -217,18 +217,24 @@ class Prover:
     """Proves a witness's L, α and ν with any number of R and θ, in one pass over the terms.
 
     This is the only place that gives a solution its bounds. It takes no number from its caller but a witness.
-    `nu` replaces the witness's own, and a witness that has none has ν = 0.
+    `nu` replaces the witness's own, and a witness that has none has ν = 0. `progress` goes to `term_sums`.
 
     Raises:
         InfeasibleMetric: LᵀL is not feasible, or F is infinite there.
         ValueError: the witness does not suit the problem.
     """
 
-    def __init__(self, problem: Problem, witness: Witness, nu: Dyadic | ArrayLike | None = None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        witness: Witness,
+        nu: Dyadic | ArrayLike | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> None:
         self._penalty = exact_penalty(problem)
         if nu is not None:
             witness = replace(witness, nu=_exact(nu))
-        self._sums = term_sums(problem, witness)
+        self._sums = term_sums(problem, witness, progress)
         self._penalty.require_finite(self._sums)
         self._last: Bounds | None = None
 

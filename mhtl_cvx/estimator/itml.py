@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 
 from mhtl_cvx import arguments, limits
 from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.clock import Clock
 from mhtl_cvx.errors import InputError, MhtlWarning
 from mhtl_cvx.estimator.base import dense
 from mhtl_cvx.estimator.drawing import draw_pairs
@@ -72,6 +73,7 @@ class ITML(LabelledTransformer):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None, bounds: ArrayLike | None = None) -> Self:
         """Solve for the rows X (n, d) and their class labels y (n,). A failure leaves the model as it was."""
+        clock = Clock.of(self.time_limit)
         fitted, rows, y = self._begin_fit(X, y)
         n, d = rows.shape
         check_columns("ITML", d)
@@ -85,7 +87,7 @@ class ITML(LabelledTransformer):
         pairs = labelled[self._draw(codes[labelled], len(classes))]
         pairs = _without_inseparable(pairs, rows, codes)
         problem = itml_problem(rows, pairs, None, fitted._prior(d), self.gamma, bounds, y=y)
-        fitted._solve(problem, tol=self.tol, time_limit=self.time_limit)
+        fitted._solve(problem, tol=self.tol, time_limit=clock)
         fitted.bounds_ = np.array(problem.margins)
         self.__dict__ = fitted.__dict__
         return self

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mhtl_cvx import arguments, limits
 from mhtl_cvx.arguments import Floats, Indices
+from mhtl_cvx.clock import Clock
 from mhtl_cvx.errors import MhtlWarning
 from mhtl_cvx.estimator.base import dense
 from mhtl_cvx.estimator.labelled import LabelledTransformer, check_classes, check_columns
@@ -55,6 +56,7 @@ class LMNN(LabelledTransformer):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Solve for the rows X (n, d) and their class labels y (n,). A failure leaves the model as it was."""
+        clock = Clock.of(self.time_limit)
         fitted, rows, y = self._begin_fit(X, y)
         n, d = rows.shape
         check_columns("LMNN", d)
@@ -66,7 +68,7 @@ class LMNN(LabelledTransformer):
         problem = lmnn_problem(rows, y, regularization=self.regularization, targets=targets)
         dependence = Dependence(problem)
         _doubt_few_rows(dependence)
-        fitted._solve(_without_collinear_columns(dependence), tol=self.tol, time_limit=self.time_limit)
+        fitted._solve(_without_collinear_columns(dependence), tol=self.tol, time_limit=clock)
         self.__dict__ = fitted.__dict__
         return self
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import time
 from collections.abc import Iterator
@@ -35,6 +36,8 @@ class Driver:
         self._reached: dict[plan.Step, Point] = {}
         """The last point of each step."""
         self._best_unproven: Point | None = None
+        self._has_proven_late = False
+        """Whether a proof has ended after the time limit. Only one may."""
 
     def solve(self) -> Solution | None:
         """The narrowest interval that the plan and the time allow. None if no feasible M is found.
@@ -65,8 +68,11 @@ class Driver:
     def _subsolve(self, request: Request) -> Solution:
         """A conflict that is found there proves nothing here, since its constraints may be rounded."""
         solution = None
-        with contextlib.suppress(NotCertifiedError):
-            solution = Driver(request, self.log).solve()
+        try:
+            with contextlib.suppress(NotCertifiedError):
+                solution = _InnerDriver(request, self.log).solve()
+        except _HandedOver as late:
+            solution = Solution(request.problem, late.witness)
         if solution is None:
             raise FloatingPointError("no feasible metric was found")
         return solution
@@ -156,13 +162,15 @@ class Driver:
     def _prover(self, witness: Witness) -> Prover:
         """Of the witness, or of one a rounding error away if that is what it takes to be feasible."""
         problem = self.request.problem
+        self.log.show_proof(len(problem.terms))
+        prover_of = functools.partial(Prover, problem, progress=self.log.show_terms_proven)
         try:
-            return Prover(problem, witness)
+            return prover_of(witness)
         except InfeasibleMetric:
             on_face = on_forced_face(problem.feasible, witness.L)
             for L in itertools.chain([on_face], moved_inside(problem.feasible, on_face)):
                 with contextlib.suppress(InfeasibleMetric):
-                    return Prover(problem, replace(witness, L=L))
+                    return prover_of(replace(witness, L=L))
             raise
 
     def prove(self, witness: Witness) -> Solution:
@@ -179,12 +187,18 @@ class Driver:
         proof = min(proofs, key=lambda proof: proof.exact_gap)
         if self.best is None or proof.exact_gap < self.best.exact_gap:
             self.best = proof
+        self._has_proven_late = self.log.seconds_left() <= 0
         return proof
 
     def finish(self) -> Solution | None:
         """The best proof. If that falls short, one more is made: of the best point that has none."""
-        if not self._is_done() and (point := self._most_promising()) is not None:
-            self.try_to_prove(point.witness(4 * point.gap / point.value))
+        if (
+            not self._is_done()
+            and not self._has_proven_late
+            and (point := self._most_promising()) is not None
+        ):
+            # Listing α lengthens a proof, so it is done only for a gain that was asked for.
+            self.try_to_prove(point.witness(max(4 * point.gap / point.value, self.request.tol)))
         for L in self._last_resorts():
             if self.best is not None:
                 break
@@ -207,3 +221,19 @@ class Driver:
         points = [point.lifted() for point in candidates if point is not None and not point.final]
         point = min(points, key=lambda point: min(point.gap, point.value), default=None)
         return point if point is not None and (self.best is None or point.gap < self.best.gap) else None
+
+
+class _HandedOver(Exception):
+    """Unwinds an inner solve."""
+
+    def __init__(self, witness: Witness) -> None:
+        self.witness = witness
+
+
+class _InnerDriver(Driver):
+    """For a stage's own problem. Once time is up, the one proof that is left belongs to the caller's."""
+
+    def prove(self, witness: Witness) -> Solution:
+        if self.log.seconds_left() <= 0:
+            raise _HandedOver(witness)
+        return super().prove(witness)

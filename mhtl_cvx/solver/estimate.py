@@ -67,6 +67,9 @@ class _Estimator(Driver):
             raise _Reached(event.L)
         return None
 
+    def try_to_prove(self, witness: Witness) -> Solution | None:
+        return super().try_to_prove(witness) if self.log.seconds_left() > 0 else None
+
     def _is_close(self, step: plan.Step, point: Point) -> bool:
         """A method goes on far past a loose tolerance before it calls a point final, so any point may do."""
         tol = self.request.tol

@@ -25,7 +25,7 @@ from mhtl_cvx.solver import given, shortfall, threads
 from mhtl_cvx.solver.backends import solver_name
 from mhtl_cvx.solver.borrowing import with_multipliers_of
 from mhtl_cvx.solver.driver import Driver
-from mhtl_cvx.solver.log import Log
+from mhtl_cvx.solver.log import Log, ProgressFailed
 from mhtl_cvx.solver.stages import conic
 from mhtl_cvx.solver.task import Request, Target
 
@@ -52,7 +52,7 @@ def solve(
             beyond double precision, if there are at most 100 columns.
         time_limit: seconds, a wait for another thread's solve included. One proof may come after them.
         start: a Solution or a (d, d) matrix to begin from, such as the optimum of a nearby problem.
-        progress: called with a short phrase as each stage begins.
+        progress: called with a short phrase as each stage begins, and during a long proof.
 
     Raises:
         NotCertifiedError: the tolerance was not reached. Its `solution` has true but wider bounds, or is
@@ -129,7 +129,10 @@ def _run(request: Request, log: Log) -> Solution:
     with threads.alone(log.seconds_left()) as in_time, np.errstate(all="ignore"):
         driver = Driver(request, log)
         shortfall.warn_of_collinear_columns(driver.choices)
-        solution = driver.solve() if in_time else driver.finish()
+        try:
+            solution = driver.solve() if in_time else driver.finish()
+        except ProgressFailed as failed:
+            raise failed.error from None
     if solution is None:
         raise NotCertifiedError(shortfall.of_feasibility(request.problem.feasible, log), None)
     return annotated(solution, info=log.info("full" if request.full_model else "auto", request.tol))

@@ -8,7 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from mhtl_cvx.solver.task import Note
+from mhtl_cvx.solver.task import BREAKDOWNS, Note
+
+LONG_PROOF = 100_000
+"""A proof over so many terms can take a second or more, so it is announced."""
+
+
+class ProgressFailed(Exception):
+    """Carries an error of the caller's `progress` past the driver, which would take it for a breakdown."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
 
 
 @dataclass
@@ -55,9 +65,20 @@ class Log:
         if note.text:
             self._show(f"{run.stage}: {note.text}")
 
+    def show_proof(self, terms: int) -> None:
+        if terms >= LONG_PROOF:
+            self._show(f"proof: {terms:,} terms")
+
+    def show_terms_proven(self, done: int) -> None:
+        self._show(f"proof: {done:,} terms done")
+
     def _show(self, phrase: str) -> None:
-        if self.progress is not None:
+        if self.progress is None:
+            return
+        try:
             self.progress(phrase)
+        except BREAKDOWNS as error:
+            raise ProgressFailed(error) from error
 
     def info(self, method: str, tol: float) -> dict[str, Any]:
         return {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Generic, TypeVar
@@ -43,6 +43,8 @@ class ExactTerms(ABC, Generic[T, S]):
 
     def __init__(self, terms: T) -> None:
         self.terms = terms
+        self.progress: Callable[[int], None] | None = None
+        """A long pass tells it how many terms are done. Nothing comes back."""
 
     @cached
     def X(self) -> Dyadic:
@@ -99,11 +101,15 @@ class ExactTerms(ABC, Generic[T, S]):
         """The keys of all terms, or of those with r_t > 0, some at a time."""
         held: list[Indices] = []
         count = 0
+        done = 0
         for keys in self._keys_by_block(signs, only_active=only_active):
             held.append(keys)
             count += len(keys)
             if count >= BATCH:
                 yield np.concatenate(held)
+                done += count
+                if self.progress is not None:
+                    self.progress(done)
                 held = []
                 count = 0
         if held:
