@@ -76,15 +76,18 @@ class Learner(CertifiedMetric):
             **{name: getattr(self, name) for name in passed_on},
             **supervision,
         )
+        self._doubt_beta(problem)
+        self._solve(problem, solver=self.solver, tol=self.tol, time_limit=clock)
+        self.beta_, self.lam_, self.margins_ = problem.beta, problem.lam, problem.margins
+
+    def _doubt_beta(self, problem: Problem) -> None:
         if isinstance(self.beta, str) and problem.beta == 0 and problem.base_source.any():
             warnings.warn(
                 "β* = 0, so the source is discarded: it sets only the margins and lam that were left to the "
                 "rules. Pass beta=1 to keep it.",
                 MhtlWarning,
-                stacklevel=3,
+                stacklevel=5,  # The caller of `fit`.
             )
-        self._solve(problem, solver=self.solver, tol=self.tol, time_limit=clock)
-        self.beta_, self.lam_, self.margins_ = problem.beta, problem.lam, problem.margins
 
     def _beta(self) -> float | str:
         """`beta`, except that its default asks for nothing where the penalty has no source to weigh."""

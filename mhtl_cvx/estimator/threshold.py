@@ -36,20 +36,33 @@ class Calibration:
         if self.strategy != "accuracy" and (similar.all() or not similar.any()):
             raise InputError(f"The strategy {self.strategy!r} needs both kinds of pair. Give y = 1 and -1.")
 
-    def threshold(self, distances: Floats, similar: NDArray[np.bool_]) -> float:
+    def threshold(
+        self, distances: Floats, similar: NDArray[np.bool_], weights: Floats | None = None
+    ) -> float:
         """The best one. It lies midway between two distances, where rounding cannot move a pair across."""
         self.check(similar)
         levels = np.unique(distances)
         cuts = np.concatenate([[NONE_SIMILAR], (levels[:-1] + levels[1:]) / 2, levels[-1:]])
         cuts[1:-1] = np.minimum(cuts[1:-1], np.nextafter(levels[1:], 0))
-        hits, alarms = (np.sort(distances[kind]).searchsorted(cuts, "right") for kind in (similar, ~similar))
+        weights = np.ones(len(distances)) if weights is None else weights
+        hits = _weight_up_to(cuts, distances[similar], weights[similar])
+        alarms = _weight_up_to(cuts, distances[~similar], weights[~similar])
         positives, negatives = hits[-1], alarms[-1]
         if self.strategy == "accuracy":
             merit = hits - alarms
         elif self.strategy == "f_beta":
-            merit = hits / np.maximum(self.beta**2 * positives + hits + alarms, 1)
+            merit = hits / np.where(hits > 0, self.beta**2 * positives + hits + alarms, 1)
         elif self.strategy == "max_tpr":
             merit = np.where((negatives - alarms) / negatives >= self.min_rate, hits, -np.inf)
         else:
             merit = np.where(hits / positives >= self.min_rate, -alarms, -np.inf)
-        return float(cuts[merit.argmax()])
+        best = np.flatnonzero(merit == merit.max())
+        # Of equally good cuts, the last has the most hits, and the first has the fewest false alarms.
+        return float(cuts[best[-1] if self.strategy == "max_tnr" else best[0]])
+
+
+def _weight_up_to(cuts: Floats, distances: Floats, weights: Floats) -> Floats:
+    """For each cut, the weight of the pairs that are at most so far apart."""
+    order = np.argsort(distances)
+    totals = np.concatenate([[0.0], weights[order].cumsum()])
+    return totals[distances[order].searchsorted(cuts, "right")]

@@ -4,11 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score, fbeta_score, recall_score, roc_auc_score
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 import mhtl_cvx as mc
 from mhtl_cvx import limits
@@ -94,6 +96,60 @@ def test_no_threshold_is_better(options, merit):
         assert merit(similar, distances <= found) == max(merit(similar, distances <= c) for c in range(-1, 6))
 
 
+@pytest.mark.parametrize("strategy", ["max_tnr", "max_tpr"])
+def test_separable_pairs_are_separated_at_any_least_rate(strategy):
+    distances = np.arange(8.0)
+    assert Calibration(strategy, min_rate=0.5).threshold(distances, distances < 4) == 3.5
+
+
+@pytest.mark.parametrize("y", [SIGNS > 0, (SIGNS > 0).astype(int)], ids=["booleans", "0 and 1"])
+def test_other_labels_come_back_as_they_were_given(model, y):
+    other = mc.MHTLPairs().fit(PAIRS, y)
+    assert np.array_equal(other.components_, model.components_)
+    assert np.array_equal(other.predict(PAIRS), model.predict(PAIRS) > 0)
+    assert other.predict(PAIRS).dtype == y.dtype
+    assert other.score(PAIRS, y) == model.score(PAIRS, SIGNS)
+
+
+def test_cross_val_predict_recodes_the_labels():
+    values = cross_val_predict(mc.MHTLPairs(), PAIRS, SIGNS, cv=2, method="decision_function")
+    assert roc_auc_score(SIGNS, values) > 0.8
+
+
+def test_a_threshold_is_any_number_but_nan(model):
+    twin = pickle.loads(pickle.dumps(model))
+    assert (twin.set_threshold(-1).predict(PAIRS) == -1).all()
+    assert (twin.set_threshold(np.inf).predict(PAIRS) == 1).all()
+    for bad in (np.nan, None, "near", [1, 2]):
+        with pytest.raises(mc.InputError, match="threshold must be a real number"):
+            twin.set_threshold(bad)
+
+
+@pytest.mark.parametrize(("sign", "lacking"), [(1, "dissimilar"), (-1, "similar")])
+def test_pairs_of_one_kind_are_named_as_the_cause(sign, lacking):
+    with pytest.warns(mc.MhtlWarning) as caught:
+        mc.MHTLPairs().fit(PAIRS[sign == SIGNS], SIGNS[sign == SIGNS])
+    assert [str(one.message).split(",")[0] for one in caught] == [f"No pair is {lacking}"]
+
+
+def test_a_weight_counts_as_so_many_repeats():
+    counts = np.arange(90) % 3
+    repeated = PAIRS.repeat(counts, axis=0), SIGNS.repeat(counts)
+    expected = mc.MHTLPairs(margins=(1, 4)).fit(*repeated)
+    with sklearn.config_context(enable_metadata_routing=True):
+        step = mc.MHTLPairs(margins=(1, 4)).set_fit_request(sample_weight=True)
+        pipeline = make_pipeline(step.set_score_request(sample_weight=True))
+        pipeline.fit(PAIRS, SIGNS, sample_weight=counts)
+        assert pipeline.score(PAIRS, SIGNS, sample_weight=counts) == pytest.approx(expected.score(*repeated))
+    assert step.solution_.upper == pytest.approx(expected.solution_.upper, rel=1e-8)
+    assert step.threshold_ == pytest.approx(expected.threshold_, rel=1e-4)
+
+
+def test_a_pipeline_with_metadata_routing_scores_without_weights(model):
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert make_pipeline(model).score(PAIRS, SIGNS) == model.score(PAIRS, SIGNS)
+
+
 def test_cross_validation_on_pairs_sorted_by_kind(model):
     order = np.argsort(SIGNS)
     twin = clone(mc.MHTLPairs(source=model, beta=1, n_components=2))
@@ -118,7 +174,11 @@ def test_repeated_points_are_merged(monkeypatch):
         ((X, labels), r"pairs has shape \(30, 4\)"),
         ((PAIRS[:0], []), "at least one pair"),
         ((PAIRS, SIGNS[1:]), "there are 90 pairs"),
-        ((PAIRS[:2], [1, 0]), r"y\[1\] is 0"),
+        ((PAIRS[:3], [1, 0, -1]), r"y\[1\] is 0"),
+        ((PAIRS[:2], [1, 2]), r"y\[1\] is 2"),
+        ((PAIRS, SIGNS, None, np.ones(3)), "a weight for each"),
+        ((PAIRS, SIGNS, None, -np.ones(90)), "0 or more"),
+        ((PAIRS, SIGNS, None, np.zeros(90)), "every sample_weight"),
         ((PAIRS * [1, np.nan, 1, 1], SIGNS), r"pairs\[0, 0, 1\] is nan"),
         ((PAIRS * 0, SIGNS), "every point"),
         ((PAIRS, SIGNS, {"strategy": "best"}), "strategy must be"),
