@@ -21,6 +21,9 @@ class Reading:
     """What the file holds. A list is one of pairs or of triplets."""
     label: str | None = None
     identifier: str | None = None
+    """The column or variable of `--id`. In a file beside DATA, the name that it has in DATA."""
+    headings: tuple[str, ...] = ()
+    """Other names that the header is expected to have."""
     features: str | None = None
     sheet: str | None = None
     header: bool | None = None
@@ -44,6 +47,10 @@ class Reading:
     def takes_options(self) -> bool:
         """Whether options such as --decimal reach this file, so that a message may advise them."""
         return self.content in ("data", "labels")
+
+    def expects(self, cell: str) -> bool:
+        """Whether `cell` is a name that the header is expected to have."""
+        return any(name and name.casefold() == cell.casefold() for name in (self.identifier, *self.headings))
 
     def of_part(self, file: str, part: str | None) -> Reading:
         """For the sheet or the variable `part` of `file`."""

@@ -69,8 +69,10 @@ def opened(
     with naming(f"--{kind.item}s {path}"):
         table = read_table(file, reading)
         if data is not None and data.identifier is not None:
-            table = mark_known(table, data, [*kind.roles, *given])
-            reading = replace(reading, missing=())  # NA may be an identifier.
+            # With no marks for a missing value, NA may be an identifier.
+            headings = (*kind.roles, *given)
+            reading = replace(reading, identifier=data.identifier.name, headings=headings, missing=())
+            table = mark_known(table, data, reading)
         frame = _frame(table, reading, kind, given)
         try:
             if data is not None:

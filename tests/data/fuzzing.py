@@ -23,7 +23,8 @@ from mhtl_cvx.data import load_dataset, read_matrix
 from mhtl_cvx.report.summary import describe_verified, proven_facts
 from tests.data import samples
 
-SUFFIXES = {".arff": "arff", ".dat": "arff", ".mat": "mat", ".svm": "libsvm", ".xlsx": "xlsx"}
+SUFFIXES = {".arff": "arff", ".dat": "arff", ".mat": "mat", ".svm": "libsvm", ".xlsx": "xlsx", ".npy": "np"}
+GROUPS = ("mat 7.3", "mat ", "np", "xlsx", "arff", "libsvm", "parquet", "feather", "safetensors")
 PIECES = [
     *(bytes([byte]) for byte in b",;\t \n\r\"'#%.-+e0123456789:{}[]?|\\\0\xff\x80"),
     *(
@@ -36,7 +37,12 @@ OPTIONS = [
     *({}, {}, {}, {"drop_missing": True}, {"label": "first"}, {"drop": ["last"]}, {"header": True}),
     *({"header": False}, {"decimal": "comma"}, {"delimiter": "tab"}, {"standardize": True, "pca": 1}),
     *({"one_hot": "all"}, {"one_hot": [1], "standardize": True}, {"comments": False}, {"subsample": 4}),
-    *({"missing": ["0", "setosa"], "drop_missing": True}, {"label_file": None}),
+    *(
+        {"missing": ["0", "setosa"], "drop_missing": True},
+        {"label_file": None},
+        {"id_column": 1},
+        {"transpose": True},
+    ),
 ]
 LABEL_FILES = [b"y\n1\n1\n2\n2\n3\n3\n", b"a,a,b,b,c,c", b"class 1\n" * 3 + b"class 2\n" * 3]
 VALUES = [
@@ -102,11 +108,11 @@ def seeds():
     files = {**samples.TABLES, **{f"{kind}, a matrix": content for kind, content in samples.MATRICES.items()}}
     groups = collections.defaultdict(list)
     for kind, content in files.items():
-        group = next(
-            (g for g in ("mat 7.3", "mat ", "np", "xlsx", "arff", "libsvm") if kind.startswith(g)), "text"
-        )
+        group = next((group for group in GROUPS if kind.startswith(group)), "text")
         groups[group.strip()].append(samples.as_bytes(content))
-    for path in sorted(Path(__file__).with_name("inputs").iterdir()):
+    for path in sorted(
+        path for name in ("inputs", "reported") for path in Path(__file__).with_name(name).iterdir()
+    ):
         groups[SUFFIXES.get(path.suffix, "text")].append(path.read_bytes())
     groups["mat"] += [
         samples.mat(compressed=False, X=samples.scipy.sparse.csc_array(samples.X), y=samples.LABELS),

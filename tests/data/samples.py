@@ -10,8 +10,12 @@ import h5py
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet
 import scipy.io
 import scipy.sparse
+from safetensors.numpy import save as save_tensors
 
 NAMES = ["length", "width", "mass"]
 X = np.array(
@@ -71,6 +75,18 @@ def npy(array):
 
 def npz(**arrays):
     return saved(np.savez_compressed, **arrays)
+
+
+def parquet(**columns):
+    return saved(lambda stream: pa.parquet.write_table(pa.table(columns), stream))
+
+
+def feather(**columns):
+    return saved(lambda stream: pa.feather.write_feather(pa.table(columns), stream))
+
+
+def safetensors(**arrays):
+    return save_tensors(arrays)
 
 
 def mat(compressed=True, version="5", **variables):
@@ -205,6 +221,9 @@ FORMATS = {
     "xlsx": xlsx(SHEET),
     "npy": npy(WITH_CODES),
     "npz": npz(X=X, y=LABELS),
+    "parquet": FRAME.to_parquet(),
+    "feather": saved(FRAME.to_feather),
+    "safetensors": safetensors(embeddings=X, labels=CODES),
     "mat 5": mat(fts=X, labels=CODES[:, None] + 1),
     "mat 7.3": mat73(X=X, y=LABELS.tolist()),
     "arff": ARFF + BARE,
@@ -271,6 +290,12 @@ TABLES = {
     "npz bytes": npz(X=X, y=np.array([b"a", b"b", b"c"])[CODES]),
     "npz labels past 2^53": npz(X=X, y=2**60 + CODES),
     "npz with an unused pickle": npz(X=X, y=CODES, about=np.array({"by": "lab"})),
+    "parquet with an index": FRAME.set_axis([40, 3, 17, 8, 0, 21]).to_parquet(row_group_size=4),
+    "parquet of lists": parquet(vector=X.tolist(), kind=pd.Categorical(LABELS)),
+    "feather of lists": saved(
+        pd.DataFrame({"y": CODES, "v": list(X)}).to_feather, compression="uncompressed"
+    ),
+    "lists in cells": pd.DataFrame({"vector": X.tolist(), "label": LABELS}).to_csv(),
     "mat 4": mat(version="4", X=X, y=CODES.astype(float)),
     "mat uncompressed": mat(compressed=False, fea=X, gnd=CODES.astype(np.uint8)),
     "mat cellstr": mat(meas=X, species=LABELS.astype(object)[:, None]),
@@ -317,6 +342,9 @@ MATRICES = {
     "xlsx": xlsx(M.tolist()),
     "xlsx named": saved(NAMED_M.to_excel),
     "xlsx numbered": saved(pd.DataFrame(M).to_excel),
+    "parquet": NAMED_M.to_parquet(),
+    "parquet of lists": parquet(row=M.tolist()),
+    "safetensors": safetensors(weight=M),
     "npy": npy(M),
     "npz": npz(anything=M, lam=0.5),
     "npz by name": npz(L=np.eye(3), M=M),

@@ -5,6 +5,7 @@ import pytest
 from tests.data import fuzzing
 
 ROUNDS = {"text": 600, "mat": 200, "np": 200, "xlsx": 60, "arff": 150, "libsvm": 150}
+ROUNDS |= {"parquet": 60, "feather": 60, "safetensors": 60}
 
 
 @pytest.mark.parametrize("group", ROUNDS)

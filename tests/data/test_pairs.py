@@ -27,6 +27,7 @@ SAME = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*column 4 has no name")
 @pytest.mark.parametrize("kind", SAME)
 def test_every_format_gives_the_same_list(kind, file):
     listed = read_pairs(file(SAME[kind]()), 4)

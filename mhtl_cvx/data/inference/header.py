@@ -21,9 +21,13 @@ def take_header(layout: Layout, shape: Shape, comment: Row | None, reading: Read
     first = layout.body[0]
     named_above = any(shape.fits(row) and len(row.filled) >= shape.width - 1 for row in layout.skipped[-1:])
     labelled = reading.content in ("data", "labels")
-    if not named_above and (_is_corner_and_count(first) or (labelled and _has_heading(first, shape))):
+    if not named_above and (
+        _is_corner_and_count(first) or (labelled and _has_heading(first, shape, reading))
+    ):
         layout.names = layout.body.pop(0).cells
-    elif _take_short_header(layout, shape, reading, spaced=spaced) or _take_text_header(layout, shape):
+    elif _take_short_header(layout, shape, reading, spaced=spaced) or _take_text_header(
+        layout, shape, reading
+    ):
         pass
     elif reading.header or (not shape.numeric and _heads_words(layout)):
         layout.names = layout.body.pop(0).cells
@@ -76,10 +80,15 @@ def check_first_label(frame: Frame, column: Column, texts: list[str]) -> None:
     frame.doubts.append(f"{found}. If this is a header, give --header.")
 
 
-def _has_heading(row: Row, shape: Shape) -> bool:
+def is_expected(cell: str, reading: Reading) -> bool:
+    """Whether `cell` is far more likely to be in the header of this file than in its rows."""
+    return is_heading(cell) or (reading.expects(cell) and not is_number(cell))
+
+
+def _has_heading(row: Row, shape: Shape, reading: Reading) -> bool:
     """Whether a row of numbers, such as years or wavelengths, is a header because it also says "class"."""
     return shape.fits(row) and any(
-        is_heading(cell) and not shape.recurs(row, k) for k, cell in enumerate(row.cells)
+        is_expected(cell, reading) and not shape.recurs(row, k) for k, cell in enumerate(row.cells)
     )
 
 
@@ -141,17 +150,23 @@ def _take_short_header(layout: Layout, shape: Shape, reading: Reading, *, spaced
     return True
 
 
-def _take_text_header(layout: Layout, shape: Shape) -> bool:
+def _take_text_header(layout: Layout, shape: Shape, reading: Reading) -> bool:
+    # A row of unknown identifiers has only words too, and must stay to be refused.
+    names_rows = reading.identifier is not None and reading.content != "data"
+
     def merit(row: Row) -> tuple[int, bool, int]:
         return len(set(filter(is_word, row.cells))), any(map(is_heading, row.cells)), row.line
 
-    candidates = [row for row in layout.skipped[-HEADER_ROWS:] if shape.fits(row)]
+    candidates = [row for row in layout.skipped[0 if names_rows else -HEADER_ROWS :] if shape.fits(row)]
     if not candidates:
         return False
-    best = max(candidates, key=merit)
+    if names_rows:
+        best = max(candidates, key=lambda row: sum(is_expected(cell, reading) for cell in row.cells))
+    else:
+        best = max(candidates, key=merit)
     at = layout.skipped.index(best)
     below, layout.skipped = layout.skipped[at + 1 :], layout.skipped[:at]
-    while below and any(cell[:1].isdigit() or is_value(cell) for cell in below[-1].cells):
+    while below and (names_rows or any(cell[:1].isdigit() or is_value(cell) for cell in below[-1].cells)):
         layout.body.insert(0, below.pop())
     for row in below:
         layout.skip(f"line {row.line}, below the header, has no numbers and is skipped")
@@ -211,13 +226,15 @@ def _doubt_count_line(layout: Layout, reading: Reading) -> None:
     if not layout.names and len(layout.body) > 2 and (sizes or shape):
         layout.doubts.append(
             f"line {first.line} ({quoted(' '.join(first.filled))}) is taken as part of the list, though it "
-            f"may count the {below} lines below it. If so, delete it or begin it with #."
+            f"may count the {below} lines below it. If so, delete it."
         )
 
 
 def _numbers_data(layout: Layout) -> bool:
     first, rest = layout.body[0], layout.body[1:]
     cells = first.cells[: first.length]
+    if len(cells) > 3 and is_word(cells[0]) and counts_up(cells[1:], starts=(0,)):
+        layout.doubts.append(f"line {first.line} is taken as data. If it is a header, give --header.")
     if not rest or not counts_up(cells):
         return False
     # pandas writes a whole float as 1.0, so a bare number above a column of floats is its name.

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
 
 import numpy as np
 
 from mhtl_cvx.data.cells import Identifier, canonical, is_number, quoted, spell
-from mhtl_cvx.data.inference import names
 from mhtl_cvx.data.inference.fields import refuse_unusable
 from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.header import is_expected
+from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Grid, Table
 from mhtl_cvx.errors import InputError
 
@@ -79,10 +79,10 @@ def count_known(column: Column, data: Frame) -> int:
     return len(data.rows_by_id.keys() & {key(column.cell(row)) for row in range(len(column.values))})
 
 
-def mark_known(table: Table, data: Frame, headings: Collection[str]) -> Table:
+def mark_known(table: Table, data: Frame, reading: Reading) -> Table:
     """`table`, with the identifiers of `data` marked, so that they are taken for no header or comment.
 
-    A first row of nothing but `headings` stays as it is, since i and j may be identifiers too.
+    A first row of nothing but expected names stays as it is, since i and j may be identifiers too.
     """
     grid = table.content
     if not isinstance(grid, Grid) or data.identifier is None:
@@ -91,10 +91,7 @@ def mark_known(table: Table, data: Frame, headings: Collection[str]) -> Table:
     def marked(cell: str) -> str:
         return Identifier(cell) if canonical(cell) in data.rows_by_id and not is_number(cell) else cell
 
-    def is_heading(cell: str) -> bool:
-        return cell in headings or cell.lower() in headings or names.is_heading(cell)
-
-    header = [row for row in grid.rows[:1] if all(map(is_heading, row.filled))]
+    header = [row for row in grid.rows[:1] if all(is_expected(cell, reading) for cell in row.filled)]
     body = [row._replace(cells=list(map(marked, row.cells))) for row in grid.rows[len(header) :]]
     return table._replace(content=grid._replace(rows=header + body))
 

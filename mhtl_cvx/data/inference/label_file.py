@@ -40,8 +40,8 @@ def find_labels(table: Table, data: Frame, reading: Reading) -> tuple[Frame, Col
 
 
 def _by_identifier(table: Table, data: Frame, reading: Reading) -> tuple[Frame, Column]:
-    headings = [name for name in (reading.identifier, reading.label) if name]
-    frame = _frame(mark_known(table, data, headings), len(data.lines), reading)
+    reading = replace(reading, headings=(reading.label or "",))
+    frame = _frame(mark_known(table, data, reading), len(data.lines), reading)
     identifier = joining.find_identifier(frame, data)
     order = joining.rows_for(data, frame, identifier)
     columns = [c for c in frame.columns if c is not identifier and not joining.names_rows(frame, c)]

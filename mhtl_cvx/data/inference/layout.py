@@ -13,7 +13,7 @@ from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Row
 from mhtl_cvx.errors import InputError
 
-SCALE = re.compile(r"1\.0+[eE][+-]?\d+ ?\*")
+SCALE = re.compile(r"1\.0+[eE][+-]?\d+ *\*")
 BLOCK = re.compile(r"Columns? \d+(?: (?:through|and|to) \d+)?:?")
 """What MATLAB, Octave and LibTorch print above the numbers when they display a matrix."""
 
