@@ -22,6 +22,7 @@ from mhtl_cvx.certificate.penalties import Bounds, exact_penalty
 from mhtl_cvx.certificate.term_sums import TermSums
 from mhtl_cvx.certificate.terms import exact_terms
 from mhtl_cvx.certificate.witness import Witness
+from mhtl_cvx.display import ShownAsTable
 from mhtl_cvx.errors import CertificateError, InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.frozen import cached, deep_freeze
@@ -46,7 +47,7 @@ CLAIM_FLOOR = Fraction(1, 2**1100)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(ShownAsTable):
     """A metric `M` with lower ≤ F* ≤ upper, proven in exact arithmetic on the whole problem.
 
     `solve`, `certify` and `load` make these. `info` says how the witness was found, and `notes` holds the

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mhtl_cvx.arguments import Floats, Indices, Mask, frozen
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.display import ShownAsTable
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
 from mhtl_cvx.solver import threads
@@ -32,7 +33,7 @@ DELETIONS_A_CHUNK = 10
 
 
 @dataclass(frozen=True, eq=False)
-class LeaveOneOut:
+class LeaveOneOut(ShownAsTable):
     """What deleting each of n examples does. M′* is the optimum of the other rows, as a problem of its own.
 
     The predictions are those of the true optima. Where neighbours tie, the first rows are taken.

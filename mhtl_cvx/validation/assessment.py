@@ -11,6 +11,7 @@ import numpy as np
 from mhtl_cvx.arguments import LARGEST_VALUE, number
 from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.solution import Solution, distance_to_optimum
+from mhtl_cvx.display import ShownAsTable
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.validation import diagnosis, measures, wording
 from mhtl_cvx.validation.candidate import as_candidate
@@ -23,7 +24,7 @@ DEFAULT_TOL = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment:
+class Assessment(ShownAsTable):
     """The verdict on a candidate M. Every pair is a proven interval (low, high).
 
     objective      F(M)

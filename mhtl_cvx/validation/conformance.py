@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mhtl_cvx.arguments import number
+from mhtl_cvx.display import ShownAsTable
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.solver import best_effort
 from mhtl_cvx.validation.adapters.attempt import BAD_OUTPUT, Attempt
@@ -71,7 +72,7 @@ class CaseResult:
 
 
 @dataclass(frozen=True, eq=False)
-class Conformance:
+class Conformance(ShownAsTable):
     """A run of the suite. `causes` and `diagnosis` weigh the evidence of all its `cases` together."""
 
     cases: tuple[CaseResult, ...]

@@ -16,6 +16,7 @@ from mhtl_cvx.arguments import Floats, Indices, frozen
 from mhtl_cvx.certificate.enclosures import one_solve as proven
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.display import ShownAsTable
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.solver import threads
 from mhtl_cvx.stability.measuring.domain import Domain
@@ -23,7 +24,7 @@ from mhtl_cvx.stability.measuring.requirements import check_solution
 
 
 @dataclass(frozen=True, eq=False)
-class Influence:
+class Influence(ShownAsTable):
     """How far each example can move a metric."""
 
     bounds: Floats

@@ -14,6 +14,7 @@ from mhtl_cvx.arguments import Floats
 from mhtl_cvx.certificate.bounds import enclosed_loss
 from mhtl_cvx.certificate.intervals import Interval, Span
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.display import ShownAsTable
 from mhtl_cvx.errors import CertificateError, InputError
 from mhtl_cvx.matrices import frobenius
 from mhtl_cvx.problem import Problem, require_problem
@@ -39,7 +40,7 @@ class Enclosure(Protocol):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(ShownAsTable):
     """Two problems solved, and `distance`, a proven interval around ‖M* − M′*‖_F."""
 
     first: Solution

@@ -13,6 +13,7 @@ import numpy as np
 from mhtl_cvx.certificate.intervals import Span
 from mhtl_cvx.certificate.rounding import round_up
 from mhtl_cvx.certificate.solution import Solution
+from mhtl_cvx.display import ShownAsTable
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.stability.bounds.checks import HOLDS, NOT_APPLICABLE, VIOLATED, Check
 from mhtl_cvx.stability.bounds.constants import QUANTITIES
@@ -79,7 +80,7 @@ class Flips:
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(ShownAsTable):
     """The outcome at one setting."""
 
     setting: Setting
@@ -121,7 +122,7 @@ class WorstCase:
 
 
 @dataclass(frozen=True)
-class WorstReplacement:
+class WorstReplacement(ShownAsTable):
     """How far one example can move one metric: over every place of its sample T, and every new row.
 
     The intervals are proven, also when the search `stopped` early or a solve missed its tolerance.
@@ -193,7 +194,7 @@ class Trend:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Sweep(ShownAsTable):
     """Theorems 1 and 3 measured on one pool."""
 
     pool: Problem
