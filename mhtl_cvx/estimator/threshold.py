@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import numbers
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +29,9 @@ class Calibration:
 
     def __post_init__(self) -> None:
         if arguments.choice("strategy", self.strategy, ("accuracy", "f_beta", *RATES)) == "f_beta":
-            arguments.number("beta", self.beta, positive=False)
+            is_number = isinstance(self.beta, numbers.Real) and not isinstance(self.beta, bool)
+            if not (is_number and abs(self.beta) < math.inf):  # Only its square counts, so either sign does.
+                raise InputError(f"beta must be a finite number, not {self.beta!r}.")
         if self.strategy in RATES and arguments.number("min_rate", self.min_rate, positive=False) > 1:
             raise InputError(f"min_rate must be from 0 to 1, not {self.min_rate}.")
 

@@ -83,6 +83,7 @@ def rates(y, guess):
     [
         ({}, accuracy_score),
         ({"strategy": "f_beta", "beta": 2}, lambda *both: fbeta_score(*both, beta=2)),
+        ({"strategy": "f_beta", "beta": -0.5}, lambda *both: fbeta_score(*both, beta=0.5)),
         ({"strategy": "max_tpr", "min_rate": 0.8}, lambda *both: (r := rates(*both))[0] - 2 * (r[1] < 0.8)),
         ({"strategy": "max_tnr", "min_rate": 0.8}, lambda *both: (r := rates(*both))[1] - 2 * (r[0] < 0.8)),
     ],
