@@ -2,112 +2,160 @@
 
 from __future__ import annotations
 
+import ast
 import importlib
 import inspect
+import itertools
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-import mhtl_cvx as mc
 from mhtl_cvx.frozen import cached
 
-PACKAGES = ("data", "estimator.scoring", "validation", "stability", "sources")
-"""These have pages of their own, so each function gets only its first sentence."""
 
-INTERNAL = {
-    "with_origin",
-    "is_default",
-    "extension",
-    "feasible",
-    "relative_gap",
-    "pair_set",
-    "terms",
-    "bounds",
-    "all_pairs",
-    "get_params",
-    "set_params",
-    "fit",
-}
-"""Members that serve the package or scikit-learn."""
+class Section(NamedTuple):
+    title: str
+    modules: dict[str, str]
+    """For each module inside the package, its names. With none, those of its `__all__`."""
 
-EXPLAINED_ELSEWHERE = {"Problem", "explain", "from_rules", "load", "to_cvxpy", "MHTL", "MHTLPairs"}
-"""Other pages say what their further paragraphs do, so they keep the first, and their lists of names."""
 
-AFTER_MHTL = {"ITML", "LMNN"}
-"""They refer to it for their methods."""
-
-HEAD = (
-    "# Reference\n\n`python docs/reference.py` writes this page from the docstrings. `help()` has the rest."
+SECTIONS = (
+    Section("Problems, solutions and estimators", {"": "", "sdp": "Model", "rules": "named_source"}),
+    Section("Data files", {"data": ""}),
+    Section(
+        "Scoring and tuning", {"estimator.scoring": "score transform Scores", "estimator.tuning": "LamCurve"}
+    ),
+    Section("Choosing a source", {"sources": ""}),
+    Section("Explaining and exporting", {"explanation": "", "sdpa": "write_sdpa"}),
+    Section("Validation", {"validation": "", "validation.feasibility": "Feasibility"}),
+    Section(
+        "Stability",
+        {
+            "stability": "",
+            "stability.plan": "Setting",
+            "stability.summaries.results": "EpsilonEstimate ExpectedRisk Flips Spread Trend",
+            "stability.findings": "findings Findings",
+        },
+    ),
+    Section(
+        "Plots, tables and reports",
+        {
+            "report.convergence": "convergence_table plot_convergence",
+            "report.validation": "describe_assessment describe_conformance",
+            "report.sources": "describe describe_bound plot plot_points",
+            "report.tuning": "describe_curve",
+            "report.explanation.text": "describe",
+            "report.explanation.page": "page",
+            "report.explanation.plots": "points distances change",
+            "report.stability.text": "summary",
+            "report.stability.page": "page",
+            "report.stability.plots": "trend_figure spread_figure",
+        },
+    ),
 )
 
+INTERNAL = {
+    "Problem": "with_origin is_default extension feasible pair_set terms all_pairs loss_function "
+    "penalty_function rough_objective unchecked",
+    "Solution": "bounds prove witness",
+    "Case": "build",
+}
+"""Members that serve only the package."""
 
-def _call(name: str, thing: Any, *, defaults: bool = False) -> str:
-    parameters = [p for p in inspect.signature(thing).parameters.values() if p.name != "self"]
-    shown = [
-        p.name if p.default is p.empty else f"{p.name}={p.default!r}"
-        for p in parameters
-        if p.kind != p.VAR_KEYWORD
-        and (p.default is p.empty or (defaults and (p.default is not None or p.name == "y")))
-    ]
-    return f"`{name}({', '.join(shown + ['…'] * (len(shown) < len(parameters)))})`"
+HEAD = """# Reference
 
+Every public name, with its whole signature. In a signature, the arguments after `*` must be given by name.
+`python docs/reference.py` writes this page from the docstrings.
 
-def _summary(thing: Any) -> str:
-    return " ".join((inspect.getdoc(thing) or "").split("\n\n")[0].split())
-
-
-def _members(kind: type, seen: set[Any]) -> Iterator[str]:
-    """Those with a docstring, unless an earlier class has shown them."""
-    for base in (base for base in kind.__mro__ if base.__module__.startswith("mhtl_cvx")):
-        for name, member in vars(base).items():
-            method = inspect.isfunction(member)
-            if name[0] != "_" and name not in INTERNAL and (method or isinstance(member, property | cached)):
-                if (key := (name, member.__doc__)) not in seen and member.__doc__:
-                    yield f"- {_call(name, member) if method else f'`{name}`'}: {_summary(member)}"
-                seen.add(key)
+In a type, `Span` is a pair (low, high). `Floats`, `Indices` and `Mask` are NumPy arrays of doubles, of whole
+numbers and of booleans. `Rows` is a tuple of row numbers."""
 
 
-def _text(name: str, thing: Any) -> str:
-    first, *rest = (inspect.getdoc(thing) or "").split("\n\n")
-    kept = (
-        part for part in rest if name not in EXPLAINED_ELSEWHERE or part.startswith(("Args:", "Attributes:"))
-    )
-    return "\n\n".join([first, *kept])
+def entries(section: Section) -> Iterator[tuple[str, str, Any]]:
+    """The module, the name and the object of each."""
+    for inside, names in section.modules.items():
+        module = importlib.import_module(f"mhtl_cvx.{inside}".rstrip("."))
+        for name in sorted(names.split() or module.__all__, key=str.lower):
+            thing = getattr(module, name)
+            if not inspect.ismodule(thing) and not name.startswith("_"):
+                yield module.__name__, name, thing
 
 
-def _markdown(text: str) -> str:
-    """The sections Args, Attributes and Raises become lists."""
-    text = re.sub(r"^(Args|Attributes|Raises):$", r"\1:\n", re.sub(r"\n {8}", " ", text), flags=re.MULTILINE)
+def _signature(name: str, thing: Any) -> str:
+    """Without the annotations."""
+    parameters = inspect.signature(thing).parameters.values()
+    plain = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
+    return f"`{name}{inspect.Signature(plain)}`"
+
+
+def _markdown(thing: Any) -> str:
+    """The docstring, in which the sections Args, Attributes and Raises become lists."""
+    text = re.sub(r"\n {8}", " ", inspect.getdoc(thing) or "")
+    text = re.sub(r"^(Args|Attributes|Raises):$", r"\1:\n", text, flags=re.MULTILINE)
     return re.sub(r"^ {4}([\w, ]+): ", r"- `\1`: ", text, flags=re.MULTILINE)
 
 
-def _public(module: ModuleType) -> dict[str, Any]:
-    return {name: thing for name in module.__all__ if callable(thing := getattr(module, name))}
+def _item(label: str, text: str) -> str:
+    return f"- {label}" + (": " + textwrap.indent(text, "  ").lstrip() if text else "")
+
+
+def _own_classes(kind: type) -> list[type]:
+    return [base for base in kind.__mro__ if base.__module__.startswith("mhtl_cvx")]
+
+
+def _fields(kind: type) -> Iterator[tuple[str, str]]:
+    """The annotated attributes, each with its type and the string that follows it in the source."""
+    for base in reversed(_own_classes(kind)):
+        (definition,) = ast.parse(inspect.getsource(base)).body
+        for node, following in itertools.pairwise([*definition.body, None]):
+            if isinstance(node, ast.AnnAssign):
+                text = ast.literal_eval(following.value) if isinstance(following, ast.Expr) else ""
+                label = f"`{node.target.id}` (`{ast.unparse(node.annotation)}`)"
+                yield node.target.id, _item(label, inspect.cleandoc(text))
+
+
+def _members(kind: type) -> Iterator[tuple[str, str]]:
+    for name in dict.fromkeys(name for base in _own_classes(kind) for name in vars(base)):
+        member = inspect.getattr_static(kind, name)
+        if isinstance(member, property | cached):
+            yield name, _item(f"`{name}`", _markdown(member))
+        elif inspect.isfunction(member) or isinstance(member, staticmethod | classmethod):
+            method = getattr(kind, name)
+            if method.__module__.startswith("mhtl_cvx"):
+                yield name, _item(_signature(name, method), _markdown(method))
+
+
+def _entry(module: str, name: str, thing: Any) -> Iterator[str]:
+    is_report = module.startswith("mhtl_cvx.report.")  # These share names, such as `describe`.
+    yield f"### {module.removeprefix('mhtl_cvx.')}.{name}" if is_report else f"### {name}"
+    if not callable(thing):
+        yield f"`{module}.{name}` has {', '.join(f'`{item}`' for item in thing)}."
+        return
+    is_result = inspect.isclass(thing) and "def __init__" not in inspect.getsource(thing)
+    yield f"`{module}.{name}`" if is_result else _signature(f"{module}.{name}", thing)
+    yield _markdown(thing)
+    if inspect.isclass(thing):
+        hidden = INTERNAL.get(name, "").split()
+        listed = re.findall(r"^- `([\w, ]+)`:", _markdown(thing), flags=re.MULTILINE)
+        hidden += ", ".join(listed).split(", ")
+        hidden += [] if is_result else inspect.signature(thing).parameters
+        found = dict([*_fields(thing), *_members(thing)])
+        if items := [item for member, item in found.items() if member[0] != "_" and member not in hidden]:
+            yield "Members:\n\n" + "\n".join(items)
 
 
 def _parts() -> Iterator[str]:
-    seen: set[Any] = set()
-    errors = {name: thing for name, thing in _public(mc).items() if name.endswith(("Error", "Warning"))}
-    for name, thing in sorted(
-        _public(mc).items(), key=lambda item: (item[0] in AFTER_MHTL, item[0].startswith("MHTL"))
-    ):
-        if name not in errors:
-            call = (
-                [] if name in ("Solution", "MHTLPairs") else [_call(name, thing, defaults=name != "MHTLCV")]
-            )
-            yield from (f"## {name}", *call, _markdown(_text(name, thing)))
-            if inspect.isclass(thing) and (members := "\n".join(_members(thing, seen))):
-                yield f"Members:\n\n{members}"
-    yield "## Errors"
-    yield "\n".join(f"- `{name}`: {_summary(thing)}" for name, thing in errors.items())
-    for package in PACKAGES:
-        things = _public(importlib.import_module(f"mhtl_cvx.{package}"))
-        functions = {name: thing for name, thing in things.items() if inspect.isfunction(thing)}
-        yield f"## mhtl_cvx.{package}"
-        yield "\n".join(f"- {_call(name, thing)}: {_summary(thing)}" for name, thing in functions.items())
-        yield f"Classes: {', '.join(f'`{name}`' for name in things if name not in functions)}."
+    anchors = (re.sub(r"[^\w ]", "", section.title).lower().replace(" ", "-") for section in SECTIONS)
+    yield "\n".join(f"- [{one.title}](#{anchor})" for one, anchor in zip(SECTIONS, anchors, strict=True))
+    shown = set()
+    for section in SECTIONS:
+        yield f"## {section.title}"
+        for module, name, thing in entries(section):
+            if id(thing) not in shown:
+                yield from _entry(module, name, thing)
+            shown.add(id(thing))
 
 
 def page() -> str:

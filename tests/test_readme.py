@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import mhtl_cvx as mc
+from mhtl_cvx import data, sources
 from mhtl_cvx.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -43,7 +44,10 @@ def test_the_python_examples(page):
 def test_the_reference_is_that_of_the_docstrings():
     page = runpy.run_path(str(ROOT / "docs" / "reference.py"))["page"]()
     assert (ROOT / "docs" / "reference.md").read_text("utf-8") == page, "run python docs/reference.py"
-    assert all(name in page for name in mc.__all__ if name != "__version__")
+    for module in mc, mc.stability, mc.validation, data, sources:
+        names = set(module.__all__) - {"__version__", "stability", "validation"}
+        assert names <= set(re.findall(r"^### (\w+)$", page, re.MULTILINE))
+    assert "`mhtl_cvx.Problem(X, y=None, *, source=None, lam=1.0," in page and "…)" not in page
 
 
 def test_the_certificate_on_its_page(tmp_path):

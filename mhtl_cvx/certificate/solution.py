@@ -89,14 +89,17 @@ class Solution(ShownAsTable):
 
     @property
     def exact_lower(self) -> Fraction:
+        """The lower bound as a `Fraction`."""
         return self.bounds.lower
 
     @property
     def exact_upper(self) -> Fraction:
+        """The upper bound as a `Fraction`."""
         return self.bounds.upper
 
     @cached
     def exact_gap(self) -> Fraction:
+        """Their difference."""
         return self.exact_upper - self.exact_lower
 
     @property

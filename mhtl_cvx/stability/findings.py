@@ -86,13 +86,17 @@ class Findings:
     one_solve_bound: float | None
     """On ‖M* − Mⁱ*‖_F for every replacement in T, from its certificate alone. None if T is too large."""
     replaced: Example
+    """The example of T whose replacement made that change."""
     replacement: Example
+    """The row that took its place."""
     influential: tuple[Influential, ...]
+    """The examples of T with the largest bounds of `stability.influence`."""
     furthest: tuple[Example, ...]
     """The two rows that set k."""
     mean_squared_distance: float
     """Between two draws from the pool, in floating point."""
     generalisation: Generalisation | None
+    """The gap L_D − L_T on that T, with Theorem 4's bound."""
     uninformative: tuple[Uninformative, ...]
     """For every setting."""
     data_rows: int

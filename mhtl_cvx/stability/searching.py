@@ -65,6 +65,7 @@ class Found:
     pool: Problem
     n: int
     observed: Interval
+    """A proven interval around the quantity that the theorem bounds."""
     checks: tuple[Check, ...]
     """Against the paper's bound, then the sharper one."""
     ratio: float

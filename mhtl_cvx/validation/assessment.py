@@ -25,24 +25,28 @@ DEFAULT_TOL = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Assessment(ShownAsTable):
-    """The verdict on a candidate M. Every pair is a proven interval (low, high).
+    """The verdict on a candidate M. Every pair of numbers is a proven interval (low, high).
 
-    objective      F(M)
-    suboptimality  F(M) − F*, which an infeasible M can make negative
-    error          |F(M) − F*| / max(F*, 1e-6 · problem.scale), the number that `tol` limits
-    distance       ‖M − M*‖_F
-    decided        False if even the tightest reference leaves `tol` inside `error`, or if M may or may not be
-                   feasible; M then does not pass
-    diagnosis      the verdict in words, and then what is known of its causes
-    causes         the mistakes that explain M; `lam_factors` are the c for which M is optimal at c·λ
-    other_losses   the (loss, smoothing) for which M is optimal; the smoothing is None where it plays no part
-    tried          the causes that were looked for; `unfinished` has those for which the time ran out
-    rounding       whether M misses the feasible set, or the optimum, by no more than rounding would
-    projection     for an M that is not symmetric or not PSD, the assessment of the nearest that is
-    reference      the solution measured against: the one given, or a tighter one
+    Attributes:
+        objective: F(M).
+        suboptimality: F(M) − F*, which an infeasible M can make negative.
+        error: |F(M) − F*| / max(F*, 1e-6 · problem.scale), the number that `tol` limits.
+        distance: ‖M − M*‖_F.
+        decided: False if even the tightest reference leaves `tol` inside `error`, or if M may or may not be
+            feasible; M then does not pass.
+        diagnosis: the verdict in words, and then what is known of its causes.
+        causes: the mistakes that explain M, as keys of `CAUSES`.
+        lam_factors: the c for which M is optimal at c·λ.
+        other_losses: the (loss, smoothing) for which M is optimal. A loss that has no smoothing has None.
+        tried: the causes that were looked for.
+        unfinished: those for which the time ran out.
+        rounding: whether M misses the feasible set, or the optimum, by no more than rounding would.
+        projection: for an M that is not symmetric or not PSD, the assessment of the nearest that is.
+        reference: the solution measured against: the one given, or a tighter one.
     """
 
     passed: bool
+    """Whether M is feasible, and its `error` is proven to be at most `tol`."""
     decided: bool
     tol: float
     objective: Span
@@ -50,6 +54,7 @@ class Assessment(ShownAsTable):
     error: Span
     distance: Span
     feasibility: Feasibility
+    """Which conditions M misses, and by how much."""
     diagnosis: str
     reference: Solution = field(repr=False)
     causes: tuple[str, ...] = ()

@@ -30,11 +30,12 @@ DEFAULT_TIME_LIMIT = 60.0
 class CaseResult:
     """One case of a run.
 
-    status      passed, suboptimal, infeasible, undecided, crashed, timed-out or bad-output
-    reason      the diagnosis, or what went wrong
-    seconds     the solver's own time
-    assessment  None if there was no d × d matrix to assess
-    output      the end of what the solver printed, if the case failed
+    Attributes:
+        status: passed, suboptimal, infeasible, undecided, crashed, timed-out or bad-output.
+        reason: the diagnosis, or what went wrong.
+        seconds: the solver's own time.
+        assessment: None if there was no d × d matrix to assess.
+        output: the end of what the solver printed, if the case failed.
     """
 
     case: Case
@@ -44,6 +45,7 @@ class CaseResult:
     causes: tuple[str, ...] = ()
     assessment: Assessment | None = field(default=None, repr=False)
     M: np.ndarray | None = field(default=None, repr=False)
+    """The solver's answer, if it gave one."""
     output: str = field(default="", repr=False)
 
     @property
@@ -83,6 +85,7 @@ class Conformance(ShownAsTable):
 
     @property
     def passed(self) -> bool:
+        """Whether every case passed. `bool(run)` says the same, and `run[name]` gives one case."""
         return all(case.passed for case in self.cases)
 
     def __bool__(self) -> bool:

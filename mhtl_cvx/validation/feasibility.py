@@ -53,6 +53,7 @@ class Feasibility:
 
     @property
     def in_cone(self) -> bool:
+        """Whether M is symmetric and PSD, to within the allowance."""
         return self.symmetric and self.psd
 
     @property
@@ -62,10 +63,12 @@ class Feasibility:
 
     @property
     def feasible(self) -> bool:
+        """Whether it also meets the constraints."""
         return self.in_cone and self.meets_constraints
 
     @property
     def decided(self) -> bool:
+        """Whether `feasible` is proven, either way."""
         return self.psd_decided or not self.symmetric or not self.meets_constraints
 
     @property

@@ -38,7 +38,9 @@ class Check:
     """One measurement against one bound. The verdict is about this measurement, not about the theorem."""
 
     claim: str
+    """The theorem, such as "theorem3"."""
     name: str
+    """The inequality, in symbols."""
     observed: Span
     """A proven interval around what was measured. For Monte Carlo that is the mean of the draws."""
     bound: float

@@ -76,6 +76,7 @@ class Flips:
     tied: Rows
     """The test rows whose prediction, before or after, rests on a tie between neighbours."""
     tested: int
+    """How many test rows there are."""
     n_neighbors: int
 
 
@@ -85,12 +86,14 @@ class Result(ShownAsTable):
 
     setting: Setting
     checks: tuple[Check, ...]
+    """Each quantity against the paper's bound and the sharper one."""
     spreads: Mapping[str, Spread]
     """By key of `QUANTITIES`. That of ε is over the terms of its expectation. The design "worst" has none."""
     trials: tuple[Trial, ...] = field(repr=False)
     """The replacements that were solved. In the design "worst" the checks cover the others too, and if it
     solved none, this is the one with the largest bound, with intervals from 0."""
     tally: Tally
+    """How many solves there were, and how many missed the tolerance."""
     moment_checks: tuple[Check, ...] = ()
     """ε against the bound in moments, where T is random. Only the design "exact" gives it a verdict."""
     two_checks: tuple[Check, ...] = ()
@@ -109,9 +112,13 @@ class WorstCase:
 
     setting: Setting
     sample: Rows
+    """T, as rows of the pool, from 0."""
     places: Rows
+    """The places in T that were replaced."""
     rows: Rows
+    """The rows of the pool that were put there."""
     observed: Span
+    """A proven interval around the change."""
     before: Solution = field(repr=False)
     after: Solution = field(repr=False)
 
@@ -198,12 +205,15 @@ class Sweep(ShownAsTable):
     """Theorems 1 and 3 measured on one pool."""
 
     pool: Problem
+    """The problem whose rows are drawn from, with the parameters of every solve."""
     exact_k: Fraction = field(repr=False)
     origins: Mapping[str, str]
     """Where the source, β, λ and the margins came from. They are the same for T, Tⁱ and Tⁱʲ."""
     seed: int
     results: tuple[Result, ...] = field(repr=False)
+    """One for each n and λ."""
     worst: Mapping[str, WorstCase] = field(repr=False)
+    """By key of `QUANTITIES`, the replacement that made the largest change."""
     replacement: WorstReplacement | None = None
     """What the design "worst" found, for the sample of its one result. None for the other designs."""
 
@@ -214,6 +224,7 @@ class Sweep(ShownAsTable):
 
     @property
     def tally(self) -> Tally:
+        """The counts of all the settings together."""
         return Tally.of(result.tally for result in self.results)
 
     @property
@@ -242,6 +253,7 @@ class Sweep(ShownAsTable):
 
     @property
     def two_checks(self) -> tuple[Check, ...]:
+        """In the design "worst", two replacements against both bounds."""
         return tuple(check for result in self.results for check in result.two_checks)
 
     @property
