@@ -133,7 +133,9 @@ def _entry(module: str, name: str, thing: Any) -> Iterator[str]:
     if not callable(thing):
         yield f"`{module}.{name}` has {', '.join(f'`{item}`' for item in thing)}."
         return
-    is_result = inspect.isclass(thing) and "def __init__" not in inspect.getsource(thing)
+    is_result = inspect.isclass(thing) and not any(
+        "def __init__" in inspect.getsource(base) for base in _own_classes(thing)
+    )
     yield f"`{module}.{name}`" if is_result else _signature(f"{module}.{name}", thing)
     yield _markdown(thing)
     if inspect.isclass(thing):

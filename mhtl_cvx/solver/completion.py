@@ -83,7 +83,8 @@ def _factors(sums: TermSums, own: Solution, tol: float, choices: Choices) -> Ite
     if isinstance(problem.penalty_function, Squared) and not problem.feasible.diagonal:
         allowed = allowed_gap(problem, own.exact_upper, tol)
         if ROUNDING * frobenius(Z) > np.sqrt(problem.lam) * np.sqrt(float(allowed)):
-            yield from _factors_of_gradient(sums, allowed, choices.coordinates)
+            factors = _factors_of_gradient(sums, allowed, choices.coordinates)
+            yield from map(choices.system.long_witness_factor, factors)
 
 
 def _long_factor(sums: TermSums, size: float, tol: float) -> Dyadic:

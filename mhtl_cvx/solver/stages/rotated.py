@@ -53,8 +53,8 @@ def run(task: Task) -> Events:
         may_raise_precision=task.may_raise_precision,
     )
     inner = task.subsolve(request)
-    L = inner.witness.L @ V.T
-    R = inner.witness.R @ V_inverse
+    L = task.choices.system.long_witness_factor(inner.witness.L @ V.T)
+    R = task.choices.system.long_witness_factor(inner.witness.R @ V_inverse)
     yield replace(inner.witness, L=L, R=R)
     # The rounding of X V can turn the sign of a tie.
     if task.choices.policy.settles_terms and (witness := with_multipliers_of(task.choices, L, inner)):

@@ -96,6 +96,11 @@ class SystemInDoubles(NewtonSystem):
         """L or R as a witness holds it."""
         return Dyadic.of(F)
 
+    @staticmethod
+    def long_witness_factor(F: Dyadic) -> Dyadic:
+        """The same for a factor that needs more digits than doubles have."""
+        return F
+
     def more_careful(self) -> SystemInDoubles | None:
         """A dearer system for the same terms that rounds less, if there is one."""
         return None

@@ -37,6 +37,9 @@ MOST_DUAL_CG_STEPS = 300
 GRID_BITS = 55
 """Rounding a column to this many bits below its largest entry is less than the error that it has."""
 
+LONG_BITS = 160
+"""A long factor keeps so many bits below its largest entry. A certificate then holds one of order 550."""
+
 
 class Iterative(SystemInDoubles):
     beyond_doubles = False
@@ -75,6 +78,12 @@ class Iterative(SystemInDoubles):
         shift = GRID_BITS - np.frexp(np.abs(F).max(axis=0))[1]
         F = np.ldexp(np.ldexp(F, shift).round(), -shift)
         return Dyadic.of(F[F.any(axis=1)])
+
+    @staticmethod
+    def long_witness_factor(F: Dyadic) -> Dyadic:
+        """It is cut short, since a certificate limits the bits of a factor."""
+        spare = max(int(np.abs(F.ints).max(initial=0)).bit_length() - LONG_BITS, 0)
+        return Dyadic(F.ints >> spare, F.exponent + spare)
 
     def linearised(self, iterate: Iterate) -> Linearised:
         return _InMultipliers(iterate, self)
