@@ -82,7 +82,7 @@ class Iterative(SystemInDoubles):
     @staticmethod
     def long_witness_factor(F: Dyadic) -> Dyadic:
         """It is cut short, since a certificate limits the bits of a factor."""
-        spare = max(int(np.abs(F.ints).max(initial=0)).bit_length() - LONG_BITS, 0)
+        spare = max(F.magnitude() - F.exponent - LONG_BITS, 0)
         return Dyadic(F.ints >> spare, F.exponent + spare)
 
     def linearised(self, iterate: Iterate) -> Linearised:
