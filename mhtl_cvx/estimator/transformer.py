@@ -150,8 +150,8 @@ class MHTLCV(MHTL):
         classifier: whose accuracy counts: "knn", or "centroid" for the nearest mean of a class.
 
     Attributes:
-        lam_, spread_: the best setting. Of equals, λ is nearest the middle of its grid, and then the spread
-            is nearest 1.
+        lam_, spread_: the best setting. Of equals, λ and then the spread is nearest the middle of its grid.
+            With several spreads, a setting that trails the best by at most two rows counts as its equal.
         lams_, scores_: the grid, and the mean accuracy at each value with `spread_`. It is NaN where the time
             did not suffice.
         curve_: the same with each fold's accuracy, and as `grid_accuracy` with a row for each spread.

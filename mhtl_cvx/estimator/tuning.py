@@ -33,6 +33,12 @@ SEARCH_SHARE = 0.7
 TIE = 1e-12
 """Mean accuracies that differ by less are the same but for rounding."""
 
+LUCKY_ROWS = 2
+"""With several spreads there are so many settings that the best leads by about this many rows through luck.
+
+So one that is nearer the middle of the grids, and trails by no more, is preferred.
+"""
+
 
 @dataclass(frozen=True, eq=False)
 class LamCurve:
@@ -89,8 +95,9 @@ def choose_lam(
 ) -> LamCurve:
     """Find the λ and the spread with the best accuracy on held-out rows. Nothing else of the problem moves.
 
-    The search goes outward from the middle of the grid, which by default is the problem's own λ, and among
-    equally good values the earliest wins. It takes at most `SEARCH_SHARE` of the time that is left.
+    The search goes outward from the middle of the grids, where by default λ is the problem's own. Among
+    equally good settings the earliest wins; see also `LUCKY_ROWS`. It takes at most `SEARCH_SHARE` of the
+    time that is left.
     """
     clock = Clock.of(time_limit).share(SEARCH_SHARE)
     check_solvable(problem)
@@ -120,8 +127,9 @@ def choose_lam(
 
     means = accuracy.mean(axis=2)
     _warn_of_untried(means, clock)
-    scores = np.nan_to_num(means, nan=-1.0)
-    row, column = next(place for place in places if scores[place] >= scores.max() - TIE)
+    scores = np.where(np.isnan(means), -np.inf, means)
+    luck = LUCKY_ROWS / problem.n if len(spread_grid) > 1 else 0.0
+    row, column = next(place for place in places if scores[place] >= scores.max() - luck - TIE)
     how = f"{len(folds)}-fold cross-validation of {judge} accuracy"
     if len(grid) == 1 and len(spread_grid) > 1:
         how = "given"
@@ -156,16 +164,16 @@ def _accuracy(problem: Problem, fold: Fold, L: Floats, judge: Classifier, n_comp
 
 
 def _outward(lams: Floats, spreads: Floats) -> Iterator[tuple[int, int]]:
-    """Each (place of the spread, place of λ): λ from the grid's middle, and for each the spread from 1."""
-    middle = np.log([lams.min(), lams.max()]).mean()
-    for column in _by_distance(lams, middle):
-        for row in _by_distance(spreads, 0.0):
+    """Each (place of the spread, place of λ). Every spread is tried before λ moves on."""
+    for column in _from_the_middle(lams):
+        for row in _from_the_middle(spreads):
             yield row, column
 
 
-def _by_distance(values: Floats, log_centre: float) -> list[int]:
-    """The places of the values, the nearest to the centre first. Of two as near, the larger is first."""
-    distances = np.abs(np.log(values) - log_centre).round(9)  # Rounded, so that mirror images tie.
+def _from_the_middle(values: Floats) -> list[int]:
+    """Their places, from the geometric middle outward. Of two that are as near, the larger is first."""
+    middle = np.log([values.min(), values.max()]).mean()
+    distances = np.abs(np.log(values) - middle).round(9)  # Rounded, so that mirror images tie.
     return np.lexsort([-values, distances]).tolist()
 
 

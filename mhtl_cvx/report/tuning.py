@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from mhtl_cvx.estimator.classifiers import Classifier
-
-if TYPE_CHECKING:
-    from mhtl_cvx.estimator.tuning import LamCurve
+from mhtl_cvx.estimator.tuning import LUCKY_ROWS, LamCurve
 
 BAR = 30
 """The characters of an accuracy of 100%."""
@@ -28,6 +24,7 @@ def describe_curve(curve: LamCurve) -> str:
         lines.append("The best λ is at an end of the grid, so one beyond it may do better.")
     if len(curve.spreads) > 1:
         lines += ["", *_table(curve)]
+        lines.append(f"Of the settings within {LUCKY_ROWS} rows of the best, the most central is chosen.")
     return "\n".join(lines)
 
 

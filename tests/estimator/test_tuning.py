@@ -49,10 +49,23 @@ def test_lam_and_the_spread_are_searched_together_for_the_centroid(noisy):
         assert cross_val_score(
             make_pipeline(metric, NearestCentroid()), *noisy, cv=folds
         ).mean() == pytest.approx(score)
-    assert model.scores_.max() == model.curve_.grid_accuracy.max()
     assert model.margins_ == mc.from_rules(*noisy, spread=model.spread_).margins
     assert model.solution_.meets(1e-9)
     assert "spread 16" in describe_curve(model.curve_)
+
+
+@pytest.mark.parametrize(
+    ("spreads", "lead", "expected"),
+    [([1, 4, 16], 2, (1, 4)), ([1, 4, 16], 3, (10, 16)), ([16], 1, (10, 16)), ([16], 0, (1, 16))],
+)
+def test_among_several_spreads_a_lead_of_two_rows_is_luck(noisy, monkeypatch, spreads, lead, expected):
+    """Every setting gets half of the 24 rows right, but for one in a corner of the grids."""
+    monkeypatch.setattr(RoughOptima, "factor", lambda self, lam, spread, clock: (lam, spread))
+    monkeypatch.setattr(
+        tuning, "_accuracy", lambda _, __, setting, *___: (12 + lead * (setting == (10, 16))) / 24
+    )
+    curve = tuning.choose_lam(mc.from_rules(*noisy), [0.1, 1, 10], spreads=spreads)
+    assert (curve.problem.lam, curve.spread) == expected
 
 
 def test_the_score_is_that_of_the_cut_metric(wine_standardised):
