@@ -90,17 +90,14 @@ def shrinkage_lda() -> LinearDiscriminantAnalysis:
 
 def accuracies(source: mc.MHTL, train: Sentences, test: Sentences) -> Iterator[tuple[str, float]]:
     """Each method's name, and its accuracy in per cent."""
-    defaults = mc.MHTL(source=source).fit(train.X, train.y)
-    triplets = mc.MHTL(source=source, targets=TARGETS).fit(train.X, train.y)
+    metrics = {
+        "Euclidean": FunctionTransformer(),
+        "source alone": source,
+        "defaults": mc.MHTL(source=source).fit(train.X, train.y),
+        "tuned": mc.MHTLCV(source=source, spreads=SPREADS).fit(train.X, train.y),
+        "triplets": mc.MHTL(source=source, targets=TARGETS).fit(train.X, train.y),
+    }
     for classifier, title in CLASSIFIERS.items():
-        tuned = mc.MHTLCV(source=source, spreads=SPREADS, classifier=classifier).fit(train.X, train.y)
-        metrics = {
-            "Euclidean": FunctionTransformer(),
-            "source alone": source,
-            "defaults": defaults,
-            "tuned": tuned,
-            "triplets": triplets,
-        }
         for name, metric in metrics.items():
             yield f"{name}, {title}", accuracy(metric, classifier, train, test)
     others = {"shrinkage LDA": shrinkage_lda(), "logistic regression": LogisticRegression(C=LOGISTIC_C)}
