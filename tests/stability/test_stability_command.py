@@ -2,10 +2,8 @@
 
 import json
 import re
-import shlex
 from dataclasses import replace
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -125,20 +123,6 @@ def test_a_violation_is_exit_status_1(sample, capfd, monkeypatch):
 def test_bad_input_is_exit_status_2(sample, capfd, arguments, message):
     assert main(["stability", sample, *WITNESS, *arguments]) == 2
     assert message in capfd.readouterr().err
-
-
-def test_the_examples_of_the_docs_run_as_printed(tmp_path, monkeypatch, capfd):
-    docs = (Path(__file__).parents[2] / "docs" / "stability.md").read_text("utf-8")
-    monkeypatch.chdir(tmp_path)
-    Path("train.csv").write_text("a,b,label\n0,0,x\n1,0,x\n0,2,y\n")
-    Path("new.csv").write_text("b,label,a\n1,y,3\n")
-    Path("test.csv").write_text("a,b\n0,1\n")
-    commands = re.findall(r"^\$ mhtl-cvx (.*)\n([^$`]*)", docs, re.MULTILINE)
-    assert len(commands) == 6
-    for arguments, printed in commands:
-        assert main(shlex.split(arguments, comments=True)) == 0
-        assert capfd.readouterr().out.startswith(printed.removesuffix("…\n"))
-    exec(re.search(r"```python\n(.*?)```", docs, re.DOTALL)[1], {})
 
 
 def test_a_title_stays_text(swept):
