@@ -9,6 +9,7 @@ import numpy as np
 from mhtl_cvx.data.formats import read_table
 from mhtl_cvx.data.inference.features import is_identifier
 from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.identifiers import reading_beside
 from mhtl_cvx.data.inference.label_file import find_labels
 from mhtl_cvx.data.inference.selection import shows_label
 from mhtl_cvx.data.limits import MAX_FILE_ROWS
@@ -25,6 +26,7 @@ def read_label_file(path: PathLike, data: Frame, reading: Reading) -> Column:
     file, part = split_part(path)
     n = len(data.lines)
     reading = replace(reading, data_rows=n, most_rows=max(n, MAX_FILE_ROWS)).of_part(file, part)
+    reading = reading_beside(data, reading, [reading.label or ""])
     with naming(f"--label-file {path}"):
         frame, column = find_labels(read_table(file, reading), data, reading)
     column.file = base_name(path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -22,6 +22,8 @@ class Reading:
     label: str | None = None
     identifier: str | None = None
     """The column or variable of `--id`. In a file beside DATA, the name that it has in DATA."""
+    identifiers: Collection[str] = ()
+    """Those of DATA, if this file names its rows by them."""
     headings: tuple[str, ...] = ()
     """Other names that the header is expected to have."""
     features: str | None = None

@@ -14,7 +14,7 @@ from mhtl_cvx.data.inference import interpret, names
 from mhtl_cvx.data.inference.features import check_numbers
 from mhtl_cvx.data.inference.fields import to_column
 from mhtl_cvx.data.inference.frame import Column, Frame
-from mhtl_cvx.data.inference.identifiers import mark_known
+from mhtl_cvx.data.inference.identifiers import mark_known, reading_beside
 from mhtl_cvx.data.inference.variables import from_array, inventory, own_name, readable
 from mhtl_cvx.data.reading import Reading, naming, split_part
 from mhtl_cvx.data.table import Field, Grid, Table, Variables
@@ -66,17 +66,13 @@ def opened(
     wanted = {role: name for role, name in zip(roles, given, strict=False) if name}
     file, part = split_part(path)
     reading = Reading(content="list", data_rows=n, most_rows=MAX_LISTED_PAIRS).of_part(file, part)
+    if data is not None and data.identifier is not None:
+        # With no marks for a missing value, NA may be an identifier.
+        reading = reading_beside(data, replace(reading, missing=()), [*kind.roles, *given])
     with naming(f"--{kind.item}s {path}"):
-        table = read_table(file, reading)
-        if data is not None and data.identifier is not None:
-            # With no marks for a missing value, NA may be an identifier.
-            headings = (*kind.roles, *given)
-            reading = replace(reading, identifier=data.identifier.name, headings=headings, missing=())
-            table = mark_known(table, data, reading)
-        frame = _frame(table, reading, kind, given)
+        frame = _frame(mark_known(read_table(file, reading), reading), reading, kind, given)
         try:
-            if data is not None:
-                _doubt_header(frame, data)
+            _doubt_header(frame, reading)
             yield frame, _given_roles(frame, wanted) if given else _roles(frame, kind)
         finally:
             frame.warn(path)
@@ -95,8 +91,8 @@ def _frame(table: Table, reading: Reading, kind: ListKind, given: Sequence[str])
     return interpret(table, reading)
 
 
-def _doubt_header(frame: Frame, data: Frame) -> None:
-    if all(column.name in data.rows_by_id for column in frame.columns):
+def _doubt_header(frame: Frame, reading: Reading) -> None:
+    if all(column.name in reading.identifiers for column in frame.columns):
         frame.doubts.append(
             f"{listed([column.name for column in frame.columns])} is taken as the header, though these are "
             "identifiers too. If the file has no header, give it one."
@@ -195,6 +191,8 @@ def _given_roles(frame: Frame, wanted: dict[str, str]) -> dict[str, Column]:
             raise InputError(f"--pairs-columns names {column.title} twice. Give each column once.")
         if column not in used:
             frame.remarks.append(f"{column.title} left out")
+        elif column is frame.index and column.position == 1 and names.is_index(column.name):
+            frame.doubts.append("--pairs-columns uses column 1, which looks like the row names.")
     return found
 
 

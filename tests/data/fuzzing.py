@@ -14,12 +14,13 @@ import warnings
 import zipfile
 from fractions import Fraction
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import mhtl_cvx as mc
 from mhtl_cvx.certificate import checker
-from mhtl_cvx.data import load_dataset, read_matrix
+from mhtl_cvx.data import limits, load_dataset, read_matrix
 from mhtl_cvx.report.summary import describe_verified, proven_facts
 from tests.data import samples
 
@@ -37,6 +38,7 @@ OPTIONS = [
     *({}, {}, {}, {"drop_missing": True}, {"label": "first"}, {"drop": ["last"]}, {"header": True}),
     *({"header": False}, {"decimal": "comma"}, {"delimiter": "tab"}, {"standardize": True, "pca": 1}),
     *({"one_hot": "all"}, {"one_hot": [1], "standardize": True}, {"comments": False}, {"subsample": 4}),
+    *({"subsample": 4, "drop_missing": True}, {"subsample": 5, "one_hot": "all"}),
     *(
         {"missing": ["0", "setosa"], "drop_missing": True},
         {"label_file": None},
@@ -45,6 +47,19 @@ OPTIONS = [
     ),
 ]
 LABEL_FILES = [b"y\n1\n1\n2\n2\n3\n3\n", b"a,a,b,b,c,c", b"class 1\n" * 3 + b"class 2\n" * 3]
+KEYED = samples.FRAME.assign(key=["a", "b", "#c", "7", "007", "f"]).to_csv(index=False).encode()
+COMPANIONS = [
+    ("label_file", "key", b"key,label\nf,1\n007,1\n7,2\n#c,2\nb,3\na,3\n"),
+    ("label_file", "key", b"a,1,0\nb,1,0\n#c,0,1\n7,0,1\n007,0,1\nf,1,0\n"),
+    ("label_file", None, b"1 0 0\n1 0 0\n0 1 0\n0 1 0\n0 0 1\n0 0 1\n"),
+    ("pairs", "key", b"i,j,similar\na,007,1\n#c,7,0\n"),
+    ("pairs", "key", samples.parquet(i=["a", "7"], j=["b", "f"], weight=[0.5, 2])),
+    ("pairs", None, b'"i" "j"\n"1" 1 6\n"2" 2 3\n'),
+    ("pairs", None, samples.npy([[0, 1, -1, 2], [2, 3, 1, 1]])),
+    ("triplets", "key", b"a;b;f\n7;007;a\n"),
+    ("triplets", None, samples.npz(triplets=[[0, 1, 2], [3, 4, 5]], weight=[1, 2])),
+]
+"""Files that go with KEYED: the option that takes each, the `id_column`, and its content."""
 VALUES = [
     *(None, True, 0, 1, -1, 2, 0.5, -0.0, 5e-324, 1e308, -1e308, 1e-200, 1e200, 10**30, 10**400, "", "norm"),
     *(
@@ -121,6 +136,11 @@ def seeds():
     return groups
 
 
+def in_small_pieces():
+    """Within this, a file of six rows is long."""
+    return mock.patch.multiple(limits, is_long=lambda *size: True, PIECE_ROWS=4)
+
+
 def read_damaged(path, contents, rng):
     """Whether a damaged file was read as data. Raises on any error but `InputError`."""
     path.write_bytes(damage(rng.choice(contents), rng))
@@ -135,11 +155,35 @@ def read_damaged(path, contents, rng):
             M = read_matrix(path, square=rng.random() < 0.5)
             assert M.ndim == 2 and np.isfinite(M).all()
         try:
-            dataset = load_dataset(path, **options)
+            with in_small_pieces() if "subsample" in options else contextlib.nullcontext():
+                dataset = load_dataset(path, **options)
         except mc.InputError:
             return False
     assert dataset.X.shape[0] == len(dataset.y) > 0 and np.isfinite(dataset.X).all()
     json.dumps(dataset.notes(), allow_nan=False)
+    return True
+
+
+def read_damaged_companion(path, rng):
+    """Whether a damaged file of labels, pairs or triplets was read. Raises on any error but `InputError`."""
+    option, id_column, content = rng.choice(COMPANIONS)
+    data = path.with_name("data")
+    data.write_bytes(KEYED)
+    path.write_bytes(damage(content, rng))
+    options = {option: path, "id_column": id_column, "drop": ["key", "species"]}
+    if option != "label_file":
+        options |= {"label": "species", "drop": ["key"], "pairs_columns": rng.choice([None, None, "1,2,3"])}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.simplefilter("ignore", mc.MhtlWarning)
+        try:
+            dataset = load_dataset(data, **options)
+        except mc.InputError:
+            return False
+    assert dataset.X.tolist() == samples.X.tolist() and len(dataset.y) == len(samples.X)
+    if option != "label_file":
+        rows = dataset.pairs.pairs if option == "pairs" else dataset.triplets.rows
+        assert 0 <= rows.min() <= rows.max() < len(samples.X)
     return True
 
 
@@ -186,4 +230,5 @@ if __name__ == "__main__":
     for name, group in seeds().items():
         count = rounds // 100 if name == "mat 7.3" else rounds
         print(name, sum(read_damaged(target, group, generator) for _ in range(count)), "read of", count)
+    print("companions", sum(read_damaged_companion(target, generator) for _ in range(rounds)), "read")
     print("certificates", sum(check_damaged_certificate(target, generator) for _ in range(rounds)), "valid")

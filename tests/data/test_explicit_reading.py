@@ -61,7 +61,7 @@ def test_one_hot_labels_in_any_table(content, expected, file):
 
 
 def test_a_row_that_marks_two_classes_is_named(file):
-    with pytest.raises(InputError, match="line 6 marks 2 classes"):
+    with pytest.raises(InputError, match="line 6 is not one 1 among zeros"):
         load_dataset(file(samples.npy(X)), label_file=file("1,0,0\n0,1,0\n" * 2 + "0,0,1\n1,1,0\n", "labels"))
 
 

@@ -129,3 +129,9 @@ def test_a_header_of_numbers_is_known_by_the_name_of_the_identifier(file):
     assert load_dataset(path, id_column="word").X.tolist() == X.tolist()
     with pytest.warns(MhtlWarning, match="line 1 is taken as data.*--header"):
         load_dataset(path, id_column=1, label="last")
+
+
+def test_the_identifiers_settle_the_separator(file):
+    labels = "".join(f"{name},type {code}\n" for name, code in zip("abcdef", CODES, strict=True))
+    found = load_dataset(file(data_with("abcdef")), id_column="key", label_file=file(labels, "labels"))
+    assert found.y.tolist() == [f"type {code}" for code in CODES]

@@ -100,7 +100,17 @@ def _find_delimiter(lines: Lines, reading: Reading) -> tuple[str, Lines]:
     if hint := EXCEL_HINT.fullmatch(lines[0][1]):
         given = given or _given_delimiter(hint[1])
         lines = lines[1:]
-    return given or _sniff(_sample(lines)), lines
+    if given:
+        return given, lines
+    sample = _sample(lines)
+    likely = _sniff(sample)
+    if not reading.identifiers:
+        return likely, lines
+
+    def known_cells(mark: str) -> int:
+        return sum(cell in reading.identifiers for cell in _sampled_cells(sample, mark))
+
+    return max((likely, *MARKS, SPACES), key=known_cells), lines
 
 
 def _table(rows: list[Row], mark: str, suffix: str, others: Callable[[], Iterable[Table]] = tuple) -> Table:

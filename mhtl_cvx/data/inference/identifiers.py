@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -79,17 +81,26 @@ def count_known(column: Column, data: Frame) -> int:
     return len(data.rows_by_id.keys() & {key(column.cell(row)) for row in range(len(column.values))})
 
 
-def mark_known(table: Table, data: Frame, reading: Reading) -> Table:
-    """`table`, with the identifiers of `data` marked, so that they are taken for no header or comment.
+def reading_beside(data: Frame, reading: Reading, headings: Sequence[str]) -> Reading:
+    """`reading`, for a file that names the rows of `data` by their identifiers, if they have any."""
+    if data.identifier is None:
+        return reading
+    return replace(
+        reading, identifier=data.identifier.name, identifiers=data.rows_by_id, headings=tuple(headings)
+    )
+
+
+def mark_known(table: Table, reading: Reading) -> Table:
+    """`table`, with the identifiers of DATA marked, so that they are taken for no header or comment.
 
     A first row of nothing but expected names stays as it is, since i and j may be identifiers too.
     """
     grid = table.content
-    if not isinstance(grid, Grid) or data.identifier is None:
+    if not isinstance(grid, Grid) or not reading.identifiers:
         return table
 
     def marked(cell: str) -> str:
-        return Identifier(cell) if canonical(cell) in data.rows_by_id and not is_number(cell) else cell
+        return Identifier(cell) if canonical(cell) in reading.identifiers and not is_number(cell) else cell
 
     header = [row for row in grid.rows[:1] if all(is_expected(cell, reading) for cell in row.filled)]
     body = [row._replace(cells=list(map(marked, row.cells))) for row in grid.rows[len(header) :]]

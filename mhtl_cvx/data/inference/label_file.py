@@ -23,7 +23,7 @@ from mhtl_cvx.errors import InputError
 def find_labels(table: Table, data: Frame, reading: Reading) -> tuple[Frame, Column]:
     """The content of a file of labels, and a column with the label of each row of `data`."""
     if data.identifier is not None:
-        return _by_identifier(table, data, replace(reading, identifier=data.identifier.name))
+        return _by_identifier(table, data, reading)
     n = len(data.lines)
     frame = _frame(table, n, reading)
     columns = [column for column in frame.columns if not joining.names_rows(frame, column)]
@@ -40,8 +40,7 @@ def find_labels(table: Table, data: Frame, reading: Reading) -> tuple[Frame, Col
 
 
 def _by_identifier(table: Table, data: Frame, reading: Reading) -> tuple[Frame, Column]:
-    reading = replace(reading, headings=(reading.label or "",))
-    frame = _frame(mark_known(table, data, reading), len(data.lines), reading)
+    frame = _frame(mark_known(table, reading), len(data.lines), reading)
     identifier = joining.find_identifier(frame, data)
     order = joining.rows_for(data, frame, identifier)
     columns = [c for c in frame.columns if c is not identifier and not joining.names_rows(frame, c)]
@@ -96,9 +95,10 @@ def _from_cells(rows: list[Row], n: int, kind: str, reading: Reading) -> Frame:
 
 def _choose(frame: Frame, columns: list[Column], wanted: str | None) -> Column:
     """The labels among `columns`, which are those that are no identifiers."""
-    flags = [column for column in columns if np.isin(column.values, (0, 1)).all()]
+    # A column stays among them with one damaged cell, so that the cell is named.
+    flags = [c for c in columns if (~np.isin(c.values, (0, 1))).sum() <= 1 and (c.values == 0).any()]
     counts = np.sum([column.values for column in flags], axis=0)
-    one_hot = len(flags) > 1 and bool((counts == 1).all())
+    one_hot = len(flags) > 1 and all(np.isin(c.values, (0, 1)).all() for c in flags) and (counts == 1).all()
     if wanted is not None:
         column = frame.find(wanted, "--label")
         if one_hot and len(flags) > 2 and column in flags:
@@ -118,8 +118,8 @@ def _choose(frame: Frame, columns: list[Column], wanted: str | None) -> Column:
             return _from_one_hot(flags)
         row = int((counts != 1).argmax())
         raise InputError(
-            f"{frame.line_word} {frame.lines[row]} marks {counts[row]:.0f} classes, and one-hot labels mark "
-            "exactly one. Mend it, or name one column of 0 and 1 with --label."
+            f"{frame.line_word} {frame.lines[row]} is not one 1 among zeros, as a one-hot label is. Mend it. "
+            "If one column alone holds the classes, name it with --label."
         )
     raise InputError("which column holds the classes? Name it with --label.")
 
