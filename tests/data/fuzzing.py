@@ -25,6 +25,7 @@ from mhtl_cvx.report.summary import describe_verified, proven_facts
 from tests.data import samples
 
 SUFFIXES = {".arff": "arff", ".dat": "arff", ".mat": "mat", ".svm": "libsvm", ".xlsx": "xlsx", ".npy": "np"}
+SUFFIXES[".parquet"] = "parquet"
 GROUPS = ("mat 7.3", "mat ", "np", "xlsx", "arff", "libsvm", "parquet", "feather", "safetensors")
 PIECES = [
     *(bytes([byte]) for byte in b",;\t \n\r\"'#%.-+e0123456789:{}[]?|\\\0\xff\x80"),

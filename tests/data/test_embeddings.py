@@ -2,6 +2,7 @@
 
 import decimal
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -149,3 +150,9 @@ def test_a_missing_library_is_named(kind, library, file, monkeypatch):
     monkeypatch.setitem(sys.modules, library, None)
     with pytest.raises(InputError, match=f"pip install {library}"):
         load_dataset(file(samples.FORMATS[kind]))
+
+
+def test_damaged_statistics_do_not_abort_the_process():
+    """pyarrow aborts if it is asked for the metadata of this file's columns. The fuzzer made it."""
+    with pytest.raises(InputError, match="Parquet file is damaged"):
+        load_dataset(Path(__file__).with_name("inputs") / "damaged_histogram.parquet")

@@ -33,10 +33,8 @@ def read_parquet(content: bytes, most_rows: int) -> Table:
 
     with decoding("Parquet file"):
         file = pq.ParquetFile(pa.BufferReader(content))
-        values, size = parquet_size(file.metadata)
-        check_shape(file.metadata.num_rows, file.metadata.num_columns, most_rows)
-        check_count(values, MAX_VALUES, "values")
-        check_bytes(size, unpacked=True)
+        check_bytes(sum(row_group_bytes(file)), unpacked=True)
+        check_shape(file.metadata.num_rows, parquet_width(file), most_rows)
         return _whole(
             "Parquet", file.iter_batches(BATCH_ROWS, use_threads=False), file.schema_arrow, most_rows
         )
@@ -51,11 +49,24 @@ def read_feather(content: bytes, most_rows: int) -> Table:
         return _whole("Feather", map(file.get_batch, range(file.num_record_batches)), file.schema, most_rows)
 
 
-def parquet_size(metadata: Any) -> tuple[int, int]:
-    """How many values a Parquet file says that it holds, and how many bytes they unpack to."""
-    groups = [metadata.row_group(k) for k in range(metadata.num_row_groups)]
-    values = sum(group.column(k).num_values for group in groups for k in range(group.num_columns))
-    return values, sum(group.total_byte_size for group in groups)
+def row_group_bytes(file: Any) -> list[int]:
+    """How many bytes each row group of a Parquet file says that it unpacks to."""
+    return [file.metadata.row_group(k).total_byte_size for k in range(file.num_row_groups)]
+
+
+def parquet_width(file: Any) -> int:
+    """How many values a row of a Parquet file has, by the longest lists among its first rows.
+
+    The file counts them too, but pyarrow aborts the process if it is asked for a count that is damaged.
+    """
+    import pyarrow.compute as pc
+
+    nested = [field.name for field in file.schema_arrow if _holds_lists(field.type)]
+    width = len(file.schema_arrow)
+    first = next(file.iter_batches(BATCH_ROWS, columns=nested, use_threads=False), None) if nested else None
+    for column in () if first is None else first.columns:
+        width += (pc.max(pc.list_value_length(_plain(column))).as_py() or 1) - 1
+    return width
 
 
 def _whole(kind: str, batches: Any, schema: Any, most_rows: int) -> Table:
@@ -99,11 +110,10 @@ def _field(name: str, array: Any) -> Field:
     import pyarrow as pa
     from pyarrow import types
 
-    if isinstance(array, pa.ExtensionArray):
-        if array.type.extension_name == "arrow.uuid":
-            return Field(name, _cells(array.to_pylist()), "text", verbatim=True)
-        if array.type.extension_name == "arrow.fixed_shape_tensor":
-            array = array.storage
+    if getattr(array.type, "extension_name", "") == "arrow.uuid":
+        return Field(name, _cells(array.to_pylist()), "text", verbatim=True)
+    if _holds_lists(array.type):
+        return _lists(name, _plain(array))
     kind = array.type
     if types.is_dictionary(kind):  # A categorical column, even if its categories are numbers.
         names = _cells(array.dictionary.to_pylist())
@@ -124,10 +134,22 @@ def _field(name: str, array: Any) -> Field:
         if types.is_timestamp(kind):  # Without its zone, which would need a database of zones.
             array = array.cast(pa.timestamp(kind.unit))
         return Field(name, _cells(array.cast(pa.string()).to_pylist()), "date")
-    is_list = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
-    if is_list and (_is_number(kind.value_type) or types.is_boolean(kind.value_type)):
-        return _lists(name, array)
     return Field(name, [str(kind)] * len(array), "other")
+
+
+def _holds_lists(kind: Any) -> bool:
+    """Whether the type is a list or a tensor of numbers."""
+    from pyarrow import types
+
+    if getattr(kind, "extension_name", "") == "arrow.fixed_shape_tensor":
+        kind = kind.storage_type
+    is_list = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+    return is_list and (_is_number(kind.value_type) or types.is_boolean(kind.value_type))
+
+
+def _plain(lists: Any) -> Any:
+    """A column of tensors as one of lists."""
+    return getattr(lists, "storage", lists)
 
 
 def _is_number(kind: Any) -> bool:

@@ -108,9 +108,10 @@ def _npy_pieces(path: PathLike) -> Iterator[Table]:
 
 def _is_long_parquet(path: PathLike, size: int) -> bool:
     with opened(path) as stream, decoding("Parquet file"):
-        metadata = _open_parquet(stream).metadata
-        values, unpacked = arrow.parquet_size(metadata)
-    return limits.is_long(metadata.num_rows, values, max(size, unpacked))
+        file = _open_parquet(stream)
+        rows = file.metadata.num_rows
+        unpacked = sum(arrow.row_group_bytes(file))
+        return limits.is_long(rows, rows * arrow.parquet_width(file), max(size, unpacked))
 
 
 def _open_parquet(stream: BinaryIO) -> Any:
@@ -134,16 +135,15 @@ def _parquet_pieces(path: PathLike) -> Iterator[Table]:
 
 def _batches(stream: BinaryIO) -> Generator[Any, None, None]:
     file = _open_parquet(stream)
-    metadata = file.metadata
-    limits.check_shape(1, metadata.num_columns)
-    rows = limits.piece_rows(arrow.parquet_size(metadata)[0] // max(metadata.num_rows, 1))
+    width = arrow.parquet_width(file)
+    limits.check_shape(1, width)
+    rows = limits.piece_rows(width)
     names = file.schema_arrow.names
-    groups = range(metadata.num_row_groups)
-    small = all(metadata.row_group(group).total_byte_size <= SMALL_ROW_GROUP for group in groups)
+    small = max(arrow.row_group_bytes(file), default=0) <= SMALL_ROW_GROUP
     if small or len(names) <= OPEN_COLUMNS or len(set(names)) < len(names):
         yield from file.iter_batches(rows, use_threads=False)
     else:
-        for group in groups:
+        for group in range(file.num_row_groups):
             yield from _batches_by_way_of_disk(file, group, rows)
 
 
