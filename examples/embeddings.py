@@ -18,10 +18,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.preprocessing import FunctionTransformer
 
 import mhtl_cvx as mc
+from mhtl_cvx.estimator.classifiers import Classifier
 from mhtl_cvx.report.symbols import spell_out_symbols
 
 SPREADS = (1, 4, 16)
@@ -79,8 +79,9 @@ def read(folder: Path) -> Sentences:
 
 def accuracy(metric: Any, classifier: str, train: Sentences, test: Sentences) -> float:
     """The per cent of test rows that the classifier gets right, in the space of the fitted `metric`."""
-    model = KNeighborsClassifier(1) if classifier == "knn" else NearestCentroid()
-    return 100 * model.fit(metric.transform(train.X), train.y).score(metric.transform(test.X), test.y)
+    return 100 * Classifier(classifier).accuracy(
+        metric.transform(train.X), train.y, metric.transform(test.X), test.y
+    )
 
 
 def shrinkage_lda() -> LinearDiscriminantAnalysis:
