@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from mhtl_cvx.data.formats import read_table
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.features import is_identifier
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.identifiers import reading_beside
 from mhtl_cvx.data.inference.label_file import find_labels
 from mhtl_cvx.data.inference.selection import shows_label

@@ -11,8 +11,9 @@ import numpy as np
 
 from mhtl_cvx.data.formats.pieces import Tables
 from mhtl_cvx.data.inference import identifiers
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.features import check_numbers, refuse_totals
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.missing import lacking_rows
 from mhtl_cvx.data.inference.pieces import counterparts, interpret_pieces, joined
 from mhtl_cvx.data.inference.selection import Selection

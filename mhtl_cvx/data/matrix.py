@@ -9,8 +9,9 @@ import numpy as np
 from mhtl_cvx.data.cells import counts_up, quoted
 from mhtl_cvx.data.formats import read_table
 from mhtl_cvx.data.inference import interpret, lists
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.features import check_numbers
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.names import plain
 from mhtl_cvx.data.reading import Reading, naming, split_part
 from mhtl_cvx.data.writing import check_matrix_path, write_matrix

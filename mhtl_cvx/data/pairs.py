@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mhtl_cvx.data import row_lists
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.column import Column
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.row_lists import refuse
 from mhtl_cvx.data.row_numbers import named_rows
 from mhtl_cvx.errors import InputError

@@ -11,9 +11,10 @@ import numpy as np
 from mhtl_cvx.data.cells import is_value, listed, quoted
 from mhtl_cvx.data.formats import read_table
 from mhtl_cvx.data.inference import interpret, names
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.features import check_numbers
 from mhtl_cvx.data.inference.fields import to_column
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.identifiers import mark_known, reading_beside
 from mhtl_cvx.data.inference.variables import from_array, inventory, own_name, readable
 from mhtl_cvx.data.reading import Reading, naming, split_part

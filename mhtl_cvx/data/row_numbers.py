@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from mhtl_cvx.data.inference import identifiers
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.features import check_numbers
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.row_lists import refuse
 from mhtl_cvx.errors import InputError
 

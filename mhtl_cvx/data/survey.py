@@ -16,8 +16,9 @@ from mhtl_cvx.data.formats import read_table
 from mhtl_cvx.data.formats.bundled import BUNDLED, bundled_table
 from mhtl_cvx.data.formats.pieces import in_pieces
 from mhtl_cvx.data.inference import identifiers, interpret
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.features import refuse_totals
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.labels import read_labels
 from mhtl_cvx.data.inference.matching import check_categories, match
 from mhtl_cvx.data.inference.missing import complete_rows

@@ -41,8 +41,8 @@ def lower_limits(monkeypatch):
     def lower():
         monkeypatch.setattr(limits, "MAX_FILE_ROWS", N - 1)
         monkeypatch.setattr(limits, "PIECE_ROWS", 14)
-        monkeypatch.setattr(pieces, "SMALL_ROW_GROUP", 0)
-        monkeypatch.setattr(pieces, "OPEN_COLUMNS", 3)
+        monkeypatch.setattr(pieces.parquet, "SMALL_ROW_GROUP", 0)
+        monkeypatch.setattr(pieces.parquet, "OPEN_COLUMNS", 3)
 
     return lower
 

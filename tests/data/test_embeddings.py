@@ -96,7 +96,7 @@ def test_a_few_lists_that_recur_may_be_classes(file):
             lambda: parquet(vector=[[1.0, None, 2.0], *LISTS[1:]], label=LABELS),
             r"row 1, .*vector\[1\].*missing",
         ),
-        (lambda: parquet(vector=LISTS), "two columns"),
+        (lambda: parquet(id=range(6), vector=LISTS), "no column of labels"),
         (lambda: in_cells(json_list).replace("-3.25", "x"), "line 3, .*not a list of numbers"),
         (lambda: in_cells(lambda row: f"[{row[0]} ... {row[2]}]"), "cut short when it was printed"),
         (lambda: in_cells(lambda row: f"({row[2] + 1000:,.0f})"), "holds text"),

@@ -6,8 +6,9 @@ import numpy as np
 
 from mhtl_cvx.data.cells import quoted
 from mhtl_cvx.data.inference import names
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.fields import refuse_unusable
-from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
+from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Frame
 from mhtl_cvx.data.inference.labels import looks_wrong
 from mhtl_cvx.errors import InputError
 

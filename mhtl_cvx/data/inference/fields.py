@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mhtl_cvx.data.cells import PADDING, Stored, Text, canonical, quoted, read_number
-from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
+from mhtl_cvx.data.inference import names
+from mhtl_cvx.data.inference.column import Column
+from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Frame
 from mhtl_cvx.data.inference.numbers import read_column
 from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Field, Fields
@@ -22,7 +24,7 @@ def from_fields(fields: Fields, kind: str, reading: Reading) -> Frame:
             frame.labels.append(column)
         elif field.role == "unused":
             frame.unused[column] = "which the file does not list as an input"
-        elif field.role == "index":
+        elif field.role == "index" and not names.is_label(column.name):
             frame.index = frame.index or column
             frame.unused[column] = "the row names"
     return frame

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from mhtl_cvx.data.cells import Missing, canonical, is_word, numbered
 from mhtl_cvx.data.inference import names
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.column import Column
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.layout import continue_layout, find_layout
 from mhtl_cvx.data.inference.numbers import read_columns
 from mhtl_cvx.data.inference.rows import Layout, RaggedError

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from mhtl_cvx.data.cells import HEADER_ROWS, counts_up, is_number, is_value, is_word, numbered, quoted
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.comments import uncommented
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.names import is_heading
 from mhtl_cvx.data.inference.rows import Layout, RaggedError, Shape
 from mhtl_cvx.data.reading import Reading
@@ -21,13 +22,10 @@ def take_header(layout: Layout, shape: Shape, comment: Row | None, reading: Read
     first = layout.body[0]
     named_above = any(shape.fits(row) and len(row.filled) >= shape.width - 1 for row in layout.skipped[-1:])
     labelled = reading.content in ("data", "labels")
-    if not named_above and (
-        _is_corner_and_count(first) or (labelled and _has_heading(first, shape, reading))
-    ):
+    headed = _is_corner_and_count(first) or (labelled and _has_heading(first, shape, reading))
+    if headed and not named_above:
         layout.names = layout.body.pop(0).cells
-    elif _take_short_header(layout, shape, reading, spaced=spaced) or _take_text_header(
-        layout, shape, reading
-    ):
+    elif _take_short_header(layout, shape, reading, spaced) or _take_text_header(layout, shape, reading):
         pass
     elif reading.header or (not shape.numeric and _heads_words(layout)):
         layout.names = layout.body.pop(0).cells
@@ -112,7 +110,7 @@ def _is_corner_and_count(row: Row) -> bool:
     return len(cells) > 1 and not cells[0] and counts_up(cells[1:], starts=(0,))
 
 
-def _take_short_header(layout: Layout, shape: Shape, reading: Reading, *, spaced: bool) -> bool:
+def _take_short_header(layout: Layout, shape: Shape, reading: Reading, spaced: bool) -> bool:
     """R and printed data frames give the column of row names no heading."""
     if len(layout.body[0].cells) < shape.width and counts_up(layout.body[0].cells):
         row, body = layout.body[0], layout.body[1:]
@@ -127,24 +125,26 @@ def _take_short_header(layout: Layout, shape: Shape, reading: Reading, *, spaced
         return False
     if len(row.cells) < 2 and row.cells != names:
         return False
-    unsure = f"line {row.line} has no name for the first column, which is taken as row names."
     if reading.content == "list":
         # Every column of a list may count up, so the one without a name could as well be the last.
         as_r_writes = all(other.quoted for other in body) and all(name.isdigit() for name in names)
         from_one = counts_up(names, starts=(1,))
-        if not as_r_writes and not from_one:
-            if spaced:
-                return False
+        likely = as_r_writes or from_one
+        sure = as_r_writes and from_one
+        if not likely and not spaced:
             raise InputError(
                 f"line {row.line} names {row.length} columns, which is one name too few. Name every column."
             )
-        if not (as_r_writes and from_one):
-            layout.doubts.append(unsure)
-    elif 0 in shape.numeric and not counts_up(names):
+    else:
+        sure = 0 not in shape.numeric or counts_up(names)
         # Rows that were shuffled or filtered keep their numbers, but so would a title over measurements.
-        if not all(name.isdigit() for name in names) or not any(map(is_heading, row.cells[1:])):
-            return False
-        layout.doubts.append(unsure)
+        likely = sure or (all(name.isdigit() for name in names) and any(map(is_heading, row.cells[1:])))
+    if not likely:
+        return False
+    if not sure:
+        layout.doubts.append(
+            f"line {row.line} has no name for the first column, which is taken as row names."
+        )
     layout.names, layout.body = ["", *row.cells], body
     layout.skipped = [other for other in layout.skipped if other is not row]
     return True
@@ -231,6 +231,7 @@ def _doubt_count_line(layout: Layout, reading: Reading) -> None:
 
 
 def _numbers_data(layout: Layout) -> bool:
+    """Whether the first row numbers the columns of labelled data, by how the rows below it are written."""
     first, rest = layout.body[0], layout.body[1:]
     cells = first.cells[: first.length]
     if len(cells) > 3 and is_word(cells[0]) and counts_up(cells[1:], starts=(0,)):

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from mhtl_cvx.data.cells import Identifier, canonical, is_number, quoted, spell
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.fields import refuse_unusable
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.header import is_expected
 from mhtl_cvx.data.reading import Reading
 from mhtl_cvx.data.table import Grid, Table

@@ -6,7 +6,8 @@ import numpy as np
 
 from mhtl_cvx.data.cells import quoted
 from mhtl_cvx.data.inference import identifiers, names
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.column import Column
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.errors import InputError
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from mhtl_cvx.data.cells import COMMENT, is_number, numbered
 from mhtl_cvx.data.inference import interpret, joining, labels, names
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.fields import from_fields
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.header import take_header_of_labels
 from mhtl_cvx.data.inference.identifiers import mark_known
 from mhtl_cvx.data.inference.numbers import read_column, read_columns

@@ -11,8 +11,9 @@ import numpy as np
 from mhtl_cvx.arguments import FEW_CLASSES, MANY_CLASSES
 from mhtl_cvx.data.cells import TRUTH_VALUES, canonical, quoted
 from mhtl_cvx.data.inference import names
+from mhtl_cvx.data.inference.column import Column
 from mhtl_cvx.data.inference.fields import refuse_unusable
-from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
+from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Frame
 from mhtl_cvx.data.inference.header import check_first_label
 from mhtl_cvx.errors import InputError
 

@@ -8,12 +8,13 @@ from collections.abc import Collection
 import numpy as np
 
 from mhtl_cvx.data import list_cells
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.column import Column
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.limits import check_shape
 
 
 def expand(frame: Frame, columns: Collection[Column]) -> dict[Column, list[Column]]:
-    """Put its items in the place of each of these `columns` of `frame` that holds lists, and return them."""
+    """In `frame`, replace each of these `columns` that holds lists with its items. Returns those of each."""
     items = {column: split(column) for column in columns if column.holds_lists}
     for column, parts in items.items():
         if parts == [column]:
@@ -27,7 +28,8 @@ def expand(frame: Frame, columns: Collection[Column]) -> dict[Column, list[Colum
     expanded = []
     offset = 0
     for column in frame.columns:
-        for k, part in enumerate(parts := items.get(column, [column])):
+        parts = items.get(column, [column])
+        for k, part in enumerate(parts):
             part.offset = offset + k
         offset += len(parts) - 1
         expanded += parts

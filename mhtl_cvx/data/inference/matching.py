@@ -8,8 +8,15 @@ import numpy as np
 
 from mhtl_cvx.data.cells import listed, numbered, places_among, quoted, same_number
 from mhtl_cvx.data.inference import features, lists, names
-from mhtl_cvx.data.inference.frame import Column, Frame
-from mhtl_cvx.data.inference.selection import Selection, choose_label, one_hot_columns, refuse_identifier
+from mhtl_cvx.data.inference.column import Column
+from mhtl_cvx.data.inference.frame import Frame
+from mhtl_cvx.data.inference.selection import (
+    NO_LABELS,
+    Selection,
+    choose_label,
+    one_hot_columns,
+    refuse_identifier,
+)
 from mhtl_cvx.data.options import Options
 from mhtl_cvx.data.preprocessing import Preprocessing
 from mhtl_cvx.errors import InputError
@@ -54,7 +61,8 @@ def match(frame: Frame, steps: Preprocessing, options: Options) -> Selection:
     features.check_numbers(frame, columns, droppable=False)
     chosen = None if features_only else chosen
     used = {chosen, *columns}
-    left_out = tuple(column.title for column in frame.columns if column not in used and not column.item)
+    unused = [column for column in frame.columns if column not in used and not column.item]
+    left_out = tuple(column.title + ", the identifier" * (column is frame.identifier) for column in unused)
     return Selection(columns, chosen, reason, left_out)
 
 
@@ -77,12 +85,12 @@ def _known_label(
 
 def _expand_lists(frame: Frame, steps: Preprocessing, aside: set[Column | None]) -> None:
     """Make columns of the lists that may be the metric's features. By name, only those that are."""
-    first_items = [f"{column.name}[0]" for column in frame.columns]
     if _both_named(frame, steps):
-        wanted = [c for c, name in zip(frame.columns, first_items, strict=True) if name in steps.names]
+        wanted = [column for column in frame.columns if f"{column.name}[0]" in steps.names]
     else:
         wanted = [c for c in frame.columns if c.kind == "list" or (c.holds_lists and not steps.categories)]
     items = lists.expand(frame, [column for column in wanted if column not in aside])
+    # A list that could not be split would otherwise be reported as columns that are missing.
     faulty = [column for column, parts in items.items() if parts == [column] and column.fault]
     if _both_named(frame, steps) or len(frame.columns) < len(steps.positions):
         features.check_numbers(frame, faulty, droppable=False)
@@ -153,7 +161,7 @@ def _spare_label(frame: Frame, columns: list[Column], dropped: list[Column]) -> 
     taken = {frame.index, *frame.unused, *columns, *dropped}
     others = [column for column in frame.columns if column not in taken]
     if not others:
-        raise InputError("there is no column of labels beside the features. Add one, or give --label-file.")
+        raise InputError(NO_LABELS)
     return choose_label(frame, None, dropped, columns)
 
 

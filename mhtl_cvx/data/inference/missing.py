@@ -7,7 +7,8 @@ import shlex
 import numpy as np
 
 from mhtl_cvx.data.cells import Missing, quoted
-from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Column, Frame
+from mhtl_cvx.data.inference.column import Column
+from mhtl_cvx.data.inference.frame import LISTED_COLUMNS, Frame
 from mhtl_cvx.data.options import Options
 from mhtl_cvx.errors import InputError
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mhtl_cvx.data.cells import quoted, read_number
-from mhtl_cvx.data.inference.frame import Column
+from mhtl_cvx.data.inference.column import Column
 
 SYMBOLS = {"point": ".", "comma": ","}
 NOT_PLAIN = re.compile(r"[^0-9eE+\-.]")

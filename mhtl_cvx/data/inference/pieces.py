@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from mhtl_cvx.data.inference import interpret, lists
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.column import Column
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.grid import continue_grid
 from mhtl_cvx.data.inference.numbers import ASK
 from mhtl_cvx.data.reading import Reading

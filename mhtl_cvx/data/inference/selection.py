@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mhtl_cvx.data.inference import features, labels, lists, names
-from mhtl_cvx.data.inference.frame import Column, Frame
+from mhtl_cvx.data.inference.column import Column
+from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.options import Options
 from mhtl_cvx.errors import InputError
 
 SPLIT = "If the columns were not split, give --delimiter."
+NO_LABELS = "there is no column of labels beside the features. Add one, or give --label-file."
 
 
 class Selection(NamedTuple):
@@ -133,12 +135,14 @@ def choose_label(
         raise InputError(f"the file declares several labels for each row. Choose one, such as {options}.")
     columns = [column for column in frame.columns if column not in (frame.index, *frame.unused, *dropped)]
     free = [column for column in columns if column not in encoded]
+    if any(column.kind == "list" or column.item is not None for column in free):
+        # Embeddings often come with an identifier and no label.
+        free = [c for c in free if c.kind != "list" and c.item is None and not features.is_identifier(c)]
+        if not free:
+            raise InputError(NO_LABELS)
     if len(columns) < 2 or not free:
         raise InputError(
             f"features and a label need two columns, and there {'is one' if free else 'are none'}. "
             f"{'Name the class with --label.' if dropped or encoded else SPLIT}"
         )
-    free = [column for column in free if column.kind not in ("list", "other") and column.item is None]
-    if not free:
-        raise InputError("there is no column of labels beside the features. Add one, or give --label-file.")
     return labels.guess_label(frame, free, dropped + encoded)
