@@ -23,6 +23,7 @@ import mhtl_cvx as mc
 from benchmarks.measuring import Row, gaussian_classes, peak_gib, timed, unit_seconds
 from examples import embeddings
 from examples.paper import datasets, experiment
+from mhtl_cvx.certificate.witness import Witness
 
 LABELS = 5
 DRAWS = 3
@@ -36,6 +37,9 @@ LARGEST_LOSS = 0.5
 TIME_LIMIT = 2.0
 PROOF_NOISE = 1.3
 """Two timings of one proof differ by up to this factor. Two proofs would show as 2."""
+
+REPEATS = 3
+"""The least of so many timings counts."""
 
 START_SECONDS = 2.0
 """For Python to start, and for the one proof on 200 × 64."""
@@ -106,14 +110,20 @@ def paper_rows(folder: Path) -> Iterator[Row]:
         yield f"the data of {title}", figure, f"at most {LARGEST_LOSS} lower", tuned >= plain - LARGEST_LOSS
 
 
+def _proof_seconds(problem: mc.Problem, witness: Witness) -> float:
+    began = time.process_time()
+    mc.Solution.prove(problem, witness)
+    return time.process_time() - began
+
+
 def limit_rows() -> Iterator[Row]:
     problem = mc.from_rules(*gaussian_classes(1500, 10), loss="logistic")
     witness = mc.solve(problem).witness
     for limit in TIME_LIMIT / 4, TIME_LIMIT:
-        began = time.process_time()
-        mc.Solution.prove(problem, witness)
-        proof = time.process_time() - began
-        _, seconds = timed(problem, time_limit=limit)
+        runs = [
+            (_proof_seconds(problem, witness), timed(problem, time_limit=limit)[1]) for _ in range(REPEATS)
+        ]
+        proof, seconds = np.min(runs, axis=0)
         figure = f"{seconds:.1f} s, where one proof takes {proof:.1f} s"
         met = seconds <= limit + PROOF_NOISE * proof
         yield f"logistic, 1,500 × 10, limit {limit:g} s", figure, "the limit and one proof", met
