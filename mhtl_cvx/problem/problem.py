@@ -84,6 +84,7 @@ class Problem:
     codes: Indices
     """Like `y`, it is None in a problem that has no labels."""
     classes: tuple[Any, ...]
+    """The different labels. `codes` has each row's place among them."""
     source: Floats
     """Like `base_source`, it is None under a penalty that has no source."""
     lam: float
@@ -95,6 +96,7 @@ class Problem:
     _rules: dict[str, str]
     # A pickle of the first release lacks these.
     loss_name: str = "hinge"
+    """The argument `loss`. The method `loss(M)` gives L_T(M)."""
     smoothing: float = 1.0
     pairs: Indices | None = None
     weights: Floats | None = None
@@ -226,10 +228,12 @@ class Problem:
 
     @property
     def n(self) -> int:
+        """The number of rows."""
         return self.X.shape[0]
 
     @property
     def d(self) -> int:
+        """The number of columns."""
         return self.X.shape[1]
 
     @property
@@ -452,6 +456,11 @@ def require_default(problem: Problem, what: str) -> None:
 
 def require_problem(problem: Any) -> Problem:
     """The argument itself, if it is a Problem."""
+    if type(problem).__module__.startswith("cvxpy.") or hasattr(problem, "hinges"):
+        raise InputError(
+            "problem is a model in CVXPY, which has no proof. Give the mhtl_cvx.Problem that it came from, "
+            "with any linear constraints as constraints=[(A, b)]."
+        )
     if not isinstance(problem, Problem):
         raise InputError(
             f"problem must be a Problem, not {type(problem).__name__}. Make one with from_rules(X, y)."

@@ -24,9 +24,10 @@ from mhtl_cvx.problem.terms.differences import triangle
 from mhtl_cvx.solver import given, shortfall, threads
 from mhtl_cvx.solver.backends import solver_name
 from mhtl_cvx.solver.borrowing import with_multipliers_of
+from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.driver import Driver
 from mhtl_cvx.solver.log import Log, ProgressFailed
-from mhtl_cvx.solver.stages import conic
+from mhtl_cvx.solver.stages import conic, interior
 from mhtl_cvx.solver.task import Request, Target
 
 METHODS = ("auto", "full")
@@ -46,7 +47,8 @@ def solve(
 
     Args:
         solver: the conic solver: any that CVXPY has installed and that handles SDPs. With method="auto" it
-            takes the first step, if there is no `start` and there are at most 24 columns.
+            takes the first step for the hinge on pairs, with the squared penalty, no constraints, no `start`
+            and at most 24 columns.
         method: "auto" keeps slacks only for the pairs near their margins; "full" has one for every pair.
         tol: 1e-9 by default, and 1e-6 for penalty="norm". Below about 1e-15 the witness is refined
             beyond double precision, if there are at most 100 columns.
@@ -115,14 +117,22 @@ def _request(
         solver=solver_name(solver),
         full_model=full_model,
     )
-    if request.solver != "SCS" and not full_model and problem.d > conic.MOST_COLUMNS:
+    if request.solver != "SCS" and not full_model and (reason := _why_no_conic_solver(problem)):
         warnings.warn(
-            f"{request.solver} is not used: with more than {conic.MOST_COLUMNS} columns, method='auto' needs "
-            "no conic solver. To run it, choose method='full' (--method full).",
+            f"{request.solver} is not used: with {reason}, method='auto' needs no conic solver. To run it, "
+            "choose method='full' (--method full).",
             MhtlWarning,
             stacklevel=3,
         )
     return request
+
+
+def _why_no_conic_solver(problem: Problem) -> str | None:
+    """The penalty "norm" has no method of its own, so it hands any small problem to the conic solver."""
+    choices = Choices(problem)
+    if interior.run.needs.are_met(choices) or problem.d > conic.MOST_COLUMNS:
+        return conic.on_few_terms.needs.unmet(choices)
+    return None
 
 
 def _run(request: Request, log: Log) -> Solution:

@@ -11,9 +11,9 @@ from mhtl_cvx.clock import Clock
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.rules import with_spread
 from mhtl_cvx.solver import threads
-from mhtl_cvx.solver.ascent import Ascent
 from mhtl_cvx.solver.choices import Choices
 from mhtl_cvx.solver.estimate import estimated_factor
+from mhtl_cvx.solver.rough_ascent import RoughAscent
 from mhtl_cvx.solver.task import BREAKDOWNS
 
 TOLERANCE = 1e-6
@@ -29,7 +29,7 @@ class RoughOptima:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         choices = Choices(problem)
-        self.ascent = Ascent(choices) if Ascent.takes(choices) else None
+        self.ascent = RoughAscent(choices) if RoughAscent.takes(choices) else None
         self.multipliers: dict[tuple[float, float], Floats] = {}
         """The ascent's, by λ and spread."""
 

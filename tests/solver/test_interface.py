@@ -82,8 +82,16 @@ def test_the_trace(problem):
     assert 0 < sum(run["seconds"] for run in trace) <= solution.info["seconds"]
 
 
-def test_a_solver_that_will_not_run_is_reported():
-    problem = mc.Problem(np.random.default_rng(0).normal(size=(6, 25)), np.arange(6) % 2)
+def test_a_problem_of_cvxpy_is_named():
+    with pytest.raises(mc.InputError, match=r"CVXPY.*constraints="):
+        mc.solve(mc.to_cvxpy(mc.Problem([[0], [2]], [0, 0])).problem)
+
+
+@pytest.mark.parametrize(
+    ("d", "keywords"), [(25, {}), (2, {"loss": "logistic"}), (2, {"targets": 1}), (2, {"diagonal": True})]
+)
+def test_a_solver_that_will_not_run_is_reported(d, keywords):
+    problem = mc.Problem(np.random.default_rng(0).normal(size=(6, d)), np.arange(6) % 2, **keywords)
     with pytest.warns(mc.MhtlWarning, match="CLARABEL is not used.*method='full'"):
         assert mc.solve(problem, solver="clarabel").info["solvers"] == ()
 

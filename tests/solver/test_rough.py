@@ -6,7 +6,7 @@ import pytest
 import mhtl_cvx as mc
 from mhtl_cvx.clock import Clock
 from mhtl_cvx.rules import with_spread
-from mhtl_cvx.solver import ascent
+from mhtl_cvx.solver import rough_ascent
 from mhtl_cvx.solver.rough import RoughOptima
 
 
@@ -36,7 +36,7 @@ def test_the_ascent_is_right_to_a_hundredth(source, scale):
 
 
 def test_the_plan_takes_what_the_ascent_does_not(monkeypatch):
-    monkeypatch.setattr(ascent, "MOST_STEPS", 1)
+    monkeypatch.setattr(rough_ascent, "MOST_STEPS", 1)
     for problem in few_rows(), few_rows(loss="squared_hinge"):
         optima = RoughOptima(problem)
         assert_near_the_optimum(optima, problem.lam, 4)

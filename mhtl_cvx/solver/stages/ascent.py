@@ -1,15 +1,12 @@
 """A start for the dual method on a wide problem with many rows: L-BFGS-B on the dual function.
 
-In the form of `lagrangian.py`, the best M for the multipliers a is Π₊(B − Σ a_p s_p u_p u_pᵀ), and the dual
-function is smooth, with the gradient r(M). A step costs one eigendecomposition, where one of Newton's costs
-a system in thousands of multipliers. A hundred of them find the rank and the terms on their margins, which
-takes Newton's method dozens.
+A step costs one eigendecomposition, where one of Newton's costs a system in thousands of multipliers. A
+hundred of them find the rank and the terms on their margins, which takes Newton's method dozens.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -17,6 +14,7 @@ from scipy.optimize import Bounds, minimize
 from mhtl_cvx.arguments import Floats, Indices
 from mhtl_cvx.problem.losses import Hinge
 from mhtl_cvx.problem.penalties import Squared
+from mhtl_cvx.solver.dual_function import DualFunction, Evaluation
 from mhtl_cvx.solver.lagrangian import Scaled
 from mhtl_cvx.solver.screening.point import Point
 from mhtl_cvx.solver.stage import Needs, stage
@@ -93,12 +91,6 @@ def _ascend(task: Task, scaled: Scaled, chosen: Indices, start: Floats) -> tuple
     return result.x, -float(result.fun)
 
 
-class _Evaluation(NamedTuple):
-    a: Floats
-    value: float
-    gradient: Floats
-
-
 class _Fall:
     """How far the dual function is below its value at the first call, and the gradient of that.
 
@@ -108,26 +100,14 @@ class _Fall:
 
     def __init__(self, task: Task, scaled: Scaled, chosen: Indices) -> None:
         self.check_time = task.check_time
-        self.B = scaled.B
-        self.U = scaled.U.take(chosen)
-        self.sign = scaled.sign[chosen]
-        self.margin = scaled.margin[chosen]
-        self.first: _Evaluation | None = None
+        self.dual = DualFunction(scaled.B, scaled.U.take(chosen), scaled.sign[chosen], scaled.margin[chosen])
+        self.first: Evaluation | None = None
 
     def __call__(self, a: Floats) -> tuple[float, Floats]:
         self.check_time()
-        here = self._evaluated(a.copy())
+        here = self.dual.at(a)
         first = self.first = self.first or here
         fall = here.value - first.value
         if abs(fall) < RESOLVED * abs(first.value):
             fall = float((here.gradient + first.gradient) @ (a - first.a)) / 2
         return fall, here.gradient
-
-    def _evaluated(self, a: Floats) -> _Evaluation:
-        """Minus the dual function, but for a constant."""
-        unprojected = self.B - self.U.scatter(self.sign * a)
-        values, vectors = np.linalg.eigh(unprojected)
-        negative = values < 0
-        M = unprojected - (vectors[:, negative] * values[negative]) @ vectors[:, negative].T
-        value = np.sum(values[~negative] ** 2) / 2 + (self.sign * a) @ self.margin
-        return _Evaluation(a, value, self.sign * (self.margin - self.U.distances(M)))

@@ -1,7 +1,7 @@
 """A rough optimum, with no proof, for the hinge on few rows: L-BFGS-B on the dual.
 
-With a_p = w_p α_p / (2λ), the dual's metric is M = Π₊(M_S − Σ a_p s_p d_p d_pᵀ), and its gradient is r(M). If
-there are no more rows than columns, the d_p d_pᵀ are independent, and a hundred steps do, however small λ is.
+If there are no more rows than columns, the d_p d_pᵀ are independent, and a hundred steps do, however small
+λ is.
 
 The gap is no measure of M at a small λ, where F is nearly 0 and any residual swamps it. So the ascent ends
 when M is the exact optimum for margins that are nearly the problem's.
@@ -20,6 +20,7 @@ from mhtl_cvx.problem.losses import Hinge
 from mhtl_cvx.problem.penalties import Squared
 from mhtl_cvx.problem.terms import AllPairs
 from mhtl_cvx.solver.choices import Choices
+from mhtl_cvx.solver.dual_function import DualFunction
 from mhtl_cvx.solver.stage import Needs
 from mhtl_cvx.solver.stages import subspace
 
@@ -41,7 +42,7 @@ WORTHWHILE = 0.7
 """A subspace with a larger share of the dimensions saves too little for its error."""
 
 
-class Ascent:
+class RoughAscent:
     """For the rows and the source of one problem, at any λ and margins."""
 
     def __init__(self, choices: Choices) -> None:
@@ -64,7 +65,7 @@ class Ascent:
             if not dual.ascend(a, clock):
                 return None
             a = dual.multipliers()
-        return self.span.lifted(dual.L), a
+        return self.span.lifted(dual.factor()), a
 
 
 class _Dual:
@@ -75,17 +76,19 @@ class _Dual:
         lengths = pairs.differences.sizes()
         lengths[lengths == 0] = lengths.max() or 1.0
         self.unit = float(np.median(pairs.margin / lengths)) or 1.0
-        self.rows = pairs.differences.scaled(1 / lengths)
         self.a_unit = self.unit / lengths
-        self.sign = pairs.sign
-        self.margin = pairs.margin / lengths / self.unit
         yardstick = np.maximum(pairs.margin, LEAST_MARGIN * problem.terms.margin_unit)
         self.allowed = MARGIN_ERROR * yardstick / lengths / self.unit
         self.cap = pairs.weight / (2 * problem.lam * self.a_unit)
-        self.source = basis @ problem.source @ basis.T / self.unit
+        self.function = DualFunction(
+            B=basis @ problem.source @ basis.T / self.unit,
+            U=pairs.differences.scaled(1 / lengths),
+            sign=pairs.sign,
+            margin=pairs.margin / lengths / self.unit,
+        )
 
     def ascend(self, start: Floats, clock: Clock) -> bool:
-        """Whether it arrives. `L` and `multipliers` are then where it is."""
+        """Whether it arrives. `factor` and `multipliers` are then where it is."""
 
         def stop_if_done(intermediate_result: OptimizeResult) -> None:
             if self._has_arrived() or clock.seconds_left() <= 0:
@@ -100,7 +103,7 @@ class _Dual:
             options = {"maxiter": MOST_STEPS - steps, "ftol": 0.0, "gtol": 0.0}
             steps += minimize(
                 self,
-                self.a,
+                self.here.a,
                 jac=True,
                 method="L-BFGS-B",
                 bounds=bounds,
@@ -110,18 +113,18 @@ class _Dual:
         return self._has_arrived()
 
     def multipliers(self) -> Floats:
-        return self.a * self.a_unit
+        return self.here.a * self.a_unit
+
+    def factor(self) -> Floats:
+        return psd_factor(self.here.M * self.unit)
 
     def __call__(self, a: Floats) -> tuple[float, Floats]:
         """Its value and its gradient."""
-        factor = psd_factor(self.source - self.rows.scatter(self.sign * a))
-        self.a = a.copy()
-        self.L = factor * np.sqrt(self.unit)
-        self.r = self.sign * (self.rows.lengths(factor) - self.margin)
-        eigenvalues = np.sum(factor**2, axis=1)
-        return float(eigenvalues @ eigenvalues / 2 + a @ (self.sign * self.margin)), -self.r
+        self.here = self.function.at(a)
+        return self.here.value, self.here.gradient
 
     def _has_arrived(self) -> bool:
         """At the optimum, r_p ≤ 0 unless a_p is at its cap, and r_p ≥ 0 unless a_p is 0."""
-        is_wrong = np.where(self.r > 0, self.a < self.cap, self.a > 0)
-        return bool(np.all(np.abs(self.r[is_wrong]) <= self.allowed[is_wrong]))
+        r = -self.here.gradient
+        is_wrong = np.where(r > 0, self.here.a < self.cap, self.here.a > 0)
+        return bool(np.all(np.abs(r[is_wrong]) <= self.allowed[is_wrong]))
