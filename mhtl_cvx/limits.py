@@ -42,8 +42,8 @@ def check_full_model(pairs: int, d: int) -> None:
     if size > FULL_MODEL_BYTES:
         raise InputError(
             f"The full model would need about {size / 2**30:,.0f} GiB for {pairs:,} pairs and {d} columns, "
-            f"and the limit is {FULL_MODEL_BYTES // 2**30} GiB. Solve with method='auto' (--method auto), "
-            "which proves the same bounds."
+            f"and the limit is {FULL_MODEL_BYTES // 2**30} GiB. Give fewer rows, or use solve with "
+            "method='auto' (--method auto), which proves the same bounds."
         )
 
 

@@ -25,6 +25,9 @@ USERS_FILES = {
     "train.csv": "a,b,label\n0,0,x\n1,0,x\n0,2,y\n",
     "new.csv": "b,label,a\n1,y,3\n",
     "test.csv": "a,b\n0,1\n",
+    "site_a.csv": "sample,a,b,label\nA1,0,0,x\nA2,1,0.5,x\nA3,0.5,2,y\nA4,1.5,3,y\n",
+    "site_b.csv": "b,a,sample,label\n0.2,0,B1,x\n0,1,B2,x\n2.5,1,B3,y\n3,0.5,B4,y\n",
+    "held_out.csv": "sample,a,b,label\nC1,0.5,0,x\nC2,0,2.5,y\n",
 }
 """The files that the pages take to be the reader's own."""
 

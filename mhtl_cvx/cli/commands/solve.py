@@ -25,7 +25,8 @@ def command(
         panel_option(OUTPUT, "CERTIFICATE", "Write the certificate, which other commands and --source take."),
     ] = None,
     metric_out: Annotated[
-        str | None, panel_option(OUTPUT, "FILE", "Write the metric M as .csv, .tsv, .txt, .npy or .mat.")
+        str | None,
+        panel_option(OUTPUT, "FILE", "Write the metric M as .csv, .tsv, .txt, .npy, .parquet or .mat."),
     ] = None,
     factor_out: Annotated[
         str | None, panel_option(OUTPUT, "FILE", "Write the factor L of M = L'L, in the same formats.")

@@ -20,7 +20,11 @@ def section(pool: Problem, origins: Mapping[str, str], lams: Iterable[float], wo
     rows = [
         ["Parameter", "Value", "From"],
         ["source", "", origins["source"]],
-        ["β", f"{pool.beta:.6g}", origins["beta"]],
+        [
+            "β",
+            f"{pool.beta:.6g}",
+            "default" if origins["beta"] == "given" and pool.beta == 1 else origins["beta"],
+        ],
         *(["λ", f"{lam:.6g}", origins["lam"]] for lam in lams),
         ["near margin", f"{near:.6g}", origins["margins"]],
         ["far margin", f"{far:.6g}", origins["margins"]],
