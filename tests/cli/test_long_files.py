@@ -1,5 +1,6 @@
 """A file that comes in pieces gives what it gives when it is read at once. The limits are lowered here."""
 
+import gzip
 import os
 import signal
 from pathlib import Path
@@ -81,6 +82,11 @@ def test_pieces_give_what_the_whole_gives(kind, cli, certificate, mapped, lower_
     drawn = load_dataset("data", subsample=12, seed=3)
     assert (drawn.X.tolist(), drawn.y.tolist()) == (sample.X.tolist(), sample.y.tolist())
     assert drawn.notes() == sample.notes()
+
+
+def test_a_compressed_file_is_read_at_once(cli, lower_limits):
+    lower_limits()
+    assert len(load_dataset(save(gzip.compress(CSV.encode(), 0)), subsample=9).X) == 9
 
 
 def test_lists_categories_gaps_and_labels_by_identifier(cli, lower_limits):

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import bz2
 import codecs
 import contextlib
-import gzip
 import io
-import lzma
 import os
 import re
 import warnings
@@ -15,11 +12,11 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+from xopen import xopen
+
 from mhtl_cvx.data.limits import MAX_VARIABLES, MIB, check_bytes, check_count
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
-
-COMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ\0": lzma}
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 BYTE_ORDER_MARKS = {
@@ -64,10 +61,16 @@ def opened(path: PathLike) -> Iterator[BinaryIO]:
         raise InputError(f"cannot open the file: {getattr(error, 'strerror', error)}.") from error
 
 
-def compressor(content: bytes) -> Any:
-    """The module that unpacks the file which begins with `content`, or None if it is not compressed."""
-    head = re.sub(rb"^BZh\d", b"BZh9", content[:8])  # The digit is bzip2's level.
-    return next((module for magic, module in COMPRESSORS.items() if head.startswith(magic)), None)
+def _unpacking(stream: io.BytesIO) -> Any:
+    """xopen tells the compression by the content, and gives back a stream that has none."""
+    return xopen(stream, "rb", threads=0)  # With threads it would start other programs.
+
+
+def is_compressed(head: bytes) -> bool:
+    """Whether the file that begins with `head` is."""
+    stream = io.BytesIO(head)
+    with decoding("archive"), _unpacking(stream) as unpacked:
+        return unpacked is not stream
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -75,13 +78,12 @@ def read_bytes(path: PathLike) -> bytes:
     with opened(path) as stream:
         check_bytes(os.fstat(stream.fileno()).st_size)
         content = b"".join(_chunks(stream, unpacked=False))
-    if (module := compressor(content)) is None:
-        return content
-    with decoding("archive"), module.open(io.BytesIO(content)) as stream:
-        for _ in _chunks(stream, unpacked=True):
-            pass  # Measure first, keeping nothing.
-        stream.seek(0)
-        return stream.read()
+    with decoding("archive"):
+        with _unpacking(io.BytesIO(content)) as stream:
+            for _ in _chunks(stream, unpacked=True):
+                pass  # Measure first, keeping nothing.
+        with _unpacking(io.BytesIO(content)) as stream:
+            return stream.read()
 
 
 def _chunks(stream: Any, *, unpacked: bool) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 
-from mhtl_cvx.data.formats.opening import SNIFFED_BYTES, compressor, marked_encoding, opened
+from mhtl_cvx.data.formats.opening import SNIFFED_BYTES, is_compressed, marked_encoding, opened
 from mhtl_cvx.data.formats.pieces import npy, parquet, text
 from mhtl_cvx.data.formats.signatures import format_of
 from mhtl_cvx.data.reading import Reading
@@ -24,7 +24,7 @@ def in_pieces(path: PathLike, reading: Reading) -> Tables | None:
     with opened(path) as stream:
         head = stream.read(SNIFFED_BYTES)
         size = os.fstat(stream.fileno()).st_size
-    match None if compressor(head) else format_of(head):
+    match None if is_compressed(head) else format_of(head):
         case "NPY" if npy.is_long(path, size):
             return lambda: npy.tables(path)
         case "Parquet" if parquet.is_long(path, size):
