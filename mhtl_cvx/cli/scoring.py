@@ -9,7 +9,7 @@ import numpy as np
 
 from mhtl_cvx.certificate.solution import Solution
 from mhtl_cvx.data.loading import Pieces
-from mhtl_cvx.estimator.scoring import Scores, _codes, score
+from mhtl_cvx.estimator.scoring import Scores, class_codes, score
 
 ACCURACIES = ("accuracy", "source_accuracy", "euclidean_accuracy")
 
@@ -21,7 +21,7 @@ def score_pieces(solution: Solution, pieces: Pieces, k: int, classifier: str) ->
     trial = score(solution, problem.X[:1], problem.classes[:1], k, classifier)
     # Only all the labels together show whether an unknown one is a class under another name.
     y = pieces.dataset.y
-    known = _codes(y, problem.classes) >= 0
+    known = class_codes(y, problem.classes) >= 0
     own = {row.tobytes() for row in problem.X}
     hits = {name: 0 for name in ACCURACIES if getattr(trial, name) is not None}
     seen = 0

@@ -14,11 +14,8 @@ from mhtl_cvx.data.inference.features import check_numbers
 from mhtl_cvx.data.inference.frame import Frame
 from mhtl_cvx.data.inference.names import plain
 from mhtl_cvx.data.reading import Reading, naming, split_part
-from mhtl_cvx.data.writing import check_matrix_path, write_matrix
 from mhtl_cvx.errors import InputError
 from mhtl_cvx.files import PathLike
-
-__all__ = ["check_matrix_path", "read_matrix", "write_matrix"]
 
 
 def read_matrix(

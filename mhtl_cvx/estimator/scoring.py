@@ -67,7 +67,7 @@ def score(solution: Solution, X: ArrayLike, y: ArrayLike, k: int = 1, classifier
     if isinstance(k, bool) or not isinstance(k, int | np.integer) or not 1 <= k <= problem.n:
         raise InputError(f"k (--k) must be from 1 to the certificate's {problem.n} rows, not {k!r}.")
     judge = Classifier.checked(classifier, k, "k (--k)")
-    codes = _codes(arguments.labels(y, len(rows))[0], problem.classes)
+    codes = class_codes(arguments.labels(y, len(rows))[0], problem.classes)
 
     def accuracy(L: Floats) -> float:
         return judge.accuracy(_mapped(problem.X, L), problem.codes, _mapped(rows, L), codes)
@@ -108,7 +108,7 @@ def _factor(M: Floats) -> Floats:
     return L if len(L) else np.zeros((1, len(M)))
 
 
-def _codes(y: np.ndarray, classes: tuple[object, ...]) -> np.ndarray:
+def class_codes(y: np.ndarray, classes: tuple[object, ...]) -> np.ndarray:
     """Each label's place among `classes`, or −1. New labels while a class is absent may be it, renamed."""
     codes = places_among(y, classes)
     if unknown := list(dict.fromkeys(y[codes < 0].tolist())):

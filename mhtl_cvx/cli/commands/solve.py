@@ -44,7 +44,7 @@ def command(
 
     clock = Clock.of(solver.time_limit)
 
-    from mhtl_cvx.data.matrix import check_matrix_path, write_matrix
+    from mhtl_cvx.data.writing import check_matrix_path, write_matrix
 
     problem.check(data)
     outputs = {"--out": out, "--metric-out": metric_out, "--factor-out": factor_out}
