@@ -147,3 +147,14 @@ def test_columns_of_very_different_scales_make_no_false_tie(ratio):
     found, used = Queries(X_TEST * scales, 1).predict(solution, np.unique(y, return_inverse=True)[1])
     assert not found.tied.any()
     assert np.unique(y)[found.codes].tolist() == predicted(used, 1, X_TEST * scales).tolist()
+
+
+@pytest.mark.parametrize(
+    ("scale", "column", "in_test"),
+    [(1, [0.3, 0.1 + 0.2] * 6, 0.4), (1e-8, [1.0] * 12, 1.0), (1, [0, 1e-160] * 6, 1.0)],
+)
+def test_a_column_that_hardly_varies_makes_no_false_tie(scale, column, in_test):
+    solution = mc.solve(mc.from_rules(np.column_stack([X * scale, column]), y, margin_rule="squared"))
+    queries = np.column_stack([X_TEST * scale, np.full(len(X_TEST), in_test)])
+    found, _ = Queries(queries, 1).predict(solution, np.unique(y, return_inverse=True)[1])
+    assert not found.tied.any()
