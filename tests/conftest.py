@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,11 @@ def checked(tmp_path):
         return loaded
 
     return check
+
+
+@pytest.fixture
+def interruptible():
+    """A process that was started in the background ignores Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

@@ -18,7 +18,7 @@ from mhtl_cvx.errors import InputError
 from mhtl_cvx.problem import Problem
 from mhtl_cvx.problem.terms import PairTerms
 
-OVERSHOOT = 0.1
+OVERSHOOT = 0.05
 """A solver's duals can lie so far outside their range, and are then clipped. More suggests a wrong scale."""
 
 NU_ERROR = 1e-6

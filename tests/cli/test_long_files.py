@@ -162,14 +162,6 @@ def test_identifiers_that_a_format_cannot_hold_get_a_warning(cli, certificate):
     assert pd.read_csv("rows.csv").key.tolist() == ["'=1+1", "a\\x1b[2J", "plain"]
 
 
-@pytest.fixture
-def interruptible():
-    """A process that was started in the background ignores Ctrl-C."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_transform_leaves_the_old_file(number, cli, certificate, lower_limits, monkeypatch):

@@ -108,7 +108,7 @@ def test_a_time_limit_leaves_true_bounds(iris30, checked, monkeypatch, method, t
     monkeypatch.setattr(log.Log, "elapsed", lambda self: next(counter))
     with pytest.raises(mc.NotCertifiedError, match="time limit") as caught:
         mc.solve(mc.Problem(iris30[0] * 1e6, iris30[1]), method=method, time_limit=ticks)
-    assert next(counter) <= ticks + 8
+    assert next(counter) <= ticks + 9  # Winding up and the last proof only look at the clock.
     solution = checked(pickle.loads(pickle.dumps(caught.value)).solution)
     assert solution.lower <= 4.020271595 and solution.upper >= 4.020271594
 

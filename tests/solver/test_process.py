@@ -137,7 +137,7 @@ def test_a_large_model_is_stopped_at_the_time_limit(monkeypatch):
 
 
 @pytest.fixture
-def ctrl_c_inside_scs(monkeypatch):
+def ctrl_c_inside_scs(monkeypatch, interruptible):
     """SCS's first run would not end, and gets a SIGINT. Gives the statuses of its runs."""
     real, options, statuses = scs.SCS.solve, backends._options, []
     endless = {"eps_abs": 0.0, "eps_rel": 0.0, "max_iters": 10**8}
